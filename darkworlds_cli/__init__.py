@@ -1,0 +1,1 @@
+"""Find dark-matter halos from the shapes of the galaxies behind them. See `api` for notebooks."""

@@ -1,0 +1,1 @@
+"""Bayesian inference: one sampler, whose settings make each preset."""

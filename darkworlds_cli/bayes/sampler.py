@@ -1,0 +1,121 @@
+"""One sky's emcee run: start, warm up, then sample until converged or out of steps."""
+
+from dataclasses import dataclass
+
+import emcee
+import numpy as np
+
+from darkworlds_cli.bayes import diagnostics
+from darkworlds_cli.bayes.guide import Guide
+from darkworlds_cli.bayes.moves import Sweeps, schedule
+from darkworlds_cli.bayes.posterior import Posterior
+from darkworlds_cli.bayes.settings import Sampler
+from darkworlds_cli.lensing import fields, maps
+from darkworlds_cli.lensing.prior import COUNT, FAMILY
+from darkworlds_cli.sky import Array, Row, Sky
+
+# A walker this far below its ensemble's best log posterior is lost, not exploring.
+_LOST = 12.0
+
+
+@dataclass(frozen=True)
+class Chain:
+    states: Array  # [step, walker, state]
+    lenses: Array  # [step, walker, slot, LENS_COLUMNS]
+    log_prob: Array  # [step, walker]
+    facts: Row
+
+
+def seeded(states: Array, rng: np.random.Generator) -> emcee.State:
+    """emcee takes a seed only in this form."""
+    generator = {"key": rng.integers(2**32, size=624, dtype=np.uint32), "pos": 624}
+    return emcee.State(states, random_state={"bit_generator": "MT19937", "state": generator})
+
+
+def sample(
+    sky: Sky, posterior: Posterior, settings: Sampler, alike: bool, rng: np.random.Generator
+) -> Chain:
+    significances = [maps.significance_map(sky)]
+    guide = Guide.of(significances, posterior.box)
+    move = Sweeps(posterior, guide, schedule(posterior, alike), settings.walkers, 0)
+    state = seeded(_start(sky, posterior, significances[0], settings, rng), rng)
+    sampler = emcee.EnsembleSampler(*state.coords.shape, move.log_prob, moves=move, vectorize=True)
+
+    move.sweeps = settings.warmup_sweeps
+    for stage in range(1, settings.warmup_stages + 1):
+        state = sampler.run_mcmc(state, 1, store=False, skip_initial_state_check=True)
+        _rescue_lost(state, settings.walkers)
+        if stage < min(posterior.slots, settings.warmup_stages):
+            significances.append(_residual_map(sky, posterior, state, stage))
+            move.guide = Guide.of(significances, posterior.box)
+
+    move.sweeps, move.tally[:], steps = settings.sweeps, 0, settings.steps
+    while True:
+        state = sampler.run_mcmc(state, steps, skip_initial_state_check=True)
+        chain = _assess(sampler, move, settings)
+        if chain.facts["converged"] or sampler.iteration >= settings.max_steps:
+            return chain
+        growth = np.clip(1.2 * settings.min_ess / chain.facts["ess"] - 1, 0.4, 2)
+        steps = min(int(growth * sampler.iteration), settings.max_steps - sampler.iteration)
+
+
+def _start(
+    sky: Sky, posterior: Posterior, significance: Array, settings: Sampler, rng: np.random.Generator
+) -> Array:
+    """Main halos near the filter's high points, and the others anywhere in the field."""
+    size = settings.ensembles * settings.walkers
+    xs, ys = maps.filter_grid(sky)
+    inside = sky.field.covers(xs, ys)
+    places = (xs + 1j * ys[:, None])[inside]
+    odds = np.exp(np.maximum(significance[inside], 0) ** 2 / 4 - significance.max() ** 2 / 4)
+    positions = places[rng.integers(len(places), size=(size, posterior.slots))]
+    positions[:, 0] = rng.choice(places, size, p=odds / odds.sum())
+    states = posterior.prior.draw(positions, rng)
+    allowed = np.flatnonzero(np.isfinite(posterior.log_counts))
+    states[:, COUNT] = allowed[np.argmax(allowed > 0)]
+    states[:, FAMILY] = np.arange(size) % len(posterior.prior.profiles)
+    return states
+
+
+def _rescue_lost(state: emcee.State, walkers: int) -> None:
+    values = state.log_prob.reshape(-1, walkers)
+    best = np.repeat(values.argmax(1) + np.arange(0, values.size, walkers), walkers)
+    lost = state.log_prob < state.log_prob[best] - _LOST
+    state.coords[lost], state.log_prob[lost] = state.coords[best[lost]], state.log_prob[best[lost]]
+
+
+def _residual_map(sky: Sky, posterior: Posterior, state: emcee.State, removed: int) -> Array:
+    """The filter again, without the best walker's strongest halos."""
+    best = state.coords[[state.log_prob.argmax()]]
+    lenses = posterior.prior.lenses(best)[0, : int(best[0, COUNT])]
+    strongest = lenses[np.argsort(-lenses[:, fields.STRENGTH])[:removed]]
+    return maps.significance_map(sky.with_shapes(sky.e - fields.mean_shapes(sky, strongest)))
+
+
+def _assess(sampler: emcee.EnsembleSampler, move: Sweeps, settings: Sampler) -> Chain:
+    # A chain that had to run on may have been slow to settle, so drop part of the extra too.
+    discard = (sampler.iteration - settings.steps) // 5
+    states, log_prob = sampler.get_chain(discard=discard), sampler.get_log_prob(discard=discard)
+    lenses = move.posterior.prior.lenses(states.reshape(-1, states.shape[2]))
+    lenses = lenses.reshape(*log_prob.shape, *lenses.shape[1:])
+    quantities = _label_free(lenses, states[..., COUNT], log_prob)
+    rhat = float(diagnostics.rhat(quantities, settings.ensembles).max())
+    ess = float(diagnostics.effective_size(quantities).min())
+    facts = {
+        "converged": rhat <= settings.max_rhat and ess >= settings.min_ess,
+        "rhat": rhat,
+        "ess": ess,
+        "steps": sampler.iteration,
+        "acceptance": float(move.tally[1] / max(move.tally[0], 1)),
+    }
+    return Chain(states, lenses, log_prob, facts)
+
+
+def _label_free(lenses: Array, counts: Array, log_prob: Array) -> Array:
+    """The count, the log posterior, and sums over halos of position and of strength."""
+    quantities = np.zeros((*counts.shape, 5))
+    quantities[..., 0], quantities[..., 1] = counts, log_prob
+    for slot in range(lenses.shape[2]):
+        on = (counts > slot)[..., None]
+        quantities[..., 2:] += np.where(on, lenses[:, :, slot, : fields.STRENGTH + 1], 0)
+    return quantities

@@ -1,0 +1,79 @@
+"""How this package uses numba: its flags, and where compiled code is kept."""
+
+import functools
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import Any, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Enough for loops to vectorise, while tests for infinity still work.
+_FLAGS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that only compiled code calls. It may not allocate arrays.
+
+    Without allocation numba need not count references, which would cost as much as the maths.
+    """
+    import numba
+
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, forceinline=True, **_FLAGS)(function)
+
+
+def routine(function: Function) -> Function:
+    """Like `kernel`, for a function too large to be worth inlining."""
+    import numba
+
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, **_FLAGS)(function)
+
+
+def entry(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the result on disk. It may not allocate."""
+    import numba
+
+    folder = cache_folder()
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        return numba.njit(cache=folder is not None, _nrt=False, nogil=True, **_FLAGS)(function)
+    finally:
+        numba.config.CACHE_DIR = previous
+
+
+@functools.cache
+def cache_folder() -> Path | None:
+    """A private, writable folder for this very source, or None if the machine has none."""
+    user = os.getuid() if hasattr(os, "getuid") else 0
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    roots: list[Callable[[], str]] = [
+        lambda: os.environ.get("NUMBA_CACHE_DIR", ""),
+        lambda: home,
+        tempfile.gettempdir,
+    ]
+    for root in roots:
+        try:
+            folder = Path(root(), f"darkworlds-{user}-{_source_digest()}")
+            if folder.is_absolute():
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                # The cache holds pickles, so another user's folder must never be trusted.
+                if folder.lstat().st_uid == user and os.access(folder, os.W_OK):
+                    return folder
+        except OSError:
+            continue
+    return None
+
+
+def _source_digest() -> str:
+    """numba notices changes only in a function's own file, so key the folder on all of them."""
+    package = Path(__file__).parent
+    installed = PathFinder.find_spec("numba")
+    digest = hashlib.sha256(f"{package} {installed and installed.origin}".encode())
+    for path in sorted(package.rglob("*.py")):
+        source = path.read_bytes()
+        if b"darkworlds_cli.compiled import" in source:
+            digest.update(source + str(path.stat().st_mtime).encode())
+    return digest.hexdigest()[:12]

@@ -1,0 +1,1 @@
+"""How halos bend light: profiles, shape likelihoods, signal maps and the simulator."""

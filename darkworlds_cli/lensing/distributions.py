@@ -1,0 +1,80 @@
+"""Distributions of positive quantities. Each maps a standard normal z to its own values."""
+
+import functools
+from statistics import NormalDist
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from darkworlds_cli.sky import Array
+
+Positive = Annotated[float, msgspec.Meta(gt=0, le=1e12)]
+Real = Annotated[float, msgspec.Meta(ge=-100, le=100)]
+
+# Values are tabulated at these z.
+Z = np.linspace(-6, 6, 385)
+
+
+@functools.cache
+def _quantiles() -> Array:
+    return np.array([NormalDist().cdf(z) for z in Z])
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """A section of a config or model file."""
+
+
+class _Distribution(Settings, frozen=True, tag_field="kind"):
+    pass
+
+
+class Fixed(_Distribution, frozen=True, tag="fixed"):
+    value: Positive
+
+    def table(self) -> Array:
+        return np.full(len(Z), self.value)
+
+
+class _Bounded(_Distribution, frozen=True):
+    low: Positive
+    high: Positive
+
+    def __post_init__(self) -> None:
+        if self.low >= self.high:
+            raise ValueError("low must be below high")
+
+
+class Uniform(_Bounded, frozen=True, tag="uniform"):
+    def table(self) -> Array:
+        return self.low + (self.high - self.low) * _quantiles()
+
+
+class LogUniform(_Bounded, frozen=True, tag="log-uniform"):
+    def table(self) -> Array:
+        return self.low * (self.high / self.low) ** _quantiles()
+
+
+class LogNormal(_Distribution, frozen=True, tag="log-normal"):
+    """The logarithm is normal."""
+
+    mean: Real
+    sd: Annotated[float, msgspec.Meta(gt=0, le=5)]
+
+    def table(self) -> Array:
+        return np.exp(self.mean + self.sd * Z)
+
+
+class ReciprocalNormal(_Distribution, frozen=True, tag="reciprocal-normal"):
+    """The reciprocal is normal, cut off at zero."""
+
+    mean: Positive
+    sd: Positive
+
+    def table(self) -> Array:
+        normal = NormalDist(self.mean, self.sd)
+        cut = normal.cdf(0)
+        return 1 / np.array([normal.inv_cdf(1 - (1 - cut) * q) for q in _quantiles()])
+
+
+Distribution = Fixed | Uniform | LogUniform | LogNormal | ReciprocalNormal

@@ -1,0 +1,1 @@
+"""The competition's score, and the decisions that minimise it."""

@@ -1,0 +1,1 @@
+"""Whole jobs: configs, the batch runner and the run folder."""

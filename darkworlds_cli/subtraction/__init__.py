@@ -1,0 +1,1 @@
+"""Find the strongest halo, subtract it, and look again."""
