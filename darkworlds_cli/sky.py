@@ -119,6 +119,13 @@ class Answer:
     def positions(self) -> Array:
         return np.array([complex(halo["x"], halo["y"]) for halo in self.halos], complex)
 
+    def matched_draws(self) -> Array:
+        """The draws that have the answer's count, as [draw, halo, lens] in the answer's order."""
+        draws = self.arrays["draws"]
+        draws = draws.reshape(-1, *draws.shape[2:])
+        counts = np.isfinite(draws[..., 0]).sum(1)
+        return draws[counts == len(self.halos), : len(self.halos)]
+
 
 @dataclass(frozen=True)
 class Training:

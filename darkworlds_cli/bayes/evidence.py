@@ -51,15 +51,17 @@ def sky_log_evidence(
     trials = posterior.prior.draw(left + width * across + 1j * (bottom + height * up), rng)
     log_weights = np.zeros(_DRAWS)
     for slot in range(count):
-        columns = slice(FIRST + SLOT * slot, FIRST + SLOT * (slot + 1))
-        envelope, halos = Envelope(states[:, columns]), trials[:, columns]
-        guided = rng.random(_DRAWS) < 0.5
-        halos[guided] = envelope.draw(guided.sum(), rng)
-        log_prior = -(halos[:, 2:] ** 2).sum(1) / 2 - math.log(4 * math.pi**2 * width * height)
+        columns = FIRST + SLOT * slot + np.flatnonzero(posterior.prior.varies[min(slot, 1)])
+        envelope, guided = Envelope(states[:, columns]), np.flatnonzero(rng.random(_DRAWS) < 0.5)
+        trials[guided[:, None], columns] = envelope.draw(len(guided), rng)
+        halos = trials[:, columns]
+        log_prior = -(halos[:, 2:] ** 2 + math.log(math.tau)).sum(1) / 2 - math.log(width * height)
         inside = np.abs((halos[:, :2] - (left, bottom)) / (width, height) - 0.5).max(1) < 0.5
         log_chance = np.logaddexp(envelope.log_density(halos), log_prior) - math.log(2)
         log_weights += np.where(inside, log_prior - log_chance, -np.inf)
-    return log_mean_exp(log_weights + _log_likelihoods(sky, posterior.noise, posterior.prior, trials))
+    return log_mean_exp(
+        log_weights + _log_likelihoods(sky, posterior.noise, posterior.prior, trials)
+    )
 
 
 def labelled_log_likelihood(

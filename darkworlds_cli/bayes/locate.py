@@ -8,8 +8,9 @@ from darkworlds_cli.bayes.evidence import sky_log_evidence
 from darkworlds_cli.bayes.posterior import Posterior
 from darkworlds_cli.bayes.sampler import Chain, sample
 from darkworlds_cli.bayes.settings import Sampler
-from darkworlds_cli.lensing import fields, noise
+from darkworlds_cli.lensing import noise
 from darkworlds_cli.lensing.distributions import LogNormal, ReciprocalNormal
+from darkworlds_cli.lensing.lenses import LENS_COLUMNS, STRENGTH, positions_of
 from darkworlds_cli.lensing.likelihoods import Noise
 from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.lensing.prior import COUNT, Prior
@@ -63,12 +64,16 @@ def posterior_of(sky: Sky, counts: dict[int, float], model: Population) -> Poste
 
 def _decide(lenses: Array) -> tuple[list[Row], Array, float]:
     """The answer's rows, the draws in the answer's order, and the mean distance expected."""
-    positions, order = plain.decide(lenses[..., fields.X] + 1j * lenses[..., fields.Y])
+    positions, order = plain.decide(positions_of(lenses))
     draws = np.arange(len(lenses))[:, None]
-    strengths = np.sort(lenses[draws, order, fields.STRENGTH], axis=0)[len(lenses) // 2]
+    strengths = np.sort(lenses[draws, order, STRENGTH], axis=0)[len(lenses) // 2]
     ranking = np.argsort(-strengths, kind="stable")
-    positions, strengths, lenses = positions[ranking], strengths[ranking], lenses[draws, order[:, ranking]]
-    distances = np.sort(np.abs(lenses[..., fields.X] + 1j * lenses[..., fields.Y] - positions), 0)
+    positions, strengths, lenses = (
+        positions[ranking],
+        strengths[ranking],
+        lenses[draws, order[:, ranking]],
+    )
+    distances = np.sort(np.abs(positions_of(lenses) - positions), 0)
     r68, r95 = (distances[int(share * len(lenses))] for share in (0.68, 0.95))
     columns = np.array([positions.real, positions.imag, strengths, r68, r95]).T.tolist()
     rows = [dict(zip(("x", "y", "strength", "r68", "r95"), row, strict=True)) for row in columns]
@@ -79,13 +84,15 @@ def _summary(lenses: Array, chain: Chain, model: Population) -> list[Row]:
     """A row for each quantity that varies, under the name that the model's form gives it."""
     columns = {}
     for index, halo in enumerate(lenses.transpose(1, 2, 0)):
-        role, named = model.roles[min(index, 1)], dict(zip(fields.LENS_COLUMNS, halo, strict=True))
+        role, named = model.roles[min(index, 1)], dict(zip(LENS_COLUMNS, halo, strict=True))
         strength, radius = named.pop("strength"), named.pop("radius")
         if isinstance(role.mass, LogNormal):
             named["lm"] = np.log(named.pop("mass"))
         elif not np.allclose(strength, named["mass"]):
             named["strength"] = strength
-        named |= {"rmax": 1 / radius} if isinstance(role.size, ReciprocalNormal) else {"radius": radius}
+        named |= (
+            {"rmax": 1 / radius} if isinstance(role.size, ReciprocalNormal) else {"radius": radius}
+        )
         del named["profile"]
         suffix = str(index + 1) if lenses.shape[1] > 1 else ""
         columns |= {name + suffix: v for name, v in named.items() if np.ptp(v) > 1e-9 * abs(v[0])}

@@ -8,26 +8,34 @@ import numpy as np
 
 from darkworlds_cli.bayes import proposals
 from darkworlds_cli.bayes.guide import Guide
+from darkworlds_cli.bayes.island import Island
 from darkworlds_cli.bayes.posterior import Cache, Posterior, adopt, assign, log_posterior
 from darkworlds_cli.compiled import entry, kernel
 from darkworlds_cli.lensing.likelihoods import Noise
 from darkworlds_cli.lensing.prior import COUNT, FIRST, SLOT, Prior
 from darkworlds_cli.sky import Array
 
-DIFFERENTIAL, NUDGE, REDRAW, SWITCH_FAMILY, SWAP_LABELS, BIRTH_OR_DEATH = range(6)
+DIFFERENTIAL, NUDGE, LEAP, REDRAW, SWITCH_FAMILY, SWAP_LABELS, BIRTH_OR_DEATH = range(7)
 
 
-def schedule(posterior: Posterior, alike: bool) -> Array:
+def schedule(posterior: Posterior, alike: bool, can_leap: bool) -> Array:
     """One sweep, as rows of (proposal, slot, chance). `alike` halos all count as main ones."""
-    main = [(DIFFERENTIAL, 1), (NUDGE, 1), (DIFFERENTIAL, 1), (REDRAW, 0.5 if alike else 0.15)]
-    faint = main if alike else [(REDRAW, 1), (NUDGE, 1), (REDRAW, 1)]
+    main = [(DIFFERENTIAL, 1), (NUDGE, 1), (NUDGE, 1), (REDRAW, 0.3)]
+    faint = [(REDRAW, 0.5)]
+    if can_leap:
+        main = [(LEAP, 1), (DIFFERENTIAL, 0.4), (NUDGE, 0.3), (REDRAW, 0.15)]
+        if posterior.slots == 1:
+            main.append((LEAP, 1))
+        faint = [(REDRAW, 1), (NUDGE, 0.4), (REDRAW, 1)]
+    if alike:
+        main = faint = [*main, (NUDGE, 0.7), (DIFFERENTIAL, 0.5), (REDRAW, 0.5)]
     rows = [
         (proposal, slot, chance)
         for slot in range(posterior.slots)
         for proposal, chance in (faint if slot else main)
     ]
     if len(posterior.prior.profiles) > 1:
-        rows.append((SWITCH_FAMILY, -1, 0.5))
+        rows.append((SWITCH_FAMILY, -1, 0.15))
     if posterior.slots > 1:
         rows.append((SWAP_LABELS, -1, 0.15))
     if np.isfinite(posterior.log_counts).sum() > 1:
@@ -38,11 +46,9 @@ def schedule(posterior: Posterior, alike: bool) -> Array:
 class Sweeps(emcee.moves.Move):
     """Each run of `walkers` consecutive walkers is an ensemble, and never sees another's."""
 
-    def __init__(
-        self, posterior: Posterior, guide: Guide, rows: Array, walkers: int, sweeps: int
-    ) -> None:
-        self.posterior, self.guide, self.rows = posterior, guide, rows
-        self.walkers, self.sweeps = walkers, sweeps
+    def __init__(self, posterior: Posterior, guide: Guide, rows: Array, walkers: int) -> None:
+        self.posterior, self.guide, self.island = posterior, guide, Island.unknown()
+        self.rows, self.walkers, self.sweeps = rows, walkers, 1
         self.tally = np.zeros(2, np.int64)  # proposals made and accepted
         self._cache = Cache.of(posterior)
         self._trial = np.empty(FIRST + SLOT * posterior.slots)
@@ -63,13 +69,14 @@ class Sweeps(emcee.moves.Move):
         parts = posterior[:5], tuple(posterior.noise), tuple(posterior.prior), posterior.log_counts
         plan = self.rows, self.walkers, sweeps, seed
         work = tuple(self._cache), self._trial, self.tally
-        _sweep(parts, tuple(self.guide), plan, work, states, values)
+        _sweep(parts, (tuple(self.guide), tuple(self.island)), plan, work, states, values)
 
 
 @entry
 def _sweep(parts: Any, aim: Any, plan: Any, work: Any, states: Array, values: Array) -> None:
     posterior = Posterior(*(parts[0] + (Noise(*parts[1]), Prior(*parts[2]), parts[3])))
-    guide, cache, trial, tally = Guide(*aim), Cache(*work[0]), work[1], work[2]
+    aims = Guide(*aim[0]), Island(*aim[1])
+    cache, trial, tally = Cache(*work[0]), work[1], work[2]
     rows, walkers, sweeps, seed = plan
     np.random.seed(seed)
     for walker in range(len(states)):
@@ -82,7 +89,7 @@ def _sweep(parts: Any, aim: Any, plan: Any, work: Any, states: Array, values: Ar
             if slot >= state[COUNT] or np.random.random() > row[2]:
                 continue
             assign(trial, state)
-            ratio = _propose(proposal, posterior, guide, trial, slot, states, walker, walkers)
+            ratio = _propose(proposal, posterior, aims, trial, slot, states, walker, walkers)
             if ratio == -math.inf:
                 continue
             value = log_posterior(posterior, cache, trial)
@@ -98,13 +105,16 @@ def _sweep(parts: Any, aim: Any, plan: Any, work: Any, states: Array, values: Ar
 def _propose(
     proposal: int,
     posterior: Posterior,
-    guide: Guide,
+    aims: tuple[Guide, Island],
     trial: Array,
     slot: int,
     states: Array,
     walker: int,
     walkers: int,
 ) -> float:
+    guide, island = aims
+    if proposal == LEAP:
+        return proposals.leap(posterior, island, trial, slot)
     if proposal == DIFFERENTIAL:
         first = walker - walker % walkers
         one = proposals.below(walkers - 1)
@@ -118,5 +128,5 @@ def _propose(
     if proposal == SWITCH_FAMILY:
         return proposals.switch_family(posterior, trial)
     if proposal == SWAP_LABELS:
-        return proposals.swap_labels(trial)
+        return proposals.swap_labels(posterior, trial)
     return proposals.birth_or_death(posterior, guide, trial)

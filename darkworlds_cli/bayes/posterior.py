@@ -7,12 +7,12 @@ import numpy as np
 
 from darkworlds_cli.compiled import kernel, routine
 from darkworlds_cli.lensing import fields
+from darkworlds_cli.lensing.lenses import LENS_COLUMNS
 from darkworlds_cli.lensing.likelihoods import Box, Noise, log_likelihood
 from darkworlds_cli.lensing.prior import COUNT, FAMILY, FIRST, SLOT, Prior, fill_lens
 from darkworlds_cli.sky import Array, Sky
 
-# The log of the four standard normals' normalisation, for each halo.
-LOG_NORMAL = -2 * math.log(2 * math.pi)
+_LOG_ROOT_TAU = math.log(math.tau) / 2
 
 
 class Posterior(NamedTuple):
@@ -48,19 +48,19 @@ class Cache(NamedTuple):
     current: Array  # [slot]: the current state's copy
     proposed: Array  # [slot]: the last proposal's copy
     trial: Array  # [slot, LENS_COLUMNS]: the last proposal's lenses
-    total: Array  # [3, galaxy]
+    total: Array  # the summed field, and a spare row
 
     @classmethod
     def of(cls, posterior: Posterior) -> "Cache":
         slots, width = posterior.slots, posterior.galaxies.shape[1]
-        columns = len(fields.LENS_COLUMNS)
+        columns = len(LENS_COLUMNS)
         return cls(
             fields.aligned_zeros(slots, 2, 3, width),
             np.full((slots, 2, columns), np.nan),
             np.zeros(slots, np.int64),
             np.zeros(slots, np.int64),
             np.zeros((slots, columns)),
-            fields.aligned_zeros(3, width),
+            fields.aligned_zeros(4, width),
         )
 
 
@@ -74,10 +74,12 @@ def cell_value(grid: Array, box: Box, x: float, y: float) -> float:
 
 
 @kernel
-def log_normals(state: Array, slot: int) -> float:
-    total = LOG_NORMAL
-    for index in range(FIRST + SLOT * slot + 2, FIRST + SLOT * (slot + 1)):
-        total -= 0.5 * state[index] * state[index]
+def log_normals(prior: Prior, state: Array, slot: int) -> float:
+    """The prior of a halo's standard normals. Those that change nothing are left out."""
+    total = 0.0
+    for offset in range(2, SLOT):
+        if prior.varies[min(slot, 1), offset]:
+            total -= 0.5 * state[FIRST + SLOT * slot + offset] ** 2 + _LOG_ROOT_TAU
     return total
 
 
@@ -89,7 +91,7 @@ def log_prior(posterior: Posterior, state: Array) -> float:
         at = FIRST + SLOT * slot
         if not cell_value(posterior.covered, posterior.box, state[at], state[at + 1]):
             return -math.inf
-        total += log_normals(state, slot) - posterior.log_area
+        total += log_normals(posterior.prior, state, slot) - posterior.log_area
     return total
 
 

@@ -7,10 +7,12 @@ import math
 
 import numpy as np
 
-from darkworlds_cli.bayes.guide import Guide, draw_position
-from darkworlds_cli.bayes.posterior import Posterior, cell_value, log_normals
+from darkworlds_cli.bayes import island
+from darkworlds_cli.bayes.guide import Guide, draw_position, position_density
+from darkworlds_cli.bayes.posterior import Posterior, log_normals
 from darkworlds_cli.compiled import kernel, routine
-from darkworlds_cli.lensing.prior import COUNT, FAMILY, FIRST, SLOT, Z_MASS
+from darkworlds_cli.lensing.prior import COUNT, FAMILY, FIRST, SLOT, Z_MASS, strength
+from darkworlds_cli.lensing.profiles import ISOTHERMAL
 from darkworlds_cli.sky import Array
 
 
@@ -44,6 +46,17 @@ def nudge(posterior: Posterior, guide: Guide, state: Array, slot: int) -> float:
 
 
 @routine
+def leap(posterior: Posterior, aim: island.Island, state: Array, slot: int) -> float:
+    """Across the strongest halo's island, and between families, in one independent draw."""
+    varies = posterior.prior.varies[0]
+    before = island.log_chance(aim, varies, state, slot)
+    island.draw(aim, varies, state, slot)
+    ratio = before - island.log_chance(aim, varies, state, slot)
+    # Not worth a likelihood for a halo far from the island. The cut is the same both ways.
+    return ratio if abs(ratio) < 20 else -math.inf
+
+
+@routine
 def redraw(posterior: Posterior, guide: Guide, state: Array, slot: int) -> float:
     """Between islands: a new halo in the place of an old one."""
     before = _log_chance(posterior, guide, state, slot)
@@ -59,11 +72,15 @@ def switch_family(posterior: Posterior, state: Array) -> float:
 
 
 @routine
-def swap_labels(state: Array) -> float:
-    """The main halo trades with another: places only, or everything."""
+def swap_labels(posterior: Posterior, state: Array) -> float:
+    """The main halo trades places with another, and may trade the rest that both have."""
     if state[COUNT] < 2:
         return -math.inf
-    _exchange(state, 0, 1 + below(int(state[COUNT]) - 1), 2 if below(2) else SLOT)
+    other, varies = FIRST + SLOT * (1 + below(int(state[COUNT]) - 1)), posterior.prior.varies
+    for offset in range(2 if below(2) else SLOT):
+        if varies[0, offset] and varies[1, offset]:
+            i, j = FIRST + offset, other + offset
+            state[i], state[j] = state[j], state[i]
     return 0.0
 
 
@@ -75,13 +92,13 @@ def birth_or_death(posterior: Posterior, guide: Guide, state: Array) -> float:
         if count == len(posterior.log_counts) - 1:
             return -math.inf
         chance = _draw_halo(posterior, guide, state, count)
-        _exchange(state, count, min(count, 1 + below(count)), SLOT)
+        _exchange(state, count, min(count, 1 + below(count)))
         state[COUNT] = count + 1
         return -chance
     if count == 0:
         return -math.inf
     last = count - 1
-    _exchange(state, last, min(last, 1 + below(last)), SLOT)
+    _exchange(state, last, min(last, 1 + below(last)))
     state[COUNT] = last
     return _log_chance(posterior, guide, state, last)
 
@@ -89,9 +106,11 @@ def birth_or_death(posterior: Posterior, guide: Guide, state: Array) -> float:
 @routine
 def _draw_halo(posterior: Posterior, guide: Guide, state: Array, slot: int) -> float:
     at = FIRST + SLOT * slot
-    state[at], state[at + 1] = draw_position(guide, posterior.box)
     for offset in range(2, SLOT):
-        state[at + offset] = np.random.standard_normal()
+        if posterior.prior.varies[min(slot, 1), offset]:
+            state[at + offset] = np.random.standard_normal()
+    radius = _perch_radius(posterior, state, slot)
+    state[at], state[at + 1] = draw_position(guide, posterior.box, radius)
     return _log_chance(posterior, guide, state, slot)
 
 
@@ -99,8 +118,15 @@ def _draw_halo(posterior: Posterior, guide: Guide, state: Array, slot: int) -> f
 def _log_chance(posterior: Posterior, guide: Guide, state: Array, slot: int) -> float:
     """The log density with which `_draw_halo` draws this slot's halo."""
     at = FIRST + SLOT * slot
-    density = cell_value(guide.density, posterior.box, state[at], state[at + 1])
-    return math.log(density) + log_normals(state, slot)
+    radius = _perch_radius(posterior, state, slot)
+    density = position_density(guide, posterior.box, radius, state[at], state[at + 1])
+    return math.log(density) + log_normals(posterior.prior, state, slot)
+
+
+@kernel
+def _perch_radius(posterior: Posterior, state: Array, slot: int) -> float:
+    can_perch = slot > 0 and posterior.prior.profiles[int(state[FAMILY])] == ISOTHERMAL
+    return strength(posterior.prior, state, slot) if can_perch else 0.0
 
 
 @routine
@@ -115,8 +141,8 @@ def _nearest(state: Array, target: Array, at: int) -> int:
 
 
 @routine
-def _exchange(state: Array, slot: int, other: int, numbers: int) -> None:
-    for offset in range(numbers):
+def _exchange(state: Array, slot: int, other: int) -> None:
+    for offset in range(SLOT):
         i, j = FIRST + SLOT * slot + offset, FIRST + SLOT * other + offset
         state[i], state[j] = state[j], state[i]
 

@@ -7,15 +7,17 @@ import numpy as np
 
 from darkworlds_cli.bayes import diagnostics
 from darkworlds_cli.bayes.guide import Guide
+from darkworlds_cli.bayes.island import Island
 from darkworlds_cli.bayes.moves import Sweeps, schedule
 from darkworlds_cli.bayes.posterior import Posterior
 from darkworlds_cli.bayes.settings import Sampler
 from darkworlds_cli.lensing import fields, maps
-from darkworlds_cli.lensing.prior import COUNT, FAMILY
+from darkworlds_cli.lensing.lenses import STRENGTH
+from darkworlds_cli.lensing.prior import COUNT, FAMILY, FIRST, SLOT
 from darkworlds_cli.sky import Array, Row, Sky
 
 # A walker this far below its ensemble's best log posterior is lost, not exploring.
-_LOST = 12.0
+_LOST = 10.0
 
 
 @dataclass(frozen=True)
@@ -36,27 +38,46 @@ def sample(
     sky: Sky, posterior: Posterior, settings: Sampler, alike: bool, rng: np.random.Generator
 ) -> Chain:
     significances = [maps.significance_map(sky)]
-    guide = Guide.of(significances, posterior.box)
-    move = Sweeps(posterior, guide, schedule(posterior, alike), settings.walkers, 0)
+    guide = Guide.of(significances, sky)
+    move = Sweeps(posterior, guide, schedule(posterior, alike, False), settings.walkers)
     state = seeded(_start(sky, posterior, significances[0], settings, rng), rng)
     sampler = emcee.EnsembleSampler(*state.coords.shape, move.log_prob, moves=move, vectorize=True)
 
-    move.sweeps = settings.warmup_sweeps
-    for stage in range(1, settings.warmup_stages + 1):
+    move.sweeps = settings.search_sweeps
+    for stage in range(1, settings.search_stages + 1):
         state = sampler.run_mcmc(state, 1, store=False, skip_initial_state_check=True)
         _rescue_lost(state, settings.walkers)
-        if stage < min(posterior.slots, settings.warmup_stages):
-            significances.append(_residual_map(sky, posterior, state, stage))
-            move.guide = Guide.of(significances, posterior.box)
+        # With one main halo the map is made once, when that halo is well placed.
+        if posterior.slots > 1 and (alike or stage == settings.search_stages):
+            residual = _residual(sky, posterior, state, stage if alike else 1)
+            significances.append(maps.significance_map(residual))
+            move.guide = Guide.of(significances, residual)
 
-    move.sweeps, move.tally[:], steps = settings.sweeps, 0, settings.steps
+    move.sweeps = settings.sweeps
+    state = sampler.run_mcmc(state, settings.warmup_steps, skip_initial_state_check=True)
+    _rescue_lost(state, settings.walkers)
+    move.tally[:], steps = 0, settings.steps
     while True:
+        _aim_leaps(move, sampler.get_chain(discard=sampler.iteration // 4), alike)
         state = sampler.run_mcmc(state, steps, skip_initial_state_check=True)
         chain = _assess(sampler, move, settings)
-        if chain.facts["converged"] or sampler.iteration >= settings.max_steps:
+        done = chain.facts["steps"]
+        if chain.facts["converged"] or done >= settings.max_steps:
             return chain
-        growth = np.clip(1.2 * settings.min_ess / chain.facts["ess"] - 1, 0.4, 2)
-        steps = min(int(growth * sampler.iteration), settings.max_steps - sampler.iteration)
+        growth = np.clip(1.2 * settings.min_ess / chain.facts["ess"] - 1, 0.5, 1.5)
+        steps = min(int(growth * done), settings.max_steps - done)
+
+
+def _aim_leaps(move: Sweeps, states: Array, alike: bool) -> None:
+    states = states[states[..., COUNT] > 0]
+    if len(states) < 10:
+        return
+    prior, slots = move.posterior.prior, np.zeros(len(states), int)
+    if alike:
+        slots = np.nanargmax(prior.lenses(states)[..., STRENGTH], axis=1)
+    halos = states[:, FIRST:].reshape(len(states), -1, SLOT)[np.arange(len(states)), slots]
+    move.island = Island.of(prior, states[:, FAMILY], halos)
+    move.rows = schedule(move.posterior, alike, True)
 
 
 def _start(
@@ -84,17 +105,18 @@ def _rescue_lost(state: emcee.State, walkers: int) -> None:
     state.coords[lost], state.log_prob[lost] = state.coords[best[lost]], state.log_prob[best[lost]]
 
 
-def _residual_map(sky: Sky, posterior: Posterior, state: emcee.State, removed: int) -> Array:
-    """The filter again, without the best walker's strongest halos."""
+def _residual(sky: Sky, posterior: Posterior, state: emcee.State, removed: int) -> Sky:
+    """The sky without the best walker's strongest halos."""
     best = state.coords[[state.log_prob.argmax()]]
     lenses = posterior.prior.lenses(best)[0, : int(best[0, COUNT])]
-    strongest = lenses[np.argsort(-lenses[:, fields.STRENGTH])[:removed]]
-    return maps.significance_map(sky.with_shapes(sky.e - fields.mean_shapes(sky, strongest)))
+    strongest = lenses[np.argsort(-lenses[:, STRENGTH])[:removed]]
+    return sky.with_shapes(sky.e - fields.mean_shapes(sky, strongest))
 
 
 def _assess(sampler: emcee.EnsembleSampler, move: Sweeps, settings: Sampler) -> Chain:
     # A chain that had to run on may have been slow to settle, so drop part of the extra too.
-    discard = (sampler.iteration - settings.steps) // 5
+    steps = sampler.iteration - settings.warmup_steps
+    discard = settings.warmup_steps + (steps - settings.steps) // 4
     states, log_prob = sampler.get_chain(discard=discard), sampler.get_log_prob(discard=discard)
     lenses = move.posterior.prior.lenses(states.reshape(-1, states.shape[2]))
     lenses = lenses.reshape(*log_prob.shape, *lenses.shape[1:])
@@ -105,7 +127,7 @@ def _assess(sampler: emcee.EnsembleSampler, move: Sweeps, settings: Sampler) -> 
         "converged": rhat <= settings.max_rhat and ess >= settings.min_ess,
         "rhat": rhat,
         "ess": ess,
-        "steps": sampler.iteration,
+        "steps": steps,
         "acceptance": float(move.tally[1] / max(move.tally[0], 1)),
     }
     return Chain(states, lenses, log_prob, facts)
@@ -117,5 +139,5 @@ def _label_free(lenses: Array, counts: Array, log_prob: Array) -> Array:
     quantities[..., 0], quantities[..., 1] = counts, log_prob
     for slot in range(lenses.shape[2]):
         on = (counts > slot)[..., None]
-        quantities[..., 2:] += np.where(on, lenses[:, :, slot, : fields.STRENGTH + 1], 0)
+        quantities[..., 2:] += np.where(on, lenses[:, :, slot, : STRENGTH + 1], 0)
     return quantities

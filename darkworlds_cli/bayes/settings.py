@@ -1,38 +1,69 @@
-"""What a Bayesian config sets, beside the model."""
+"""The `bayesian` section of a config. configs/bayesian.yaml explains each key."""
 
 from typing import Annotated, Literal
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from darkworlds_cli.lensing.distributions import Positive, Settings
 
+Effort = Literal["quick", "standard", "thorough"]
 Steps = Annotated[int, Meta(ge=1, le=100_000)]
 
 
 class Sampler(Settings, frozen=True):
-    """A step is one of emcee's, in which every walker tries each move `sweeps` times."""
-
-    ensembles: Annotated[int, Meta(ge=2, le=32)] = 4
-    walkers: Annotated[int, Meta(ge=3, le=64)] = 3
-    sweeps: Annotated[int, Meta(ge=1, le=1000)] = 3
-    warmup_stages: Annotated[int, Meta(ge=1, le=20)] = 2
-    warmup_sweeps: Steps = 12
-    steps: Annotated[int, Meta(ge=8, le=100_000)] = 20
-    max_steps: Steps = 320
-    min_ess: Positive = 100
-    max_rhat: Annotated[float, Meta(gt=1)] = 1.05
-    kept_draws: Annotated[int, Meta(ge=100, le=100_000)] = 600
-    evidence: bool = False
+    ensembles: Annotated[int, Meta(ge=2, le=32)]
+    walkers: Annotated[int, Meta(ge=3, le=64)]
+    search_stages: Annotated[int, Meta(ge=1, le=20)]
+    search_sweeps: Steps
+    sweeps: Steps
+    warmup_steps: Steps
+    steps: Annotated[int, Meta(ge=8, le=100_000)]
+    max_steps: Steps
+    min_ess: Positive
+    max_rhat: Annotated[float, Meta(gt=1)]
+    kept_draws: Annotated[int, Meta(ge=100, le=100_000)]
+    evidence: bool
 
     def __post_init__(self) -> None:
         if self.max_steps < self.steps:
             raise ValueError("max_steps must be at least steps")
 
+    def at(self, effort: Effort) -> "Sampler":
+        if effort == "quick":
+            steps = max(8, self.steps * 2 // 3)
+            return replace(
+                self,
+                ensembles=max(2, self.ensembles // 2),
+                steps=steps,
+                max_steps=steps,
+                min_ess=self.min_ess / 5,
+                max_rhat=1 + 3 * (self.max_rhat - 1),
+            )
+        if effort == "thorough":
+            return replace(
+                self,
+                search_sweeps=4 * self.search_sweeps,
+                sweeps=3 * self.sweeps,
+                warmup_steps=3 * self.warmup_steps,
+                steps=3 * self.steps,
+                max_steps=6 * self.max_steps,
+                min_ess=4 * self.min_ess,
+                max_rhat=1 + (self.max_rhat - 1) / 4,
+            )
+        return self
+
 
 class Trainer(Settings, frozen=True):
-    """`fit` names the model's values to learn, such as `shapes.sigma`."""
+    scheme: Literal["population", "stage-one", "none"]
+    start: str
+    fit: tuple[str, ...]
+    mass_ratios: bool
+    steps: Annotated[int, Meta(ge=30, le=1_000_000)]
 
-    scheme: Literal["population", "stage-one"] = "population"
-    fit: tuple[str, ...] = ()
-    mass_ratios: bool = False
-    steps: Annotated[int, Meta(ge=20, le=1_000_000)] = 800
+
+class Bayesian(Settings, frozen=True):
+    model: str
+    effort: Effort
+    sampler: Sampler
+    training: Trainer

@@ -1,7 +1,6 @@
 """Likelihoods for many sets of lenses in one compiled call, for training and evidence."""
 
 import numpy as np
-from numba import carray
 
 from darkworlds_cli.compiled import entry
 from darkworlds_cli.lensing import fields
@@ -17,7 +16,7 @@ class Batch:
         widths = np.array([galaxies.shape[1] for galaxies in packed])
         self._galaxies = fields.aligned_zeros(5 * int(widths.sum()))
         np.concatenate([galaxies.ravel() for galaxies in packed], out=self._galaxies)
-        self._work = fields.aligned_zeros(6 * int(widths.max()))
+        self._work = fields.aligned_zeros(8 * int(widths.max()))
         self._layout = (
             5 * (np.cumsum(widths) - widths),
             widths,
@@ -46,8 +45,8 @@ def _each(
     starts, widths, sizes, boxes = layout
     for i in range(len(skies)):
         sky = skies[i]
-        galaxies = carray(packed[starts[sky] :].ctypes, (5, widths[sky]))
-        spaces = carray(work.ctypes, (2, 3, widths[sky]))
+        galaxies = packed[starts[sky] : starts[sky] + 5 * widths[sky]].reshape((5, widths[sky]))
+        spaces = work[: 8 * widths[sky]].reshape((2, 4, widths[sky]))
         field, total = spaces[0], spaces[1]
         fields.clear(total)
         for slot in range(counts[i]):

@@ -20,7 +20,7 @@ def _fit(function: Any, low: float, high: float, degree: int) -> tuple[Any, ...]
     return tuple(series.convert(kind=np.polynomial.Polynomial).coef[::-1].astype(f32))
 
 
-_LOG = _fit(lambda x: np.log1p(x) / x, 0.5**0.5 - 1, 2**0.5 - 1, 6)
+_LOG = _fit(lambda x: np.log1p(x) / x, 0.5**0.5 - 1, 2**0.5 - 1, 7)
 _EXP2 = _fit(np.exp2, -0.5, 0.5, 5)
 
 
@@ -40,11 +40,11 @@ _from_bits = _bit_cast(types.int32, types.float32)
 
 @kernel
 def polynomial(coefficients: tuple[float, ...], x: float) -> float:
-    """Horner's rule, highest power first."""
-    total = coefficients[0]
-    for index in range(1, len(coefficients)):
-        total = total * x + coefficients[index]
-    return total
+    """An even number of coefficients, highest power first, as two chains that run side by side."""
+    odd, even, square = coefficients[0], coefficients[1], x * x
+    for index in range(2, len(coefficients), 2):
+        odd, even = odd * square + coefficients[index], even * square + coefficients[index + 1]
+    return odd * x + even
 
 
 @kernel

@@ -1,6 +1,6 @@
 """The convergence and shear that halos cast on galaxies.
 
-A *lens* is a row of LENS_COLUMNS. A *field* is three float32 rows: κ, γ1, γ2.
+A *field* is three float32 rows: κ, γ1, γ2.
 """
 
 import math
@@ -11,10 +11,8 @@ import numpy as np
 from darkworlds_cli.compiled import entry, kernel, routine
 from darkworlds_cli.lensing import profiles
 from darkworlds_cli.lensing.fastmath import f32
+from darkworlds_cli.lensing.lenses import PROFILE, RADIUS, STRENGTH, A, B, X, Y
 from darkworlds_cli.sky import Array, Sky
-
-LENS_COLUMNS = ("x", "y", "strength", "radius", "a", "b", "mass", "profile")
-X, Y, STRENGTH, RADIUS, A, B, MASS, PROFILE = range(len(LENS_COLUMNS))
 
 _LANES = 16
 

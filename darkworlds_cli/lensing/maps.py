@@ -36,20 +36,24 @@ def signal_map(sky: Sky, xs: Array, ys: Array, core: float) -> Signal:
 
 
 def filter_core(sky: Sky) -> float:
-    """A core that suits a sky's depth: 200 px in the competition, 30″ in a Subaru field."""
-    return sky.spacing * (1.1 if sky.origin is None else 2.0)
+    """A core that suits a sky's depth: 150 px in the competition, 30″ in a Subaru field."""
+    return sky.spacing * (0.8 if sky.origin is None else 2.0)
 
 
 def filter_grid(sky: Sky) -> tuple[Array, Array]:
     """A grid fine enough for `filter_core`."""
-    return sky.field.grid(0.66 * filter_core(sky), MAX_CELLS)
+    return sky.field.grid(0.8 * filter_core(sky), MAX_CELLS)
+
+
+def noise_level(sky: Sky) -> float:
+    """Per component, for a galaxy of weight 1."""
+    return float(np.sqrt(np.vdot(sky.e, sky.weight * sky.e).real / (2 * len(sky))) + 1e-12)
 
 
 def significance_map(sky: Sky) -> Array:
     """Signal to noise on `filter_grid`, and 0 outside the field."""
     xs, ys = filter_grid(sky)
-    noise = np.sqrt(np.mean(sky.weight * np.abs(sky.e) ** 2) / 2) + 1e-12
-    significance = signal_map(sky, xs, ys, filter_core(sky)).significance / noise
+    significance = signal_map(sky, xs, ys, filter_core(sky)).significance / noise_level(sky)
     return significance * sky.field.covers(xs, ys)
 
 

@@ -35,6 +35,8 @@ class Shapes(Settings, frozen=True):
     sigma: Positive = 1.0
     spread: Annotated[float, Meta(ge=0, le=0.5)] = 0.0
     outliers: Chance = 0.0
+    hole_edge: Annotated[float, Meta(ge=0.7, le=2)] = 1.0
+    hole_blur: Annotated[float, Meta(gt=0, le=0.6)] = 0.001
     leak: Chance = 0.0
     tails: Annotated[float, Meta(gt=2, le=100)] = 30.0
 
@@ -42,9 +44,7 @@ class Shapes(Settings, frozen=True):
 class Population(Settings, frozen=True):
     """Each sky draws one family for all its halos. Without `faint`, all halos are like `main`."""
 
-    families: Annotated[
-        dict[Literal["isothermal", "nfw", "flat-core"], Family], Meta(min_length=1)
-    ]
+    families: Annotated[dict[Literal["isothermal", "nfw", "flat-core"], Family], Meta(min_length=1)]
     main: Role
     shapes: Shapes
     faint: Role | None = None

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from darkworlds_cli.compiled import entry, kernel
-from darkworlds_cli.lensing import fields
 from darkworlds_cli.lensing.distributions import Fixed, Z
+from darkworlds_cli.lensing.lenses import LENS_COLUMNS, MASS, PROFILE, RADIUS, STRENGTH, A, B, X, Y
 from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.lensing.profiles import PROFILES, interpolate
 from darkworlds_cli.sky import Array
@@ -56,7 +56,7 @@ class Prior(NamedTuple):
     def lenses(self, states: Array) -> Array:
         """[state, slot, LENS_COLUMNS], with NaN in the slots that are off."""
         slots = (states.shape[1] - FIRST) // SLOT
-        lenses = np.full((len(states), slots, len(fields.LENS_COLUMNS)), np.nan)
+        lenses = np.full((len(states), slots, len(LENS_COLUMNS)), np.nan)
         _fill_lenses(self, np.ascontiguousarray(states), lenses)
         return lenses
 
@@ -71,18 +71,24 @@ class Prior(NamedTuple):
 
 
 @kernel
+def strength(prior: Prior, state: Array, slot: int) -> float:
+    mass = (state[FIRST + SLOT * slot + Z_MASS] - _Z_LOW) * _Z_DENSITY
+    return interpolate(prior.tables[int(state[FAMILY]), min(slot, 1), 1], mass)
+
+
+@kernel
 def fill_lens(prior: Prior, state: Array, slot: int, lens: Array) -> None:
     family, role, at = int(state[FAMILY]), min(slot, 1), FIRST + SLOT * slot
     tables = prior.tables[family, role]
     mass = (state[at + Z_MASS] - _Z_LOW) * _Z_DENSITY
     size = (state[at + Z_SIZE] - _Z_LOW) * _Z_DENSITY
-    lens[fields.X], lens[fields.Y] = state[at], state[at + 1]
-    lens[fields.MASS] = interpolate(tables[0], mass)
-    lens[fields.STRENGTH] = interpolate(tables[1], mass)
-    lens[fields.RADIUS] = interpolate(tables[2], mass) * interpolate(tables[3], size)
-    lens[fields.A] = prior.ellipticity[role] * state[at + Z_A]
-    lens[fields.B] = prior.ellipticity[role] * state[at + Z_B]
-    lens[fields.PROFILE] = prior.profiles[family]
+    lens[X], lens[Y] = state[at], state[at + 1]
+    lens[MASS] = interpolate(tables[0], mass)
+    lens[STRENGTH] = strength(prior, state, slot)
+    lens[RADIUS] = interpolate(tables[2], mass) * interpolate(tables[3], size)
+    lens[A] = prior.ellipticity[role] * state[at + Z_A]
+    lens[B] = prior.ellipticity[role] * state[at + Z_B]
+    lens[PROFILE] = prior.profiles[family]
 
 
 @entry

@@ -3,7 +3,7 @@
 import numpy as np
 
 from darkworlds_cli.lensing import fields
-from darkworlds_cli.lensing.likelihoods import PLANE_OFFSETS, PLANE_SHARES
+from darkworlds_cli.lensing.lenses import MASS, positions_of
 from darkworlds_cli.lensing.population import Population, Shapes
 from darkworlds_cli.lensing.prior import Prior
 from darkworlds_cli.sky import Array, Field, Sky, Truth
@@ -15,9 +15,9 @@ def simulate(
     """A square sky with that many halos and galaxies."""
     prior = Prior.of(model)
     lenses = prior.lenses(prior.draw(_scatter(halos, side, rng)[None], rng))[0]
-    lenses = lenses[np.argsort(-lenses[:, fields.MASS], kind="stable")]
-    positions = lenses[:, fields.X] + 1j * lenses[:, fields.Y]
-    reference = np.average(positions, weights=lenses[:, fields.MASS]) if halos else 0
+    lenses = lenses[np.argsort(-lenses[:, MASS], kind="stable")]
+    positions = positions_of(lenses)
+    reference = np.average(positions, weights=lenses[:, MASS]) if halos else 0
     return observe(name, lenses, model.shapes, galaxies, side, rng), Truth(
         positions, complex(reference)
     )
@@ -52,13 +52,15 @@ def _lensed_shapes(sky: Sky, lenses: Array, shapes: Shapes, rng: np.random.Gener
     kappa, gamma = fields.convergence_and_shear(sky, lenses)
     if shapes.likelihood == "linear":
         return gamma + source
-    beta = 1 + shapes.spread * rng.choice(PLANE_OFFSETS, size, p=PLANE_SHARES)
-    g = gamma / (1 / beta - kappa)
-    e = (source + g) / (1 + g.conj() * source)
+    shear = np.abs(gamma)
+    depth = kappa + shear
+    soft = np.hypot(1 - depth, shapes.spread * depth) + 1e-12
+    k = (1 - depth + soft) / 2 + shear
+    source += shapes.spread * gamma / (soft * (k + shear)) * rng.standard_normal(size)
+    e = (k * source + gamma) / (k + gamma.conj() * source)
+
+    t = np.clip((shapes.hole_edge - depth) / shapes.hole_blur, -1, 1)
+    seen = rng.random(size) < 0.5 + 0.75 * t - 0.25 * t**3
     stray = np.sqrt(rng.random(size)) * np.exp(2j * np.pi * rng.random(size))
-    luck = rng.random(size)
-    return np.where(
-        beta * (kappa + np.abs(gamma)) < 1,
-        np.where(luck < shapes.outliers, stray, e),
-        np.where(luck < shapes.leak, stray, np.nan),
-    )
+    is_stray = rng.random(size) < np.where(seen, shapes.outliers, shapes.leak)
+    return np.where(is_stray, stray, np.where(seen, e, np.nan))

@@ -1,0 +1,74 @@
+"""For notebooks: read a sky, locate its halos, score and plot. docs/api.md has an example."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from darkworlds_cli.formats import labels
+from darkworlds_cli.formats.files import read_file
+from darkworlds_cli.formats.skies import parse_sky
+from darkworlds_cli.formats.sources import Source
+from darkworlds_cli.lensing.noise import calibrate_weights
+from darkworlds_cli.metric.score import measure
+from darkworlds_cli.pipeline import tasks
+from darkworlds_cli.pipeline.config import load_config
+from darkworlds_cli.pipeline.methods import Solver
+from darkworlds_cli.sky import Answer, Row, Sky, Truth
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+__all__ = ["Finder", "halo_table", "plot", "read_sky", "read_truth", "score"]
+
+
+def read_sky(path: str | Path, **options: Any) -> Sky:
+    """A competition sky or a catalogue. `options` are the keys of a config's `input` section."""
+    reading = _READING if not options else load_config(flags={"input": options}).input
+    return parse_sky(str(path), read_file(Path(path)), reading)
+
+
+_READING = load_config().input
+
+
+def read_truth(path: str | Path) -> dict[str, Truth]:
+    """Each sky's true halos, by its id."""
+    return labels.read_truth(Source.of(path))
+
+
+class Finder:
+    """A config and a model, loaded once. `settings` override the config: `seed=2`, or a section
+    such as `bayesian={"effort": "quick"}`.
+    """
+
+    def __init__(
+        self, config: str | Path = "bayesian", model: str | Path | None = None, **settings: Any
+    ) -> None:
+        self._solver = Solver.of(load_config(config, settings), model)
+
+    def locate(self, sky: Sky, halos: int | None = None) -> Answer:
+        """The same answer as the command line gives. Without `halos`, the count is inferred."""
+        if halos is not None and halos not in range(labels.MAX_HALOS + 1):
+            raise ValueError(f"halos must be None, or 0 to {labels.MAX_HALOS}")
+        tasks.check_sky(sky.id, sky, self._solver)
+        return tasks.solve_sky(sky, halos, self._solver, summarise=False)[1]
+
+
+def halo_table(answer: Answer) -> "pd.DataFrame":
+    """A row for each halo, with the columns of halos.csv."""
+    import pandas as pd
+
+    return pd.DataFrame(answer.halos, pd.RangeIndex(1, len(answer.halos) + 1, name="halo"))
+
+
+def score(answers: Sequence[Answer], truths: Sequence[Truth]) -> Row:
+    """The competition's metric for the plain answers, as `score --json` prints it."""
+    return measure([answer.positions for answer in answers], list(truths)).breakdown()
+
+
+def plot(sky: Sky, answer: Answer, truth: Truth | None = None, chains: bool = False) -> "Figure":
+    """The galaxies, the maps and the answer. `chains` adds traces and a corner plot."""
+    from darkworlds_cli.report.figures import sky_figure
+    from darkworlds_cli.report.views import View
+
+    return sky_figure(View(calibrate_weights(sky) if sky.origin else sky, answer, truth), chains)

@@ -1,0 +1,90 @@
+"""An emcee move for training: values shared by all skies, and local ones for each sky."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import emcee
+import numpy as np
+
+from darkworlds_cli.bayes.sampler import seeded
+from darkworlds_cli.sky import Array
+
+WALKERS = 2
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    log_prior: Callable[[Array], float]  # of the shared values
+    log_terms: Callable[[Array, Array], Array]  # each sky's, from shared and local [sky, value]
+    proposals: list[Callable[[Array], None]]  # symmetric edits of every sky's local values
+
+
+def jitter(columns: Any, scale: float, rng: np.random.Generator) -> Callable[[Array], None]:
+    """A random-walk proposal, of between a tenth of `scale` and all of it."""
+
+    def propose(local: Array) -> None:
+        sizes = scale * 10 ** -rng.random((len(local), 1))
+        local[:, columns] += sizes * rng.standard_normal(local[:, columns].shape)
+
+    return propose
+
+
+class Gibbs(emcee.moves.Move):
+    """Metropolis within Gibbs. Skies are independent given the shared values, so move together."""
+
+    def __init__(self, hierarchy: Hierarchy, scales: Array, rng: np.random.Generator) -> None:
+        self.hierarchy, self.scales, self.rng = hierarchy, np.array(scales, float), rng
+        self.tuning, self.proposed, self.accepted = True, 0, 0
+
+    def run(self, shared: Array, local: Array, warmup: int, steps: int) -> Iterator[list[Array]]:
+        """From shared [walker, value] and local [walker, sky, value], yield both at each step."""
+        self._shape = local.shape[1:]
+        states = np.hstack([shared, local.reshape(len(local), -1)])
+        sampler = emcee.EnsembleSampler(*states.shape, self._log_prob, moves=self)
+        chain = sampler.sample(
+            seeded(states, self.rng), iterations=warmup + steps, store=False,
+            skip_initial_state_check=True,
+        )  # fmt: skip
+        for step, state in enumerate(chain, 1):
+            self.tuning = step < warmup
+            if step > warmup:
+                yield [np.array(part) for part in zip(*map(self._split, state.coords), strict=True)]
+
+    def propose(self, model: Any, state: emcee.State) -> tuple[emcee.State, Array]:
+        state.log_prob = np.array([self._sweep(*self._split(row)) for row in state.coords])
+        return state, np.ones(len(state.coords), bool)
+
+    def _split(self, row: Array) -> tuple[Array, Array]:
+        return row[: len(self.scales)], row[len(self.scales) :].reshape(self._shape)
+
+    def _log_prob(self, row: Array) -> float:
+        shared, local = self._split(row)
+        return self.hierarchy.log_prior(shared) + self.hierarchy.log_terms(shared, local).sum()
+
+    def _sweep(self, shared: Array, local: Array) -> float:
+        hierarchy, rng = self.hierarchy, self.rng
+        terms = hierarchy.log_terms(shared, local)
+        for propose in hierarchy.proposals:
+            trial = local.copy()
+            propose(trial)
+            trial_terms = hierarchy.log_terms(shared, trial)
+            accept = -rng.standard_exponential(len(terms)) < trial_terms - terms
+            local[accept], terms[accept] = trial[accept], trial_terms[accept]
+
+        current = hierarchy.log_prior(shared) + terms.sum()
+        for index in range(len(shared)):
+            trial = shared.copy()
+            trial[index] += self.scales[index] * rng.standard_normal()
+            value = hierarchy.log_prior(trial)
+            if value > -math.inf:
+                value += hierarchy.log_terms(trial, local).sum()
+            accepted = bool(-rng.standard_exponential() < value - current)
+            if accepted:
+                shared[index], current = trial[index], value
+            if self.tuning:
+                self.scales[index] *= math.exp(0.15 * (accepted - 0.44))
+            else:
+                self.proposed, self.accepted = self.proposed + 1, self.accepted + accepted
+        return float(current)

@@ -1,0 +1,110 @@
+"""`evaluate`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from darkworlds_cli.cli import options, printing
+from darkworlds_cli.cli.printing import Row
+
+_MAIN = {"score": ".3f", "F": ".0f", "G": ".3f", "count_accuracy": ".0%"}
+_TRUST = {
+    "plain_F": ".1f",
+    "expected_F": ".1f",
+    "main_median": ".1f",
+    "main_r68": ".1%",
+    "main_r95": ".1%",
+    "faint_r68": ".1%",
+    "faint_r95": ".1%",
+    "log_loss": ".3f",
+    "log_likelihood": ".2f",
+    "converged": ".0%",
+}
+
+
+@click.command()
+@options.skies
+@options.truth(required=True)
+@options.config(["bayesian"], multiple=True)
+@click.option(
+    "--folds", type=click.IntRange(2), default=5, show_default=True, help="Stratified by count."
+)
+@click.option(
+    "--seeds",
+    type=click.IntRange(1),
+    default=1,
+    show_default=True,
+    help="Average over this many seeds.",
+)
+@click.option(
+    "--only", type=click.Choice(["given", "hidden"]), help="Only with the counts given, or hidden."
+)
+@options.model("Score this model as it is, with no training and no folds.")
+@options.effort
+@options.seed
+@options.jobs
+@options.as_json
+@options.quiet
+def evaluate(
+    skies: tuple[Path, ...],
+    truth: Path,
+    config: tuple[str, ...],
+    folds: int,
+    seeds: int,
+    only: str | None,
+    model: str | None,
+    as_json: bool,
+    quiet: bool,
+    **flags: Any,
+) -> None:
+    """Compare configs by cross-validation on the same folds.
+
+    \b
+    Example:
+      darkworlds evaluate data/Train_Skies --truth data/Training_halos.csv \\
+        -c bayesian -c subtraction
+    """
+    from darkworlds_cli.pipeline import evaluation
+    from darkworlds_cli.pipeline.inputs import find_labelled
+    from darkworlds_cli.pipeline.progress import Progress
+
+    configs = [(name, options.configured(name, flags)) for name in config]
+    labelled = find_labelled(skies, truth, configs[0][1].input)
+    modes = [only] if only else ["given", "hidden"]
+    results = evaluation.evaluate(labelled, configs, folds, seeds, modes, model, Progress(quiet))
+    if as_json:
+        click.echo(json.dumps(results, indent=2))
+    else:
+        _print(results)
+
+
+def _print(results: Row) -> None:
+    scheme = f"{results['folds']}-fold cross-validation" if results["folds"] else "One fixed model"
+    click.echo(
+        f"{scheme} on {results['skies']} skies, mean of {results['seeds']} seed(s), with 95% bootstrap intervals"
+    )
+    main, trust = [], []
+    for result in sorted(results["results"], key=lambda row: row["counts"]):
+        name = {"config": result["config"], "counts": result["counts"]}
+        row = name | {
+            key.replace("_", " "): _interval(result[key], form) for key, form in _MAIN.items()
+        }
+        row["seconds"] = f"{result['seconds']:.1f}"
+        for key in ("score", "F") if result["difference"] else ():
+            row[f"{key} - first"] = _interval(result["difference"][key], "+" + _MAIN[key])
+        main.append(row)
+        figures = {
+            key.replace("_", " "): format(result[key]["value"], form)
+            for key, form in _TRUST.items()
+            if key in result
+        }
+        trust.append(name | figures)
+    click.echo(printing.table(main))
+    click.echo("\nThe answers in halos.csv, and how far to trust them (--json has the intervals)")
+    click.echo(printing.table(trust))
+
+
+def _interval(figure: Row, form: str) -> str:
+    return f"{figure['value']:{form}} [{figure['low']:{form}}, {figure['high']:{form}}]"

@@ -1,0 +1,141 @@
+"""Options that mean the same in every command."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from darkworlds_cli.errors import InputError
+
+if TYPE_CHECKING:
+    from darkworlds_cli.pipeline.config import Config
+
+Decorator = Callable[[Any], Any]
+PATH = click.Path(path_type=Path, readable=False)
+
+# The config's key for each flag that overrides one.
+_KEYS = {"seed": "seed", "jobs": "jobs", "effort": "bayesian.effort"}
+_KEYS |= {name: f"cosmology.{name}" for name in ("z_lens", "z_source")}
+_KEYS |= {
+    n: f"input.{n}" for n in ("columns", "where", "shape", "flip_e1", "flip_e2", "check_signs")
+}
+
+
+def configured(name: str, flags: dict[str, Any]) -> "Config":
+    from darkworlds_cli.pipeline.config import load_config
+
+    return load_config(name, {_KEYS[flag]: value for flag, value in flags.items()})
+
+
+def protect(output: Path, *inputs: Path | None) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace an input."""
+    if output.is_dir():
+        raise InputError(f"{output} is a folder; give -o a file's name")
+    if output.is_file() and any(
+        path and path.exists() and output.samefile(path) for path in inputs
+    ):
+        raise InputError(f"{output} is one of this command's inputs; give another -o")
+
+
+def _complete_config(_context: Any, _parameter: Any, start: str) -> list[CompletionItem]:
+    from darkworlds_cli.pipeline.config import PRESETS
+
+    names = [path.stem for path in sorted(PRESETS.glob("*.yaml")) if path.stem.startswith(start)]
+    return [CompletionItem(name) for name in names] or [CompletionItem(start, type="file")]
+
+
+def config(default: Any, **settings: Any) -> Decorator:
+    return click.option(
+        "-c",
+        "--config",
+        default=default,
+        show_default=True,
+        metavar="CONFIG",
+        shell_complete=_complete_config,
+        help="A YAML file, or a preset: bayesian, two-stage, salimans, subtraction, "
+        "subtraction-original or cluster.",
+        **settings,
+    )
+
+
+def output(default: str, what: str) -> Decorator:
+    return click.option(
+        "-o", "--output", type=PATH, default=f"outputs/{default}", show_default=True, help=what
+    )
+
+
+def model(what: str) -> Decorator:
+    return click.option("--model", type=click.Path(), help=what)
+
+
+def truth(required: bool) -> Decorator:
+    return click.option(
+        "--truth",
+        type=PATH,
+        required=required,
+        help="True positions, laid out as Training_halos.csv.",
+    )
+
+
+def together(*decorators: Decorator) -> Decorator:
+    def decorate(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+skies = click.argument("skies", nargs=-1, required=True, type=PATH)
+seed = click.option(
+    "--seed", type=click.IntRange(0), help="The same seed gives the same bytes.  [default: 1]"
+)
+quiet = click.option("-q", "--quiet", is_flag=True, help="Print nothing unless something fails.")
+jobs = click.option(
+    "-j", "--jobs", type=click.IntRange(1), help="Worker processes.  [default: every core allowed]"
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of a table.")
+effort = click.option(
+    "--effort",
+    type=click.Choice(["quick", "standard", "thorough"]),
+    help="How long to sample each sky.  [default: standard]",
+)
+batch = together(
+    click.option(
+        "--halos",
+        type=click.Choice(["auto", *"012345"]),
+        callback=lambda _context, _parameter, value: (
+            int(value) if value and value != "auto" else value
+        ),
+        help="The count in every sky, or auto to infer each.",
+    ),
+    seed,
+    jobs,
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+    click.option("--overwrite", is_flag=True, help="Discard an earlier run in this folder."),
+    quiet,
+)
+catalogue = together(
+    click.option(
+        "--columns",
+        help="Every column of a file with no header (ra,dec,e1,e2,weight), or other names (e1=NAME,e2=NAME).",
+    ),
+    click.option("--where", help='Keep only some rows: "MAG_AUTO > 22.5 and prob == 0".'),
+    click.option(
+        "--shape",
+        type=click.Choice(["shear", "distortion"]),
+        help="What e1 and e2 are.  [default: shear]",
+    ),
+    click.option(
+        "--flip-e1/--no-flip-e1", default=None, help="Negate e1. The axes are +x west, +y north."
+    ),
+    click.option("--flip-e2/--no-flip-e2", default=None, help="Negate e2."),
+    click.option(
+        "--sign-check/--no-sign-check",
+        "check_signs",
+        default=None,
+        help="Stop if a catalogue's signs look wrong (on by default).",
+    ),
+)

@@ -1,0 +1,89 @@
+"""Results as text, for standard output."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from darkworlds_cli.errors import some
+
+if TYPE_CHECKING:
+    from darkworlds_cli.pipeline.batch import Batch
+
+Row = dict[str, Any]
+
+_FACTS = {
+    "acceptance": "Acceptance rate",
+    "rhat": "R-hat",
+    "log_evidence": "Log marginal likelihood",
+}
+
+
+def table(rows: list[Row]) -> str:
+    columns = list(
+        dict.fromkeys(key for row in rows for key, value in row.items() if value is not None)
+    )
+    lines = [columns, *([_cell(row.get(column), column) for column in columns] for row in rows)]
+    widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
+    return "\n".join(
+        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]).rstrip()
+        for line in lines
+    )
+
+
+def _cell(value: Any, column: str) -> str:
+    if isinstance(value, float):
+        if column in ("ra", "dec"):
+            return f"{value:.5f}"
+        return f"{value:.1f}" if 1000 <= abs(value) < 1e7 else f"{value:.4g}"
+    return "" if value is None else str(value)
+
+
+def posterior(summary: list[Row], facts: Row) -> None:
+    if summary:
+        click.echo(table(summary))
+    lines = [f"{label}: {facts[key]:.3f}" for key, label in _FACTS.items() if key in facts]
+    if summary and "efficiency" in summary[0]:
+        values = [row["efficiency"] for row in summary]
+        lines.insert(
+            1,
+            f"Efficiency: min {min(values):.3f}, mean {sum(values) / len(values):.3f}, max {max(values):.3f}",
+        )
+    if lines:
+        click.echo("\n".join(lines))
+
+
+def score(figures: Row) -> None:
+    click.echo(
+        f"score {figures['score']:.5f} = F {figures['F']:.3f} / 1000 + G {figures['G']:.5f}, on {figures['skies']} skies"
+    )
+    groups = {f"{n}-halo skies": row for n, row in figures["by_count"].items()}
+    groups |= {f"{role} halos": row for role, row in figures["by_role"].items()}
+    rows = [
+        {
+            "": name,
+            "halos": row["halos"],
+            "F": f"{row['F']:.1f}",
+            "median": f"{row['median']:.1f}",
+            "G": f"{row['G']:.3f}",
+        }
+        for name, row in groups.items()
+    ]
+    click.echo(table(rows))
+
+
+def batch(result: "Batch", quiet: bool) -> None:
+    """How a run ended. Failures go to standard error, quiet or not."""
+    path, failed = result.folder.path, result.failed
+    if not quiet:
+        click.echo(
+            f"{len(result.outcomes) - len(failed):,} of {len(result.outcomes):,} skies solved: {path / 'halos.csv'}"
+        )
+        if unconverged := result.unconverged:
+            click.echo(
+                f"{len(unconverged):,} did not converge ({some(unconverged, 3)}); skies.csv marks them, "
+                "and --effort thorough samples longer"
+            )
+    if failed:
+        click.echo(
+            f"{len(failed):,} failed ({some(failed, 5)}); {path / 'skies.csv'} says why", err=True
+        )

@@ -1,0 +1,54 @@
+"""`train`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from darkworlds_cli.cli import options, printing
+
+
+@click.command()
+@options.skies
+@options.truth(required=True)
+@options.config("bayesian")
+@options.output("model.yaml", "The model file.")
+@options.model("The model to start from.  [default: the config's training.start]")
+@options.seed
+@click.option("-j", "--jobs", type=click.IntRange(1), hidden=True)  # training takes one core
+@options.quiet
+def train(
+    skies: tuple[Path, ...],
+    truth: Path,
+    config: str,
+    output: Path,
+    model: str | None,
+    quiet: bool,
+    **flags: Any,
+) -> None:
+    """Learn a model from labelled skies.
+
+    SKIES is a folder, a zip, or files. All of them are fitted jointly.
+
+    \b
+    Example:
+      darkworlds train data/Train_Skies --truth data/Training_halos.csv
+    """
+    from darkworlds_cli.pipeline import methods
+    from darkworlds_cli.pipeline.inputs import find_labelled
+    from darkworlds_cli.pipeline.models import save_model
+    from darkworlds_cli.pipeline.progress import Progress
+
+    options.protect(output, truth, Path(config), *skies)
+    settings, progress = options.configured(config, flags), Progress(quiet)
+    start = methods.Solver.of(settings, model or settings.section.training.start)
+    labelled = find_labelled(skies, truth, settings.input)
+    start.compile(progress)
+    progress.say(
+        f"Training on {min(len(labelled), settings.max_training_skies):,} of {len(labelled):,} labelled skies"
+    )
+    training = methods.train(labelled, settings, start.model)
+    save_model(output, training, settings.method)
+    if not quiet:
+        printing.posterior(training.summary, training.facts)
+        click.echo(f"Model: {output}")

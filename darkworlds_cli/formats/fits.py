@@ -1,0 +1,99 @@
+"""FITS tables in; FITS maps and DS9 regions out. astropy is an optional extra."""
+
+import importlib.util
+import io
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+
+from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats.projection import Origin
+from darkworlds_cli.formats.tables import MAX_ROWS, Aliases, find_columns, require_columns
+from darkworlds_cli.sky import Array, Row
+
+
+def require_astropy() -> None:
+    if importlib.util.find_spec("astropy") is None:
+        raise InputError(
+            'real catalogues need astropy; in the checkout, run pip install ".[astro]"'
+        )
+
+
+def is_fits(data: bytes) -> bool:
+    return data.startswith(b"SIMPLE  =")
+
+
+@dataclass(frozen=True)
+class FitsTable:
+    """Answers as `tables.Table` does."""
+
+    name: str
+    cells: dict[str, Any]
+
+    def fail(self, row: int, problem: str) -> NoReturn:
+        raise InputError(f"{self.name}, row {row + 1}: {problem}")
+
+    def numbers(self, column: str, gaps: bool = False) -> Array:
+        cells = self.cells[column]
+        if cells.ndim != 1 or cells.dtype.kind not in "biuf":
+            raise InputError(f"{self.name}: {column} must hold one number a row; see --columns")
+        values = np.ma.filled(cells.data.astype(float), np.nan)
+        if column in ("ra", "dec") and cells.unit is not None and cells.unit.is_equivalent("deg"):
+            values = cells.unit.to("deg", values)
+        if not gaps and not np.isfinite(values).all():
+            self.fail(int(np.isfinite(values).argmin()), f"{column} is not a finite number")
+        return values
+
+
+def read_fits(
+    name: str, data: bytes, aliases: Aliases, required: Sequence[str], advice: str
+) -> FitsTable:
+    """The file's longest table."""
+    require_astropy()
+    from astropy.io import fits
+    from astropy.table import Table
+
+    try:
+        with warnings.catch_warnings(action="ignore"), fits.open(io.BytesIO(data)) as units:
+            tables = [unit for unit in units if isinstance(unit, fits.BinTableHDU | fits.TableHDU)]
+            longest = max(tables, key=lambda unit: unit.header["NAXIS2"], default=None)
+            table = Table.read(longest) if longest else None
+    except (OSError, ValueError, TypeError, KeyError, fits.VerifyError) as error:
+        raise InputError(f"{name} is a damaged FITS file ({error}); copy it again") from error
+    if table is None:
+        raise InputError(f"{name} holds no table; give a catalogue of galaxies, not an image")
+    if len(table) > MAX_ROWS:
+        raise InputError(f"{name} is over the limit of {MAX_ROWS:,} rows; cut it down or split it")
+    found = find_columns(name, table.colnames, aliases)
+    require_columns(name, table.colnames, found, required, advice)
+    return FitsTable(name, {column: table.columns[index] for column, index in found.items()})
+
+
+def map_bytes(values: Array, xs: Array, ys: Array, origin: Origin) -> bytes:
+    """An image [y, x] on the tangent plane, with its WCS."""
+    from astropy.io import fits
+
+    image, stream = fits.PrimaryHDU(values.astype(np.float32)), io.BytesIO()
+    axes = (1, "RA---TAN", xs, -1, origin[0]), (2, "DEC--TAN", ys, 1, origin[1])
+    for axis, kind, centres, sign, middle in axes:
+        step = centres[1] - centres[0]
+        cards = {"CTYPE": kind, "CUNIT": "deg", "CRVAL": middle, "CRPIX": 1 - centres[0] / step}
+        for key, value in (cards | {"CDELT": sign * step / 3600}).items():
+            image.header[f"{key}{axis}"] = value
+    image.header.update(RADESYS="ICRS", LONPOLE=180.0, BTYPE="signal to noise")
+    image.writeto(stream)
+    return stream.getvalue()
+
+
+def region_text(halos: list[Row]) -> str:
+    lines = ["# Region file format: DS9 version 4.1", "icrs"]
+    for number, halo in enumerate(halos, 1):
+        place = f"{halo['ra']:.7f},{halo['dec']:.7f}"
+        lines.append(f"point({place}) # point=cross text={{halo {number}}}")
+        for radius, dash in (("r68", 0), ("r95", 1)):
+            if halo[radius]:
+                lines.append(f'circle({place},{halo[radius]:.2f}") # dash={dash}')
+    return "\n".join(lines) + "\n"

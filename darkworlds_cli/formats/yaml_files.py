@@ -1,0 +1,105 @@
+"""YAML files, in and out, and errors that say what a key allows."""
+
+import io
+import re
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+from ruamel.yaml import YAML, YAMLError, events
+
+from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats.files import read_file, text_of, unpacked
+
+MAX_BYTES, MAX_DEPTH, MAX_VALUES = 2**20, 20, 30_000
+
+Target = TypeVar("Target")
+
+
+def read_yaml(path: Path, trusted: bool = False) -> dict[str, Any]:
+    """`trusted` spares the package's own files the pass that checks limits."""
+    text = text_of(unpacked(read_file(path, MAX_BYTES), str(path), MAX_BYTES), str(path))
+    yaml = YAML(typ="safe")
+    try:
+        if not trusted:
+            _check_limits(path, yaml.parse(text))
+        content = YAML(typ="safe").load(text)
+    except (YAMLError, ValueError, TypeError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else str(path)
+        problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+        raise InputError(f"{place}: {problem}; write `key: value`, indented with spaces") from error
+    if not isinstance(content, dict | None):
+        raise InputError(f"{path} must hold `key: value` lines")
+    return content or {}
+
+
+def _check_limits(path: Path, stream: Any) -> None:
+    depth = 0
+    for index, event in enumerate(stream):
+        depth += isinstance(event, events.CollectionStartEvent)
+        depth -= isinstance(event, events.CollectionEndEvent)
+        place = f"{path}, line {event.start_mark.line + 1}"
+        if isinstance(event, events.AliasEvent):  # a few of them can expand to gigabytes
+            raise InputError(f"{place}: aliases are not allowed; write the value out")
+        if depth > MAX_DEPTH or index > MAX_VALUES:
+            raise InputError(
+                f"{place}: over the limit of {MAX_DEPTH} levels or {MAX_VALUES:,} values; "
+                "is this the right file?"
+            )
+
+
+def yaml_text(content: Any) -> str:
+    yaml, text = YAML(typ="safe"), io.StringIO()
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.width = 100
+    yaml.dump(plain(content), text)
+    return text.getvalue()
+
+
+def plain(content: Any) -> Any:
+    """As dicts, lists and scalars, the way a file gives it back."""
+    return msgspec.json.decode(msgspec.json.encode(content))
+
+
+def convert(content: Any, target: type[Target], name: str) -> Target:
+    try:
+        return msgspec.convert(content, target, strict=False)
+    except msgspec.ValidationError as error:
+        problem, _, path = str(error).partition(" - at ")
+        keys = re.findall(r"\.(\w+)|\[", path)
+        kind = inspect.type_info(target)
+        for key in keys:
+            kind = _child(kind, key)
+        place = ".".join(filter(None, keys))
+        if unknown := re.search(r"unknown field `(.*)`", problem):
+            problem, place = "unknown key", f"{place}.{unknown[1]}".lstrip(".")
+        raise InputError(f"{name}: {place}: {problem}; allowed: {_allowed(kind)}") from error
+
+
+def _child(kind: Any, key: str) -> Any:
+    for option in getattr(kind, "types", [kind]):
+        for field in getattr(option, "fields", []):
+            if field.name == key:
+                return field.type
+    return getattr(kind, "item_type", None) or getattr(kind, "value_type", kind)
+
+
+def _allowed(kind: Any) -> str:
+    if isinstance(kind, inspect.UnionType):
+        return " or ".join(map(_allowed, kind.types))
+    if isinstance(kind, inspect.StructType):
+        keys = ", ".join(field.name for field in kind.fields)
+        return f"kind {kind.tag} with {keys}" if kind.tag else keys
+    if isinstance(kind, inspect.LiteralType):
+        return ", ".join(map(str, kind.values))
+    if isinstance(kind, inspect.IntType | inspect.FloatType):
+        bounds = {">": kind.gt, ">=": kind.ge, "<": kind.lt, "<=": kind.le}
+        limits = " and ".join(f"{sign} {v:g}" for sign, v in bounds.items() if v is not None)
+        return f"a {'whole ' * isinstance(kind, inspect.IntType)}number {limits}".strip()
+    if isinstance(kind, inspect.CollectionType):
+        return f"a list, each item {_allowed(kind.item_type)}"
+    if isinstance(kind, inspect.DictType):
+        return _allowed(kind.key_type)
+    return {inspect.BoolType: "true or false", inspect.NoneType: "null"}.get(type(kind), "text")

@@ -1,0 +1,197 @@
+"""`run`: from the competition's folder to a model, a submission, a score and a report."""
+
+import contextlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats import labels, sources
+from darkworlds_cli.formats.files import write_file
+from darkworlds_cli.formats.sources import Source
+from darkworlds_cli.formats.yaml_files import plain
+from darkworlds_cli.metric.score import measure
+from darkworlds_cli.pipeline import methods
+from darkworlds_cli.pipeline.batch import Batch, run_batch
+from darkworlds_cli.pipeline.config import Config
+from darkworlds_cli.pipeline.inputs import Halos, Inputs, read_competition_sky
+from darkworlds_cli.pipeline.methods import Solver
+from darkworlds_cli.pipeline.models import load_model, save_model
+from darkworlds_cli.pipeline.progress import SILENT, Progress
+from darkworlds_cli.pipeline.run_folder import (
+    RunFolder,
+    digest,
+    identity,
+    locked,
+    refuse_changes,
+    refuse_strangers,
+)
+from darkworlds_cli.pipeline.submission import decide_run
+from darkworlds_cli.sky import Row, Training, Truth
+
+_STATE, MODEL = "state.json", "model.yaml"
+SUBMISSION, SCORE, REPORT = _PRODUCTS = "submission.csv", "score.json", "report.html"
+
+
+@dataclass(frozen=True)
+class Result:
+    batches: dict[str, Batch]  # under "train" and "test", as far as there are such skies
+    score: Row | None  # of the training skies
+    in_sample: bool
+
+
+def run_competition(
+    data: Path,
+    config: Config,
+    output: Path,
+    model: str | Path | None = None,
+    halos: Halos = None,
+    overwrite: bool = False,
+    scheduler: str | None = None,
+    progress: Progress = SILENT,
+) -> Result:
+    """Without `model`, train one if the data has labelled skies."""
+    sets, truth_file = _find_sets(data, halos)
+    truths: list[Truth] = []
+    if truth_file:
+        names = [sky.name for sky in sets["train"].skies]
+        truths = labels.labels_for(names, labels.read_truth(truth_file), truth_file.name)
+    trains = bool(truths) and model is None and methods.is_trainable(config)
+
+    with locked(output):
+        state = _State(output)
+        if trains:
+            training = _Training(sets["train"].skies, truths, config)
+            solver = training.solver(state, overwrite, progress)
+        else:
+            solver = Solver.of(config, model)
+            for name in sets:
+                RunFolder(output / name).check(solver, overwrite)
+            state.save(training=None, trained_on=None)
+            save_model(output / MODEL, Training(solver.model, [], {}), config.method)
+
+        labels_digest = digest(list(sets), [[str(t.positions), str(t.reference)] for t in truths])
+        if state.values.get("labels") != labels_digest:
+            state.remove_products()
+            state.save(labels=labels_digest)
+        batches = {
+            name: run_batch(
+                inputs, solver, output / name, overwrite, scheduler, progress, state.remove_products
+            )
+            for name, inputs in sets.items()
+        }
+        if not all((output / name).exists() for name in _PRODUCTS if truths or name != SCORE):
+            _write_products(output, batches, truths, truth_file)
+        score = json.loads((output / SCORE).read_bytes()) if (output / SCORE).exists() else None
+        return Result(batches, score, trains)
+
+
+def _find_sets(data: Path, halos: Halos) -> tuple[dict[str, Inputs], Source | None]:
+    found = list(sources.walk([data]))
+    sets, label_files = {}, {}
+    for name, kind in (("train", "training"), ("test", "test")):
+        files = [
+            s for s in found if sources.set_of(s.name) == kind and not sources.is_labels(s.name)
+        ]
+        if files:
+            skies = sources.skies_among(files, str(data))
+            label_files[name] = sources.labels_beside(skies, found)
+            sets[name] = Inputs.of(skies, label_files[name], halos)
+    if not sets:
+        raise InputError(
+            f"{data} has no Training_SkyN.csv or Test_SkyN.csv; give the competition's folder or "
+            "zip, or use `infer` for other skies"
+        )
+    return sets, label_files.get("train")
+
+
+class _State:
+    """What the folder's model and products were made from."""
+
+    def __init__(self, output: Path) -> None:
+        self.output, self._path = output, output / _STATE
+        self.values: Row = {"format": 1}
+        with contextlib.suppress(FileNotFoundError, ValueError):
+            if "trained_on" in (saved := json.loads(self._path.read_bytes())):
+                self.values = saved
+                return
+        refuse_strangers(output, (_STATE, MODEL, *_PRODUCTS, sources.RUN_MARKER))
+
+    def save(self, **changes: object) -> None:
+        self.values |= changes
+        write_file(self._path, json.dumps(self.values, indent=1))
+
+    def remove_products(self) -> None:
+        for name in reversed(_PRODUCTS):
+            (self.output / name).unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class _Training:
+    skies: list[Source]
+    truths: list[Truth]
+    config: Config
+
+    def solver(self, state: _State, overwrite: bool, progress: Progress) -> Solver:
+        """The saved model if it is current, or else a new one, which outdates every answer."""
+        config, path = self.config, state.output / MODEL
+        start = load_model(config.section.training.start, config.method)
+        settings = identity(Solver(config, start)) | {
+            "training": plain(config.section.training),
+            "max_training_skies": config.max_training_skies,
+        }
+        if not overwrite and "training" in state.values:
+            untrained = {"model": "given"}, {"model": "to be trained"}
+            before = state.values["training"]
+            refuse_changes(state.output, *((before, settings) if before else untrained))
+        for name in ("train", "test"):
+            RunFolder(state.output / name).check(Solver(config, start), overwrite=True)
+
+        # A large set trains on a sample, so only that sample can outdate the model.
+        pairs = methods.training_sample(list(zip(self.skies, self.truths, strict=True)), config)
+        contents = []
+        for source, truth in pairs:
+            with contextlib.suppress(InputError):
+                contents.append(digest(source.read(), str(truth.positions), str(truth.reference)))
+        if not overwrite and state.values.get("trained_on") == digest(contents) and path.exists():
+            return Solver.of(config, path)
+
+        labelled, errors = [], []
+        for source, truth in pairs:
+            try:
+                labelled.append((read_competition_sky(source, config.input), truth))
+            except InputError as error:  # the batch fails this sky alone, and says why
+                errors.append(error)
+        if not labelled:
+            raise errors[0]
+        if state.values.get("trained_on") and not overwrite:
+            progress.say("The training skies changed, so the model and every answer are made again")
+        Solver(config, start).compile(progress)
+        progress.say(f"Training on {len(labelled):,} labelled skies")
+        training = methods.train(labelled, config, start)
+        state.remove_products()
+        state.save(training=settings, trained_on=None)
+        for name in ("train", "test"):
+            RunFolder(state.output / name).reset()
+        save_model(path, training, config.method)
+        state.save(trained_on=digest(contents))
+        return Solver.of(config, path)
+
+
+def _write_products(
+    output: Path, batches: dict[str, Batch], truths: list[Truth], truth_file: Source | None
+) -> None:
+    from darkworlds_cli.pipeline.reporting import write_report
+
+    answers = {
+        name: decide_run(batch.folder) for name, batch in batches.items() if not batch.failed
+    }
+    submitted = "test" if "test" in batches else "train"
+    if submitted in answers:
+        write_file(output / SUBMISSION, labels.submission_lines(answers[submitted]))
+    if truths and "train" in answers:
+        score = measure(list(answers["train"].values()), truths).breakdown()
+        write_file(output / SCORE, json.dumps(score, indent=1))
+    write_report(
+        {name: batch.folder for name, batch in batches.items()}, truth_file, output / REPORT
+    )
