@@ -42,7 +42,7 @@ bayesian:
     start: bayesian-start
     mass_ratios: true   # use those that the truth's reference points hold
     steps: 450
-    fit:                # main.mass.high is left out, to fix the scale of mass
+    fit:                # with mass ratios, main.mass.high keeps its value and fixes the scale
       - families.isothermal.share
       - families.isothermal.strength
       - families.isothermal.strength_power
@@ -51,6 +51,7 @@ bayesian:
       - families.nfw.radius
       - families.nfw.radius_power
       - main.mass.low
+      - main.mass.high
       - main.ellipticity
       - faint.mass.low
       - faint.mass.high

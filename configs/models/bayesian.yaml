@@ -2,54 +2,53 @@ format: 1
 method: bayesian
 values:
   families:
-    isothermal: {share: 0.5647764327665822, strength: 259.020369988525, strength_power: 
-        0.6871995399122884, radius: 1.0, radius_power: 0.0}
-    nfw: {share: 0.5, strength: 197.2057807913455, strength_power: 0.6562142000105893, radius: 
-        1453.7358799351618, radius_power: 0.3777290557392202}
+    isothermal: {share: 0.523919, strength: 262.209, strength_power: 0.684442, radius: 1.0, 
+        radius_power: 0.0}
+    nfw: {share: 0.476081, strength: 200.305, strength_power: 0.661253, radius: 1470.58, 
+        radius_power: 0.398292}
   main:
-    mass: {kind: uniform, low: 0.1259989310976155, high: 1.1}
+    mass: {kind: uniform, low: 0.141606, high: 1.1}
     size: {kind: fixed, value: 1.0}
-    ellipticity: 0.06448394518550084
-  shapes: {likelihood: source, sigma: 0.21237920252142584, spread: 0.22099255907732876, outliers: 
-      0.000321965812723609, hole_edge: 1.087240937774705, hole_blur: 0.23509133703567803, leak: 
-      0.026766965936894566, tails: 30.0}
+    ellipticity: 0.0649129
+  shapes: {likelihood: source, sigma: 0.212424, spread: 0.219418, outliers: 0.000326346, hole_edge: 
+      1.08714, hole_blur: 0.227517, leak: 0.0272186, tails: 30.0}
   faint:
-    mass: {kind: uniform, low: 0.009768601860399576, high: 0.11714290507197925}
+    mass: {kind: uniform, low: 0.00952125, high: 0.109733}
     size: {kind: fixed, value: 1.0}
     ellipticity: 0.0
-training: {skies: 240, acceptance: 0.4276418532014576, rhat: 2.7401757580151513}
+training: {skies: 240, acceptance: 0.37186578171091444, rhat: 1.4928240166256903}
 summary:
-- {parameter: families.isothermal.share, mean: 0.5659, sd: 0.07636, mcse: 0.005088, median: 0.5648, 
-    2.5%: 0.437, 97.5%: 0.7319, efficiency: 0.2503}
-- {parameter: families.isothermal.strength, mean: 258.7, sd: 4.359, mcse: 1.534, median: 259.0, 2.5%: 
-    248.4, 97.5%: 265.8, efficiency: 0.008979}
-- {parameter: families.isothermal.strength_power, mean: 0.6882, sd: 0.009736, mcse: 0.001576, median: 
-    0.6872, 2.5%: 0.6692, 97.5%: 0.7098, efficiency: 0.04238}
-- {parameter: families.nfw.strength, mean: 197.3, sd: 7.476, mcse: 3.6, median: 197.2, 2.5%: 184.5, 
-    97.5%: 211.7, efficiency: 0.004793}
-- {parameter: families.nfw.strength_power, mean: 0.6544, sd: 0.02749, mcse: 0.005941, median: 0.6562,
-  2.5%: 0.5979, 97.5%: 0.7021, efficiency: 0.02379}
-- {parameter: families.nfw.radius, mean: 1457.0, sd: 80.51, mcse: 31.9, median: 1454.0, 2.5%: 1326.0,
-  97.5%: 1618.0, efficiency: 0.007077}
-- {parameter: families.nfw.radius_power, mean: 0.3788, sd: 0.05562, mcse: 0.01154, median: 0.3777, 
-    2.5%: 0.2613, 97.5%: 0.4838, efficiency: 0.0258}
-- {parameter: main.mass.low, mean: 0.1275, sd: 0.01121, mcse: 0.003328, median: 0.126, 2.5%: 0.1086, 
-    97.5%: 0.15, efficiency: 0.0126}
-- {parameter: main.ellipticity, mean: 0.06465, sd: 0.004378, mcse: 0.0006549, median: 0.06448, 2.5%: 
-    0.05626, 97.5%: 0.07325, efficiency: 0.04967}
-- {parameter: faint.mass.low, mean: 0.009707, sd: 0.0009547, mcse: 0.0002967, median: 0.009769, 2.5%: 
-    0.007515, 97.5%: 0.01115, efficiency: 0.01151}
-- {parameter: faint.mass.high, mean: 0.116, sd: 0.004356, mcse: 0.002652, median: 0.1171, 2.5%: 
-    0.1102, 97.5%: 0.1248, efficiency: 0.002996}
-- {parameter: shapes.sigma, mean: 0.2124, sd: 0.0002942, mcse: 2.299e-05, median: 0.2124, 2.5%: 
-    0.2118, 97.5%: 0.213, efficiency: 0.1819}
-- {parameter: shapes.spread, mean: 0.2216, sd: 0.01119, mcse: 0.001208, median: 0.221, 2.5%: 0.1994, 
-    97.5%: 0.2442, efficiency: 0.09529}
-- {parameter: shapes.outliers, mean: 0.0003389, sd: 0.0001563, mcse: 1.26e-05, median: 0.000322, 
-    2.5%: 7.482e-05, 97.5%: 0.0006897, efficiency: 0.171}
-- {parameter: shapes.hole_edge, mean: 1.087, sd: 0.01857, mcse: 0.002084, median: 1.087, 2.5%: 1.052,
-  97.5%: 1.123, efficiency: 0.08827}
-- {parameter: shapes.hole_blur, mean: 0.2324, sd: 0.05554, mcse: 0.01054, median: 0.2351, 2.5%: 
-    0.1077, 97.5%: 0.3242, efficiency: 0.03086}
-- {parameter: shapes.leak, mean: 0.02772, sd: 0.009075, mcse: 0.0007926, median: 0.02677, 2.5%: 
-    0.013, 97.5%: 0.04785, efficiency: 0.1456}
+- {parameter: families.isothermal.share, mean: 0.5248, sd: 0.03261, mcse: 0.002342, median: 0.5239, 
+    2.5%: 0.4605, 97.5%: 0.5853, efficiency: 0.2155}
+- {parameter: families.isothermal.strength, mean: 262.4, sd: 4.132, mcse: 0.7486, median: 262.2, 
+    2.5%: 255.0, 97.5%: 270.7, efficiency: 0.03385}
+- {parameter: families.isothermal.strength_power, mean: 0.6847, sd: 0.01052, mcse: 0.001352, median: 
+    0.6844, 2.5%: 0.6656, 97.5%: 0.706, efficiency: 0.06723}
+- {parameter: families.nfw.strength, mean: 200.9, sd: 7.349, mcse: 0.8714, median: 200.3, 2.5%: 
+    187.9, 97.5%: 216.0, efficiency: 0.07902}
+- {parameter: families.nfw.strength_power, mean: 0.6613, sd: 0.02795, mcse: 0.002469, median: 0.6613,
+  2.5%: 0.6081, 97.5%: 0.7177, efficiency: 0.1424}
+- {parameter: families.nfw.radius, mean: 1486.0, sd: 86.92, mcse: 10.05, median: 1471.0, 2.5%: 
+    1336.0, 97.5%: 1672.0, efficiency: 0.08317}
+- {parameter: families.nfw.radius_power, mean: 0.4032, sd: 0.05941, mcse: 0.006661, median: 0.3983, 
+    2.5%: 0.2993, 97.5%: 0.524, efficiency: 0.08839}
+- {parameter: main.mass.low, mean: 0.1399, sd: 0.01413, mcse: 0.003568, median: 0.1416, 2.5%: 0.1097,
+  97.5%: 0.1642, efficiency: 0.01742}
+- {parameter: main.ellipticity, mean: 0.06487, sd: 0.004388, mcse: 0.0006144, median: 0.06491, 2.5%: 
+    0.05648, 97.5%: 0.07388, efficiency: 0.05667}
+- {parameter: faint.mass.low, mean: 0.009276, sd: 0.000954, mcse: 0.0002043, median: 0.009521, 2.5%: 
+    0.006634, 97.5%: 0.01056, efficiency: 0.02424}
+- {parameter: faint.mass.high, mean: 0.1092, sd: 0.003231, mcse: 0.001162, median: 0.1097, 2.5%: 
+    0.1034, 97.5%: 0.1142, efficiency: 0.008595}
+- {parameter: shapes.sigma, mean: 0.2124, sd: 0.0003186, mcse: 2.503e-05, median: 0.2124, 2.5%: 
+    0.2118, 97.5%: 0.213, efficiency: 0.18}
+- {parameter: shapes.spread, mean: 0.2208, sd: 0.01211, mcse: 0.001134, median: 0.2194, 2.5%: 0.2005,
+  97.5%: 0.2454, efficiency: 0.1269}
+- {parameter: shapes.outliers, mean: 0.0003374, sd: 0.0001677, mcse: 1.077e-05, median: 0.0003263, 
+    2.5%: 6.273e-05, 97.5%: 0.0007117, efficiency: 0.2692}
+- {parameter: shapes.hole_edge, mean: 1.087, sd: 0.01938, mcse: 0.00264, median: 1.087, 2.5%: 1.049, 
+    97.5%: 1.124, efficiency: 0.05986}
+- {parameter: shapes.hole_blur, mean: 0.2236, sd: 0.05306, mcse: 0.008028, median: 0.2275, 2.5%: 
+    0.1104, 97.5%: 0.3167, efficiency: 0.04854}
+- {parameter: shapes.leak, mean: 0.02779, sd: 0.008614, mcse: 0.000819, median: 0.02722, 2.5%: 
+    0.01364, 97.5%: 0.04621, efficiency: 0.1229}

@@ -34,8 +34,9 @@ def jitter(columns: Any, scale: float, rng: np.random.Generator) -> Callable[[Ar
 class Gibbs(emcee.moves.Move):
     """Metropolis within Gibbs. Skies are independent given the shared values, so move together."""
 
-    def __init__(self, hierarchy: Hierarchy, scales: Array, rng: np.random.Generator) -> None:
-        self.hierarchy, self.scales, self.rng = hierarchy, np.array(scales, float), rng
+    def __init__(self, hierarchy: Hierarchy, directions: Array, rng: np.random.Generator) -> None:
+        """`directions` are the shared values' steps, a row each. Warm-up tunes their lengths."""
+        self.hierarchy, self.directions, self.rng = hierarchy, np.array(directions, float), rng
         self.tuning, self.proposed, self.accepted = True, 0, 0
 
     def run(self, shared: Array, local: Array, warmup: int, steps: int) -> Iterator[list[Array]]:
@@ -57,7 +58,7 @@ class Gibbs(emcee.moves.Move):
         return state, np.ones(len(state.coords), bool)
 
     def _split(self, row: Array) -> tuple[Array, Array]:
-        return row[: len(self.scales)], row[len(self.scales) :].reshape(self._shape)
+        return row[: len(self.directions)], row[len(self.directions) :].reshape(self._shape)
 
     def _log_prob(self, row: Array) -> float:
         shared, local = self._split(row)
@@ -74,17 +75,17 @@ class Gibbs(emcee.moves.Move):
             local[accept], terms[accept] = trial[accept], trial_terms[accept]
 
         current = hierarchy.log_prior(shared) + terms.sum()
-        for index in range(len(shared)):
-            trial = shared.copy()
-            trial[index] += self.scales[index] * rng.standard_normal()
+        for direction in self.directions:
+            # Never near 0: a step that is sure to be accepted is a likelihood wasted.
+            trial = shared + direction * rng.uniform(0.6, 1.4) * (1 if rng.random() < 0.5 else -1)
             value = hierarchy.log_prior(trial)
             if value > -math.inf:
                 value += hierarchy.log_terms(trial, local).sum()
             accepted = bool(-rng.standard_exponential() < value - current)
             if accepted:
-                shared[index], current = trial[index], value
+                shared[:], current = trial, value
             if self.tuning:
-                self.scales[index] *= math.exp(0.15 * (accepted - 0.44))
+                direction *= math.exp(0.15 * (accepted - 0.35))
             else:
                 self.proposed, self.accepted = self.proposed + 1, self.accepted + accepted
         return float(current)

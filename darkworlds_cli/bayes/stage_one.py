@@ -51,7 +51,7 @@ def train(labelled: Labelled, settings: Trainer, rng: np.random.Generator) -> Tr
         proposals += [jitter([3 * slot, 3 * slot + 1], 0.8, rng), jitter([3 * slot + 2], 2.5, rng)]
     hierarchy = Hierarchy(_log_prior, log_terms, proposals)
     start = np.array([0.05, 0.01, 0.01][: 2 + roles.max()])
-    move = Gibbs(hierarchy, start / 5, rng)
+    move = Gibbs(hierarchy, np.diag(start / 5), rng)
     local = np.tile([0.0, 0.0, 3.0], (WALKERS, *on.shape))
     # Many skies pin the shared values down, and pool their halos' draws, in far fewer steps.
     steps = max(settings.steps // math.isqrt(len(labelled)), 30)

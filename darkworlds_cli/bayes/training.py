@@ -1,16 +1,14 @@
 """Learn a population's values from labelled skies, with each sky's unknowns sampled alongside."""
 
 import functools
-import math
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from darkworlds_cli.bayes import diagnostics
 from darkworlds_cli.bayes.gibbs import WALKERS, Gibbs, Hierarchy, jitter
 from darkworlds_cli.bayes.settings import Trainer
-from darkworlds_cli.errors import InputError
+from darkworlds_cli.bayes.values import ANCHOR, Values
 from darkworlds_cli.lensing.batch import Batch
 from darkworlds_cli.lensing.distributions import Z
 from darkworlds_cli.lensing.likelihoods import Noise
@@ -27,7 +25,7 @@ def train(
 
     @functools.lru_cache(maxsize=4)
     def compile_model(shared: bytes) -> tuple[Prior, Noise]:
-        model = values.model(values.natural(np.frombuffer(shared)))
+        model = values.model(values.named(np.frombuffer(shared)))
         return Prior.of(model), Noise.of(model.shapes)
 
     def log_terms(shared: Array, local: Array) -> Array:
@@ -37,62 +35,23 @@ def train(
     shared = np.tile(values.start, (WALKERS, 1))
     local = np.array([skies.start(prior, rng) for _ in range(WALKERS)])
     hierarchy = Hierarchy(values.log_prior, log_terms, skies.proposals(prior, rng))
-    move = Gibbs(hierarchy, np.full(len(values.start), 0.1), rng)
+    move = Gibbs(hierarchy, 0.1 * values.directions(), rng)
     if len(start.families) > 1:
         # Settle with random families first, or from a bad start one family takes every sky.
         shared, local = next(move.run(shared, local, settings.steps // 10, 1))
         hierarchy.proposals.append(_family_switch(len(start.families), rng))
     chain = move.run(shared, local, settings.steps // 3, settings.steps)
-    draws = values.natural(np.array([shared for shared, _ in chain]))
+    anchored = settings.mass_ratios and ANCHOR in settings.fit
+    named = values.tidied(values.named(np.array([shared for shared, _ in chain])), anchored)
 
-    model = values.model(np.median(draws, axis=(0, 1)))
+    model = values.model({name: float(f"{np.median(v):.6g}") for name, v in named.items()})
+    names = [name for name in settings.fit if np.ptp(named[name]) > 1e-9] or list(settings.fit)
+    draws = np.stack([named[name] for name in names], 2)
     facts = {
         "acceptance": move.accepted / max(move.proposed, 1),
         "rhat": float(diagnostics.rhat(draws, WALKERS).max()),
     }
-    return Training(model, diagnostics.summarise(list(settings.fit), draws), facts)
-
-
-class Values:
-    """The values being fitted, as a vector: powers as they are, and all else as logarithms."""
-
-    def __init__(self, model: Population, names: tuple[str, ...]) -> None:
-        self._tree = msgspec.to_builtins(model)
-        known = dict(_leaves(self._tree))
-        if not names or not set(names) <= set(known):
-            raise InputError(f"bayesian.training.fit must list some of: {', '.join(known)}")
-        self._places = [known[name] for name in names]
-        self._is_log = np.array([not name.endswith(("_power", ".mean")) for name in names])
-        start = np.array([section[key] for section, key in self._places], float)
-        if zero := [
-            name for name, bad in zip(names, self._is_log & (start <= 0), strict=True) if bad
-        ]:
-            raise InputError(f"{zero[0]} is 0 in the starting model; start it above 0 to fit it")
-        self.start = np.log(start, out=start.copy(), where=self._is_log)
-
-    def natural(self, vector: Array) -> Array:
-        return np.where(self._is_log, np.exp(vector), vector)
-
-    def model(self, natural: Array) -> Population:
-        for (section, key), value in zip(self._places, natural.tolist(), strict=True):
-            section[key] = value
-        return msgspec.convert(self._tree, Population)
-
-    def log_prior(self, vector: Array) -> float:
-        """Wide normals about the start: they matter only when the skies are very few."""
-        try:
-            self.model(self.natural(vector))
-        except msgspec.ValidationError:
-            return -math.inf
-        return -0.5 * float(np.sum(((vector - self.start) / np.where(self._is_log, 1, 0.4)) ** 2))
-
-
-def _leaves(tree: dict[str, Any], prefix: str = "") -> Any:
-    for key, value in tree.items():
-        if isinstance(value, dict):
-            yield from _leaves(value, f"{prefix}{key}.")
-        elif isinstance(value, float):
-            yield prefix + key, (tree, key)
+    return Training(model, diagnostics.summarise(names, draws), facts)
 
 
 def mass_ratios(truth: Truth) -> Array:
@@ -111,7 +70,10 @@ def mass_ratios(truth: Truth) -> Array:
 
 
 class LabelledSkies:
-    """Each sky's term of the posterior, for states whose positions are held at the truth."""
+    """Each sky's term of the posterior, for states whose positions are held at the truth.
+
+    A state here holds ln M in the place of each mass's normal, so that moving a bound moves no halo.
+    """
 
     def __init__(self, labelled: Labelled, use_ratios: bool) -> None:
         self._batch = Batch([sky for sky, _ in labelled])
@@ -130,45 +92,54 @@ class LabelledSkies:
         states = prior.draw(self._positions, rng)
         states[:, COUNT] = self._counts
         states[:, FAMILY] = rng.integers(len(prior.profiles), size=len(states))
+        for slot in range(self._on.shape[1]):
+            states[:, FIRST + SLOT * slot + Z_MASS] = np.log(
+                prior.tables[0, min(slot, 1), 0].mean()
+            )
         return states
 
     def proposals(self, prior: Prior, rng: np.random.Generator) -> list[Any]:
-        blocks = [[FIRST + Z_MASS]] * 2
+        proposals = []
         for slot in range(self._on.shape[1]):
             varies, at = prior.varies[min(slot, 1)], FIRST + SLOT * slot
-            blocks += [[at + Z_MASS]] * int(slot and varies[Z_MASS] and self._free[:, slot].any())
-            blocks += [[at + Z_SIZE]] * int(varies[Z_SIZE])
-            blocks += [[at + Z_A, at + Z_A + 1]] * int(2 * varies[Z_A])
-        return [jitter(block, 1.5, rng) for block in blocks]
+            if varies[Z_MASS] and self._free[:, slot].any():
+                proposals += [jitter([at + Z_MASS], 0.8, rng)] * (1 if slot else 3)
+            proposals += [jitter([at + Z_SIZE], 2, rng)] * int(varies[Z_SIZE])
+            proposals += [jitter([at + Z_A, at + Z_A + 1], 2, rng)] * int(varies[Z_A])
+        return proposals
 
     def log_terms(self, prior: Prior, noise: Noise, states: Array) -> Array:
         states = states.copy()
         halos = states[:, FIRST:].reshape(len(states), -1, SLOT)
         terms = prior.log_shares[states[:, FAMILY].astype(int)]
-        terms -= 0.5 * np.einsum("shz,shz->s", halos[..., Z_MASS:], halos[..., Z_MASS:])
+        terms -= 0.5 * np.einsum("shz,shz->s", halos[..., Z_SIZE:], halos[..., Z_SIZE:])
 
-        # A tied halo's mass is no longer free: the density of its known ratio joins the term.
+        log_masses = halos[..., Z_MASS].copy()
         sky, slot = self._tied
-        main_table, faint_table = prior.tables[0, :, 0]
-        main = np.interp(halos[sky, 0, Z_MASS], Z, main_table)
-        mass = np.clip(main * self._ratios, faint_table[1], faint_table[-2])
-        z = np.interp(mass, faint_table, Z)
-        slope = np.interp(z, _MIDPOINTS, np.diff(faint_table)) + 1e-300
-        # A steep slope, not a wall, leads back from a start whose bounds exclude a ratio.
-        excess = np.abs(np.log(main * self._ratios / mass))
-        terms += np.bincount(sky, np.log(main / slope) - z**2 / 2 - 2000 * excess, len(terms))
-        states[sky, FIRST + SLOT * slot + Z_MASS] = z
+        log_masses[sky, slot] = log_masses[sky, 0] + np.log(self._ratios)
+        for role, slots in enumerate((slice(0, 1), slice(1, None))):
+            if prior.varies[role, Z_MASS]:
+                z, density = _normal_and_density(log_masses[:, slots], prior.tables[0, role, 0])
+                terms += (density * self._on[:, slots]).sum(1)
+                states[:, FIRST + Z_MASS :: SLOT][:, slots] = z
 
         skies = np.arange(len(states))
         return terms + self._batch.log_likelihoods(noise, prior.lenses(states), self._counts, skies)
 
 
-_MIDPOINTS = (Z[1:] + Z[:-1]) / 2
+def _normal_and_density(log_masses: Array, table: Array) -> tuple[Array, Array]:
+    """The z that gives each mass, and the log density of ln M there."""
+    table = np.log(table)
+    inside = np.clip(log_masses, table[1], table[-2])
+    z = np.interp(inside, table, Z)
+    slope = np.interp(z, (Z[1:] + Z[:-1]) / 2, np.diff(table)) + 1e-300
+    # A steep slope, not a wall, leads back from a start whose bounds exclude a known ratio.
+    return z, -(z**2) / 2 - np.log(slope) - 1000 * np.abs(log_masses - inside)
 
 
 def _family_switch(families: int, rng: np.random.Generator) -> Any:
     def propose(states: Array) -> None:
         states[:, FAMILY] = (states[:, FAMILY] + rng.integers(1, families, len(states))) % families
-        states[:, FIRST + Z_MASS] += 0.4 * rng.standard_normal(len(states))
+        states[:, FIRST + Z_MASS] += 0.15 * rng.standard_normal(len(states))
 
     return propose
