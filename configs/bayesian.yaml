@@ -30,9 +30,10 @@ bayesian:
     search_stages: 3    # after each, lost walkers are moved to their ensemble's best
     search_sweeps: 4    # in a sweep, a walker tries each move
     sweeps: 3           # in each emcee step
-    warmup_steps: 3
-    steps: 15           # before convergence is first checked
-    max_steps: 60       # a sky that has not converged by now is marked
+    warmup_stages: 3    # before each, the proposals are fitted to the draws so far
+    warmup_steps: 2
+    steps: 18           # before convergence is first checked
+    max_steps: 50       # a sky that has not converged by now is marked
     min_ess: 50
     max_rhat: 1.1
     kept_draws: 600     # saved for each sky

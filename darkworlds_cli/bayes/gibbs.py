@@ -45,7 +45,7 @@ class Gibbs(emcee.moves.Move):
         states = np.hstack([shared, local.reshape(len(local), -1)])
         sampler = emcee.EnsembleSampler(*states.shape, self._log_prob, moves=self)
         chain = sampler.sample(
-            seeded(states, self.rng), iterations=warmup + steps, store=False,
+            seeded(states, np.array([self._log_prob(row) for row in states]), self.rng), iterations=warmup + steps, store=False,
             skip_initial_state_check=True,
         )  # fmt: skip
         for step, state in enumerate(chain, 1):

@@ -18,26 +18,27 @@ from darkworlds_cli.sky import Array
 DIFFERENTIAL, NUDGE, LEAP, REDRAW, SWITCH_FAMILY, SWAP_LABELS, BIRTH_OR_DEATH = range(7)
 
 
-def schedule(posterior: Posterior, alike: bool, can_leap: bool) -> Array:
+_SEARCH = [(DIFFERENTIAL, 1), (NUDGE, 1), (NUDGE, 1), (REDRAW, 0.3)]
+_MAIN = [(LEAP, 0.9), (DIFFERENTIAL, 0.3), (NUDGE, 0.2), (REDRAW, 0.15)]
+_FAINT = [(REDRAW, 1), (NUDGE, 0.25), (REDRAW, 1), (REDRAW, 0.5)]
+_ALIKE = [(LEAP, 1), (DIFFERENTIAL, 1), (NUDGE, 1), (REDRAW, 0.5)]
+
+
+def schedule(posterior: Posterior, alike: bool, searching: bool) -> Array:
     """One sweep, as rows of (proposal, slot, chance). `alike` halos all count as main ones."""
-    main = [(DIFFERENTIAL, 1), (NUDGE, 1), (NUDGE, 1), (REDRAW, 0.3)]
-    faint = [(REDRAW, 0.5)]
-    if can_leap:
-        main = [(LEAP, 1), (DIFFERENTIAL, 0.4), (NUDGE, 0.3), (REDRAW, 0.15)]
-        if posterior.slots == 1:
-            main.append((LEAP, 1))
-        faint = [(REDRAW, 1), (NUDGE, 0.4), (REDRAW, 1)]
-    if alike:
-        main = faint = [*main, (NUDGE, 0.7), (DIFFERENTIAL, 0.5), (REDRAW, 0.5)]
+    if searching:  # faint halos wait, or they would crowd in to stand for the main one
+        main, faint = _SEARCH, _SEARCH * alike
+    else:
+        main, faint = (_ALIKE, _ALIKE) if alike else (_MAIN, _FAINT)
     rows = [
         (proposal, slot, chance)
         for slot in range(posterior.slots)
         for proposal, chance in (faint if slot else main)
     ]
     if len(posterior.prior.profiles) > 1:
-        rows.append((SWITCH_FAMILY, -1, 0.15))
+        rows.append((SWITCH_FAMILY, -1, 0.1))
     if posterior.slots > 1:
-        rows.append((SWAP_LABELS, -1, 0.15))
+        rows.append((SWAP_LABELS, -1, 0.3 if alike else 0.05))
     if np.isfinite(posterior.log_counts).sum() > 1:
         rows += [(BIRTH_OR_DEATH, -1, 1)] * 4
     return np.array(rows, float)

@@ -28,56 +28,70 @@ class Chain:
     facts: Row
 
 
-def seeded(states: Array, rng: np.random.Generator) -> emcee.State:
+def seeded(states: Array, log_prob: Array, rng: np.random.Generator) -> emcee.State:
     """emcee takes a seed only in this form."""
     generator = {"key": rng.integers(2**32, size=624, dtype=np.uint32), "pos": 624}
-    return emcee.State(states, random_state={"bit_generator": "MT19937", "state": generator})
+    return emcee.State(
+        states, log_prob, random_state={"bit_generator": "MT19937", "state": generator}
+    )
 
 
 def sample(
     sky: Sky, posterior: Posterior, settings: Sampler, alike: bool, rng: np.random.Generator
 ) -> Chain:
+    """`alike` says that all halos share one prior, so that no slot is the main one's."""
     significances = [maps.significance_map(sky)]
-    guide = Guide.of(significances, sky)
-    move = Sweeps(posterior, guide, schedule(posterior, alike, False), settings.walkers)
-    state = seeded(_start(sky, posterior, significances[0], settings, rng), rng)
-    sampler = emcee.EnsembleSampler(*state.coords.shape, move.log_prob, moves=move, vectorize=True)
+    rows = schedule(posterior, alike, searching=True)
+    move = Sweeps(posterior, Guide.of(significances, sky), rows, settings.walkers)
+    start = _start(sky, posterior, significances[0], settings, rng)
+    state = seeded(start, move.log_prob(start), rng)
+    sampler = emcee.EnsembleSampler(*start.shape, move.log_prob, moves=move, vectorize=True)
 
-    move.sweeps = settings.search_sweeps
+    def advance(steps: int, sweeps: int, store: bool = True) -> emcee.State:
+        move.sweeps = sweeps
+        return sampler.run_mcmc(state, steps, store=store, skip_initial_state_check=True)
+
     for stage in range(1, settings.search_stages + 1):
-        state = sampler.run_mcmc(state, 1, store=False, skip_initial_state_check=True)
-        _rescue_lost(state, settings.walkers)
+        state = _rescue_lost(advance(1, settings.search_sweeps, store=False), settings.walkers)
         # With one main halo the map is made once, when that halo is well placed.
         if posterior.slots > 1 and (alike or stage == settings.search_stages):
             residual = _residual(sky, posterior, state, stage if alike else 1)
             significances.append(maps.significance_map(residual))
             move.guide = Guide.of(significances, residual)
 
-    move.sweeps = settings.sweeps
-    state = sampler.run_mcmc(state, settings.warmup_steps, skip_initial_state_check=True)
-    _rescue_lost(state, settings.walkers)
-    move.tally[:], steps = 0, settings.steps
+    history = state.coords[None]
+    for _ in range(settings.warmup_stages):
+        _aim(move, history, alike)
+        state = _rescue_lost(advance(settings.warmup_steps, settings.sweeps), settings.walkers)
+        history = sampler.get_chain(discard=max(sampler.iteration - 2 * settings.warmup_steps, 0))
+
+    move.tally[:], warmup, steps = 0, sampler.iteration, settings.steps
     while True:
-        _aim_leaps(move, sampler.get_chain(discard=sampler.iteration // 4), alike)
-        state = sampler.run_mcmc(state, steps, skip_initial_state_check=True)
-        chain = _assess(sampler, move, settings)
-        done = chain.facts["steps"]
+        _aim(move, history, alike)
+        state = advance(steps, settings.sweeps)
+        chain = _assess(sampler, move, warmup, settings)
+        done, history = chain.facts["steps"], chain.states
         if chain.facts["converged"] or done >= settings.max_steps:
             return chain
         growth = np.clip(1.2 * settings.min_ess / chain.facts["ess"] - 1, 0.5, 1.5)
         steps = min(int(growth * done), settings.max_steps - done)
 
 
-def _aim_leaps(move: Sweeps, states: Array, alike: bool) -> None:
-    states = states[states[..., COUNT] > 0]
-    if len(states) < 10:
+def _aim(move: Sweeps, history: Array, alike: bool) -> None:
+    """Fit leaps and jumps to the draws so far. They then stay fixed for a run of steps."""
+    states = history[history[..., COUNT] > 0]
+    if len(states) < 4:
         return
-    prior, slots = move.posterior.prior, np.zeros(len(states), int)
+    prior, first = move.posterior.prior, np.zeros(len(states), int)
     if alike:
-        slots = np.nanargmax(prior.lenses(states)[..., STRENGTH], axis=1)
-    halos = states[:, FIRST:].reshape(len(states), -1, SLOT)[np.arange(len(states)), slots]
-    move.island = Island.of(prior, states[:, FAMILY], halos)
-    move.rows = schedule(move.posterior, alike, True)
+        first = np.nanargmax(prior.lenses(states)[..., STRENGTH], axis=1)
+    halos = states[:, FIRST:].reshape(len(states), -1, SLOT)
+    move.island = Island.of(prior, states[:, FAMILY], halos[np.arange(len(states)), first])
+    move.rows = schedule(move.posterior, alike, searching=False)
+    if len(history) > 1 and halos.shape[1] > 1:
+        slots = np.arange(halos.shape[1])
+        others = halos[(slots < states[:, COUNT, None]) & (slots != first[:, None])]
+        move.guide = move.guide.haunted(others[:, :2])
 
 
 def _start(
@@ -98,11 +112,12 @@ def _start(
     return states
 
 
-def _rescue_lost(state: emcee.State, walkers: int) -> None:
+def _rescue_lost(state: emcee.State, walkers: int) -> emcee.State:
     values = state.log_prob.reshape(-1, walkers)
     best = np.repeat(values.argmax(1) + np.arange(0, values.size, walkers), walkers)
     lost = state.log_prob < state.log_prob[best] - _LOST
     state.coords[lost], state.log_prob[lost] = state.coords[best[lost]], state.log_prob[best[lost]]
+    return state
 
 
 def _residual(sky: Sky, posterior: Posterior, state: emcee.State, removed: int) -> Sky:
@@ -113,10 +128,10 @@ def _residual(sky: Sky, posterior: Posterior, state: emcee.State, removed: int) 
     return sky.with_shapes(sky.e - fields.mean_shapes(sky, strongest))
 
 
-def _assess(sampler: emcee.EnsembleSampler, move: Sweeps, settings: Sampler) -> Chain:
+def _assess(sampler: emcee.EnsembleSampler, move: Sweeps, warmup: int, settings: Sampler) -> Chain:
     # A chain that had to run on may have been slow to settle, so drop part of the extra too.
-    steps = sampler.iteration - settings.warmup_steps
-    discard = settings.warmup_steps + (steps - settings.steps) // 4
+    steps = sampler.iteration - warmup
+    discard = warmup + (steps - settings.steps) // 4
     states, log_prob = sampler.get_chain(discard=discard), sampler.get_log_prob(discard=discard)
     lenses = move.posterior.prior.lenses(states.reshape(-1, states.shape[2]))
     lenses = lenses.reshape(*log_prob.shape, *lenses.shape[1:])

@@ -17,6 +17,7 @@ class Sampler(Settings, frozen=True):
     search_stages: Annotated[int, Meta(ge=1, le=20)]
     search_sweeps: Steps
     sweeps: Steps
+    warmup_stages: Annotated[int, Meta(ge=1, le=20)]
     warmup_steps: Steps
     steps: Annotated[int, Meta(ge=8, le=100_000)]
     max_steps: Steps
@@ -31,10 +32,12 @@ class Sampler(Settings, frozen=True):
 
     def at(self, effort: Effort) -> "Sampler":
         if effort == "quick":
-            steps = max(8, self.steps * 2 // 3)
+            steps = max(8, self.steps // 2)
             return replace(
                 self,
                 ensembles=max(2, self.ensembles // 2),
+                search_stages=max(1, self.search_stages - 1),
+                warmup_stages=max(1, self.warmup_stages - 1),
                 steps=steps,
                 max_steps=steps,
                 min_ess=self.min_ess / 5,

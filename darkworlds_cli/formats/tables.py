@@ -179,23 +179,33 @@ def _heads_data(lines: list[str], index: int, separator: str, width: int) -> boo
 def _read_body(
     name: str, lines: list[str], start: int, separator: str, width: int, found: dict[str, int]
 ) -> Table:
-    numbers, rows = [], []
-    reader = _split(lines[start:], separator)
-    for index, row in enumerate(reader, 1):
-        line = start + getattr(reader, "line_num", index)
-        if len(row) != width or not row[0] or row[0][0] in "# \t":
-            if lines[line - 1][0] == "#" or not "".join(row).strip():
-                continue
-            if "".join(row[width:]).strip() or (separator == " " and len(row) < width):
-                raise InputError(
-                    f"{name}, line {line}: {len(row)} cells where {width} were expected; "
-                    "look for a stray separator, a decimal comma or a missing value"
-                )
-            row = (row + [""] * width)[:width]
-        numbers.append(line)
-        rows.append(row)
+    rows = list(_split(lines[start:], separator))
+    if len(rows) < len(lines) - start:
+        opened = next(n for n, row in enumerate(rows, start + 1) if "\n" in "".join(row))
+        raise InputError(
+            f"{name}, line {opened}: a quotation mark is not closed on its line; close it"
+        )
+    numbers: Sequence[int] = range(start + 1, len(lines) + 1)
+    # Blank rows and comments begin with a cell that sorts before "$".
+    if set(map(len, rows)) != {width} or min(rows)[0] < "$":
+        numbers = [
+            n for n in numbers if lines[n - 1][0] != "#" and "".join(rows[n - start - 1]).strip()
+        ]
+        rows = [
+            _fitted(rows[n - start - 1], width, separator, f"{name}, line {n}") for n in numbers
+        ]
     columns = list(zip(*rows, strict=True)) or [()] * width
     return Table(name, {column: columns[index] for column, index in found.items()}, numbers)
+
+
+def _fitted(row: list[str], width: int, separator: str, place: str) -> list[str]:
+    """Empty cells at the end may come and go, but a row with more in it has shifted."""
+    if "".join(row[width:]).strip() or (separator == " " and len(row) < width):
+        raise InputError(
+            f"{place}: {len(row)} cells where {width} were expected; "
+            "look for a stray separator, a decimal comma or a missing value"
+        )
+    return (row + [""] * width)[:width]
 
 
 def csv_lines(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
@@ -210,6 +220,7 @@ def _cell(value: Any) -> str:
         return f"{value:.10g}"
     if not isinstance(value, str):
         return "" if value is None else str(value)
+    value = " ".join(value.splitlines())
     if value.startswith(_FORMULA_STARTS):
         value = "'" + value
     return '"' + value.replace('"', '""') + '"' if re.search('[",;#\t\r\n]', value) else value

@@ -36,13 +36,13 @@ def signal_map(sky: Sky, xs: Array, ys: Array, core: float) -> Signal:
 
 
 def filter_core(sky: Sky) -> float:
-    """A core that suits a sky's depth: 150 px in the competition, 30″ in a Subaru field."""
-    return sky.spacing * (0.8 if sky.origin is None else 2.0)
+    """A core that suits a sky's depth: 110 px in the competition, 30″ in a Subaru field."""
+    return sky.spacing * (0.6 if sky.origin is None else 2.0)
 
 
 def filter_grid(sky: Sky) -> tuple[Array, Array]:
     """A grid fine enough for `filter_core`."""
-    return sky.field.grid(0.8 * filter_core(sky), MAX_CELLS)
+    return sky.field.grid(0.9 * filter_core(sky), MAX_CELLS)
 
 
 def noise_level(sky: Sky) -> float:

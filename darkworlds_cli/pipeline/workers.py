@@ -14,6 +14,7 @@ from typing import Any
 import joblib
 
 from darkworlds_cli.errors import InputError
+from darkworlds_cli.pipeline.startup import load_libraries
 
 _MAX_CHUNK = 8
 _TRIES_ALONE = 3
@@ -35,7 +36,9 @@ def workers(jobs: int | None, scheduler: str | None, items: int) -> Iterator["Wo
     """No more processes than `items`, and none at all if one would do."""
     if scheduler is None or not items:
         jobs = max(1, min(jobs or default_jobs(), items))
-        options = {"initializer": _follow_parent, "initargs": (os.getpid(),)}
+        if jobs == 1 and items:
+            load_libraries()
+        options = {"initializer": _start_worker, "initargs": (os.getpid(),)}
         with joblib.parallel_config("loky", inner_max_num_threads=1, **options):
             yield Workers(jobs, (BrokenExecutor,))
         return
@@ -126,8 +129,8 @@ def _call(function: Callable[[Any], Any], value: Any) -> Any:
         return Failure(f"{type(error).__name__}: {error}")
 
 
-def _follow_parent(parent: int) -> None:
-    """In a worker: leave Ctrl-C to the parent, and exit if the parent is killed."""
+def _start_worker(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and exit if the parent is killed."""
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -136,3 +139,4 @@ def _follow_parent(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+    load_libraries()
