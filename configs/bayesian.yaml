@@ -29,11 +29,11 @@ bayesian:
     walkers: 3          # in each ensemble
     search_stages: 3    # after each, lost walkers are moved to their ensemble's best
     search_sweeps: 4    # in a sweep, a walker tries each move
-    sweeps: 3           # in each emcee step
+    sweeps: 4           # in each emcee step
     warmup_stages: 3    # before each, the proposals are fitted to the draws so far
     warmup_steps: 2
-    steps: 18           # before convergence is first checked
-    max_steps: 50       # a sky that has not converged by now is marked
+    steps: 15           # before convergence is first checked
+    max_steps: 40       # a sky that has not converged by now is marked
     min_ess: 50
     max_rhat: 1.1
     kept_draws: 600     # saved for each sky

@@ -8,7 +8,7 @@ from typing import Any
 import emcee
 import numpy as np
 
-from darkworlds_cli.bayes.sampler import seeded
+from darkworlds_cli.bayes.driver import Driver
 from darkworlds_cli.sky import Array
 
 WALKERS = 2
@@ -43,11 +43,10 @@ class Gibbs(emcee.moves.Move):
         """From shared [walker, value] and local [walker, sky, value], yield both at each step."""
         self._shape = local.shape[1:]
         states = np.hstack([shared, local.reshape(len(local), -1)])
-        sampler = emcee.EnsembleSampler(*states.shape, self._log_prob, moves=self)
+        sampler = Driver(states, self._log_prob, self)
         chain = sampler.sample(
-            seeded(states, np.array([self._log_prob(row) for row in states]), self.rng), iterations=warmup + steps, store=False,
-            skip_initial_state_check=True,
-        )  # fmt: skip
+            sampler.start, iterations=warmup + steps, store=False, skip_initial_state_check=True
+        )
         for step, state in enumerate(chain, 1):
             self.tuning = step < warmup
             if step > warmup:
@@ -60,9 +59,9 @@ class Gibbs(emcee.moves.Move):
     def _split(self, row: Array) -> tuple[Array, Array]:
         return row[: len(self.directions)], row[len(self.directions) :].reshape(self._shape)
 
-    def _log_prob(self, row: Array) -> float:
-        shared, local = self._split(row)
-        return self.hierarchy.log_prior(shared) + self.hierarchy.log_terms(shared, local).sum()
+    def _log_prob(self, states: Array) -> Array:
+        prior, terms = self.hierarchy.log_prior, self.hierarchy.log_terms
+        return np.array([prior(s) + terms(s, local).sum() for s, local in map(self._split, states)])
 
     def _sweep(self, shared: Array, local: Array) -> float:
         hierarchy, rng = self.hierarchy, self.rng

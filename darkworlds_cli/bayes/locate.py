@@ -43,7 +43,9 @@ def locate(
     chosen = drawn_counts == count
     halos: list[Row] = []
     if count:
-        halos, lenses[chosen, :count], facts["expected_error"] = _decide(lenses[chosen, :count])
+        halos, lenses[chosen, :count], facts["expected_error"] = _decide(
+            lenses[chosen, :count], chain.facts["ess"] * chosen.mean()
+        )
     answer = Answer(halos, facts | chain.facts)
     if settings.evidence and len(counts) == 1:
         answer.facts["log_evidence"] = sky_log_evidence(sky, posterior, chain.states, rng)
@@ -62,7 +64,7 @@ def posterior_of(sky: Sky, counts: dict[int, float], model: Population) -> Poste
     return Posterior.of(sky, Noise.of(shapes), Prior.of(model, unit), counts)
 
 
-def _decide(lenses: Array) -> tuple[list[Row], Array, float]:
+def _decide(lenses: Array, ess: float) -> tuple[list[Row], Array, float]:
     """The answer's rows, the draws in the answer's order, and the mean distance expected."""
     positions, order = plain.decide(positions_of(lenses))
     draws = np.arange(len(lenses))[:, None]
@@ -74,7 +76,9 @@ def _decide(lenses: Array) -> tuple[list[Row], Array, float]:
         lenses[draws, order[:, ranking]],
     )
     distances = np.sort(np.abs(positions_of(lenses) - positions), 0)
-    r68, r95 = (distances[int(share * len(lenses))] for share in (0.68, 0.95))
+    # The kth of n independent distances holds k / (n + 1) of the posterior, not k / n.
+    ranks = np.array([0.68, 0.95]) * (1 + 1 / max(ess, 20)) * len(lenses)
+    r68, r95 = distances[ranks.astype(int)]
     columns = np.array([positions.real, positions.imag, strengths, r68, r95]).T.tolist()
     rows = [dict(zip(("x", "y", "strength", "r68", "r95"), row, strict=True)) for row in columns]
     return rows, lenses, float(distances.mean())

@@ -9,7 +9,14 @@ import numpy as np
 from darkworlds_cli.bayes import proposals
 from darkworlds_cli.bayes.guide import Guide
 from darkworlds_cli.bayes.island import Island
-from darkworlds_cli.bayes.posterior import Cache, Posterior, adopt, assign, log_posterior
+from darkworlds_cli.bayes.posterior import (
+    Cache,
+    Posterior,
+    adopt,
+    assign,
+    cast_state,
+    log_posterior,
+)
 from darkworlds_cli.compiled import entry, kernel
 from darkworlds_cli.lensing.likelihoods import Noise
 from darkworlds_cli.lensing.prior import COUNT, FIRST, SLOT, Prior
@@ -47,16 +54,24 @@ def schedule(posterior: Posterior, alike: bool, searching: bool) -> Array:
 class Sweeps(emcee.moves.Move):
     """Each run of `walkers` consecutive walkers is an ensemble, and never sees another's."""
 
-    def __init__(self, posterior: Posterior, guide: Guide, rows: Array, walkers: int) -> None:
+    def __init__(
+        self,
+        posterior: Posterior,
+        guide: Guide,
+        rows: Array,
+        walkers: int,
+        rng: np.random.Generator,
+    ) -> None:
         self.posterior, self.guide, self.island = posterior, guide, Island.unknown()
         self.rows, self.walkers, self.sweeps = rows, walkers, 1
         self.tally = np.zeros(2, np.int64)  # proposals made and accepted
+        self._rng = rng
         self._cache = Cache.of(posterior)
         self._trial = np.empty(FIRST + SLOT * posterior.slots)
 
     def propose(self, model: Any, state: emcee.State) -> tuple[emcee.State, Array]:
         before = state.log_prob.copy()
-        self._run(state.coords, state.log_prob, self.sweeps, model.random.randint(2**31))
+        self._run(state.coords, state.log_prob, self.sweeps, int(self._rng.random() * 2**32))
         return state, state.log_prob != before
 
     def log_prob(self, states: Array) -> Array:
@@ -82,7 +97,10 @@ def _sweep(parts: Any, aim: Any, plan: Any, work: Any, states: Array, values: Ar
     np.random.seed(seed)
     for walker in range(len(states)):
         state = states[walker]
-        values[walker] = log_posterior(posterior, cache, state)
+        if sweeps:  # its value is known already
+            cast_state(posterior, cache, state)
+        else:
+            values[walker] = log_posterior(posterior, cache, state)
         adopt(cache)
         for turn in range(sweeps * len(rows)):
             row = rows[turn % len(rows)]

@@ -96,14 +96,9 @@ def log_prior(posterior: Posterior, state: Array) -> float:
 
 
 @routine
-def log_posterior(posterior: Posterior, cache: Cache, state: Array) -> float:
-    """The log of prior × likelihood. Call `adopt` afterwards if the state becomes the current."""
-    prior = log_prior(posterior, state)
-    if prior == -math.inf:
-        return prior
-    count = int(state[COUNT])
-    fields.clear(cache.total)
-    for slot in range(count):
+def cast_state(posterior: Posterior, cache: Cache, state: Array) -> None:
+    """Cast those halos that differ from the current state's."""
+    for slot in range(int(state[COUNT])):
         lens, copy = cache.trial[slot], cache.current[slot]
         fill_lens(posterior.prior, state, slot, lens)
         if not _same(lens, cache.lenses[slot, copy]):
@@ -111,7 +106,19 @@ def log_posterior(posterior: Posterior, cache: Cache, state: Array) -> float:
             fields.cast(posterior.galaxies, lens, cache.fields[slot, copy])
             assign(cache.lenses[slot, copy], lens)
         cache.proposed[slot] = copy
-        fields.add(cache.fields[slot, copy], cache.total)
+
+
+@routine
+def log_posterior(posterior: Posterior, cache: Cache, state: Array) -> float:
+    """The log of prior × likelihood. Call `adopt` afterwards if the state becomes the current."""
+    prior = log_prior(posterior, state)
+    if prior == -math.inf:
+        return prior
+    count = int(state[COUNT])
+    cast_state(posterior, cache, state)
+    fields.clear(cache.total)
+    for slot in range(count):
+        fields.add(cache.fields[slot, cache.proposed[slot]], cache.total)
     galaxies, size, box, noise = posterior.galaxies, posterior.size, posterior.box, posterior.noise
     return prior + log_likelihood(galaxies, size, box, noise, cache.trial[:count], cache.total)
 

@@ -6,6 +6,7 @@ import emcee
 import numpy as np
 
 from darkworlds_cli.bayes import diagnostics
+from darkworlds_cli.bayes.driver import Driver
 from darkworlds_cli.bayes.guide import Guide
 from darkworlds_cli.bayes.island import Island
 from darkworlds_cli.bayes.moves import Sweeps, schedule
@@ -28,24 +29,15 @@ class Chain:
     facts: Row
 
 
-def seeded(states: Array, log_prob: Array, rng: np.random.Generator) -> emcee.State:
-    """emcee takes a seed only in this form."""
-    generator = {"key": rng.integers(2**32, size=624, dtype=np.uint32), "pos": 624}
-    return emcee.State(
-        states, log_prob, random_state={"bit_generator": "MT19937", "state": generator}
-    )
-
-
 def sample(
     sky: Sky, posterior: Posterior, settings: Sampler, alike: bool, rng: np.random.Generator
 ) -> Chain:
     """`alike` says that all halos share one prior, so that no slot is the main one's."""
     significances = [maps.significance_map(sky)]
     rows = schedule(posterior, alike, searching=True)
-    move = Sweeps(posterior, Guide.of(significances, sky), rows, settings.walkers)
-    start = _start(sky, posterior, significances[0], settings, rng)
-    state = seeded(start, move.log_prob(start), rng)
-    sampler = emcee.EnsembleSampler(*start.shape, move.log_prob, moves=move, vectorize=True)
+    move = Sweeps(posterior, Guide.of(significances, sky), rows, settings.walkers, rng)
+    sampler = Driver(_start(sky, posterior, significances[0], settings, rng), move.log_prob, move)
+    state = sampler.start
 
     def advance(steps: int, sweeps: int, store: bool = True) -> emcee.State:
         move.sweeps = sweeps

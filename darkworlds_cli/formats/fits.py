@@ -31,13 +31,16 @@ class FitsTable:
     """Answers as `tables.Table` does."""
 
     name: str
-    cells: dict[str, Any]
+    columns: dict[str, Any]
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
 
     def fail(self, row: int, problem: str) -> NoReturn:
         raise InputError(f"{self.name}, row {row + 1}: {problem}")
 
     def numbers(self, column: str, gaps: bool = False) -> Array:
-        cells = self.cells[column]
+        cells = self.columns[column]
         if cells.ndim != 1 or cells.dtype.kind not in "biuf":
             raise InputError(f"{self.name}: {column} must hold one number a row; see --columns")
         values = np.ma.filled(cells.data.astype(float), np.nan)

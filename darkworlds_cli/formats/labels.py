@@ -51,7 +51,7 @@ def _read(source: Source, aliases: Aliases, unnamed: Sequence[str] | None = None
     data = unpacked(source.read(), source.name)
     advice = f"its header should be {','.join(aliases)}"
     table = read_table(source.name, data, aliases, list(aliases), advice, unnamed)
-    if not table.lines:
+    if not len(table):
         raise InputError(f"{source.name} lists no skies; add a row for each")
     return table
 
@@ -84,7 +84,7 @@ def _positions(table: Table, prefix: str) -> Array:
         names = f"{prefix}x{slot}", f"{prefix}y{slot}"
         x, y = (table.numbers(name, gaps=slot > 1) for name in names)
         empty = np.array(
-            [not (a + b).strip() for a, b in zip(*map(table.cells.get, names), strict=True)]
+            [not (a + b).strip() for a, b in zip(*map(table.cells, names), strict=True)]
         )
         if (bad := ~(empty | np.isfinite(x + y))).any():
             table.fail(int(bad.argmax()), f"{' and '.join(names)} must be numbers, or 0 if absent")

@@ -79,14 +79,14 @@ def parse_sky(name: str, data: bytes, reading: Reading) -> Sky:
         table = fits.read_fits(name, data, aliases, required, _ADVICE)
     else:
         table = read_table(name, data, aliases, required, _ADVICE, unnamed)
-    if not len(table.cells["e1"]):
+    if not len(table):
         raise InputError(f"{name} has no galaxies; add rows below the header, or remove the file")
-    passes = np.ones(len(table.cells["e1"]), bool)
+    passes = np.ones(len(table), bool)
     for cut in cuts:
         passes &= cut.passes(table.numbers(f"{cut.column} (in --where)", gaps=True))
-    if {"ra", "dec"} <= set(table.cells):
+    if {"ra", "dec"} <= set(table.columns):
         return _catalogue(table, passes, reading)
-    if missing := [column for column in "xy" if column not in table.cells]:
+    if missing := [column for column in "xy" if column not in table.columns]:
         raise InputError(f"{name}: the header has no column {', '.join(missing)}; {_ADVICE}")
     return _competition_sky(table, passes, reading)
 
@@ -117,7 +117,7 @@ def _competition_sky(table: Table | fits.FitsTable, passes: Array, reading: Read
 
 def _catalogue(table: Table | fits.FitsTable, passes: Array, reading: Reading) -> Sky:
     ra, dec, e1, e2 = (table.numbers(column, gaps=True) for column in ("ra", "dec", "e1", "e2"))
-    weight = table.numbers("weight", gaps=True) if "weight" in table.cells else np.ones(len(ra))
+    weight = table.numbers("weight", gaps=True) if "weight" in table.columns else np.ones(len(ra))
     size = np.hypot(e1, e2)
     failures = {
         "cut by --where": ~passes,

@@ -2,10 +2,9 @@
 
 import csv
 import functools
-import io
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,7 +13,7 @@ from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.files import text_of
 from darkworlds_cli.sky import Array, Row
 
-MAX_ROWS = 2_000_000
+MAX_ROWS, MAX_LINE = 2_000_000, 100_000
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _HEADER_LINES = 200
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
@@ -25,35 +24,86 @@ _THOUSANDS = re.compile(r"\s*-?[1-9]\d{0,2},\d{3}\s*")
 Aliases = Mapping[str, Sequence[str]]
 
 
-@dataclass(frozen=True)
 class Table:
-    name: str
-    cells: dict[str, Sequence[str]]
-    lines: Sequence[int]
+    """The wanted columns of a file's rows."""
+
+    def __init__(
+        self,
+        name: str,
+        body: list[str],
+        skipped: int,
+        separator: str,
+        width: int,
+        found: dict[str, int],
+    ):
+        self.name, self.columns = name, found
+        self._body, self._skipped, self._separator, self._width = body, skipped, separator, width
+
+    def __len__(self) -> int:
+        return len(self._rows[0]) if self._plain is None else len(self._body)
 
     def fail(self, row: int, problem: str) -> NoReturn:
-        raise InputError(f"{self.name}, line {self.lines[row]}: {problem}")
+        raise InputError(f"{self.name}, line {self._rows[0][row]}: {problem}")
+
+    def cells(self, column: str) -> list[str]:
+        return [row[self.columns[column]] for row in self._rows[1]]
+
+    @functools.cached_property
+    def _plain(self) -> dict[str, Array] | None:
+        """The columns from NumPy's parser, which is far quicker, if they are nothing but numbers."""
+        body, separator = self._body, self._separator
+        if separator == " ":
+            widths = set(map(len, map(str.split, body)))
+        else:
+            widths = {count + 1 for count in set(map(str.count, body, itertools.repeat(separator)))}
+        if widths != {self._width} or '"' in "".join(body):
+            return None
+        try:
+            delimiter, wanted = separator.strip(" ") or None, list(self.columns.values())
+            values = np.loadtxt(body, float, "#", delimiter, usecols=wanted, ndmin=2)
+        except ValueError:
+            return None
+        return (
+            dict(zip(self.columns, values.T.copy(), strict=True))
+            if len(values) == len(body)
+            else None
+        )
+
+    @functools.cached_property
+    def _rows(self) -> tuple[list[int], list[list[str]]]:
+        """The line numbers and the cells of all rows but comments and blanks."""
+        numbers, rows = [], []
+        for number, line in enumerate(self._body, self._skipped + 1):
+            if line.startswith("#") or not "".join(row := _split(line, self._separator)).strip():
+                continue
+            # Empty cells at the end may come and go, but a row with more in it has shifted.
+            if "".join(row[self._width :]).strip() or (
+                self._separator == " " and len(row) < self._width
+            ):
+                raise InputError(
+                    f"{self.name}, line {number}: {len(row)} cells where {self._width} were expected; "
+                    "look for a stray separator, a decimal comma or a missing value"
+                )
+            numbers.append(number)
+            rows.append(row + [""] * (self._width - len(row)))
+        return numbers, rows
 
     def text(self, column: str) -> list[str]:
         """Cells as they were before `csv_lines` guarded them."""
-        cells = (cell.strip() for cell in self.cells[column])
+        cells = (cell.strip() for cell in self.cells(column))
         return [c[1:] if c[:1] == "'" and c[1:].startswith(_FORMULA_STARTS) else c for c in cells]
 
     def numbers(self, column: str, gaps: bool = False) -> Array:
         """With `gaps`, empty cells and NaN are let through as NaN."""
-        cells = self.cells[column]
-        try:
-            values = np.fromiter(map(float, cells), float, len(cells))
-        except ValueError:
-            values = self._untidy_numbers(column)
+        values = self._untidy_numbers(column) if self._plain is None else self._plain[column]
         if not gaps and not np.isfinite(values).all():
-            row = int(np.isfinite(values).argmin())
+            row, cells = int(np.isfinite(values).argmin()), self.cells(column)
             found = repr(cells[row].strip()) if cells[row].strip() else "empty"
             self.fail(row, f"{column} is {found}; give a finite number, or remove the row")
         return values
 
     def _untidy_numbers(self, column: str) -> Array:
-        cells = self.cells[column]
+        cells = self.cells(column)
         with_commas = [row for row, cell in enumerate(cells) if "," in cell]
         if with_commas and (
             any("." in cell for cell in cells)
@@ -111,24 +161,27 @@ def read_table(
     unnamed: Sequence[str] | None = None,
 ) -> Table:
     """`unnamed` lists the columns in order, for a file that has no header."""
-    if max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS + _HEADER_LINES:
+    if len(data) > MAX_ROWS and max(map(data.count, (b"\n", b"\r"))) > MAX_ROWS + _HEADER_LINES:
         raise InputError(f"{name} is over the limit of {MAX_ROWS:,} rows; cut it down or split it")
-    lines = list(io.StringIO(text_of(data, name), newline=None))
-    if not any(line.strip() for line in lines):
+    lines = text_of(data, name).replace("\r\n", "\n").replace("\r", "\n").rstrip().split("\n")
+    if lines == [""]:
         raise InputError(f"{name} is empty; {advice}")
-    try:
-        start, separator, header = _find_header(name, lines, aliases, required, unnamed)
-        found = find_columns(f"{name}, line {start}", header, aliases)
-        require_columns(f"{name}, line {start}", header, found, required, advice)
-        return _read_body(name, lines, start, separator, len(header), found)
-    except csv.Error as error:
-        raise InputError(f"{name}: {error}; check its quotation marks") from error
+    if max(map(len, lines)) > MAX_LINE:
+        raise InputError(
+            f"{name} has a line over the limit of {MAX_LINE:,} characters; is it a table?"
+        )
+    start, separator, header = _find_header(name, lines, aliases, required, unnamed)
+    found = find_columns(f"{name}, line {start}", header, aliases)
+    require_columns(f"{name}, line {start}", header, found, required, advice)
+    return Table(name, lines[start:], start, separator, len(header), found)
 
 
-def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def _split(line: str, separator: str) -> list[str]:
     if separator == " ":
-        return map(str.split, lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        return line.split()
+    if '"' not in line:
+        return line.split(separator)
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
 def _find_header(
@@ -142,11 +195,7 @@ def _find_header(
     known = {_loosely(alias): column for column, names in aliases.items() for alias in names}
     best: tuple[int, int, str, Sequence[str]] = (-1, 0, ",", [])
     for index, line in enumerate(lines[:_HEADER_LINES]):
-        splits = [
-            (s, next(_split([line.lstrip("#")], s), []))
-            for s in _SEPARATORS
-            if s in line or s == " "
-        ]
+        splits = [(s, _split(line.lstrip("#"), s)) for s in _SEPARATORS if s in line or s == " "]
         for separator, cells in splits:
             named = {known.get(_loosely(cell)) for cell in cells} - {None}
             # A sentence may mention every column, but a comment or title is not followed by data.
@@ -174,38 +223,6 @@ def _heads_data(lines: list[str], index: int, separator: str, width: int) -> boo
     if separator != " " or following is None:
         return True
     return len(following.split()) == width and not following.startswith("#")
-
-
-def _read_body(
-    name: str, lines: list[str], start: int, separator: str, width: int, found: dict[str, int]
-) -> Table:
-    rows = list(_split(lines[start:], separator))
-    if len(rows) < len(lines) - start:
-        opened = next(n for n, row in enumerate(rows, start + 1) if "\n" in "".join(row))
-        raise InputError(
-            f"{name}, line {opened}: a quotation mark is not closed on its line; close it"
-        )
-    numbers: Sequence[int] = range(start + 1, len(lines) + 1)
-    # Blank rows and comments begin with a cell that sorts before "$".
-    if set(map(len, rows)) != {width} or min(rows)[0] < "$":
-        numbers = [
-            n for n in numbers if lines[n - 1][0] != "#" and "".join(rows[n - start - 1]).strip()
-        ]
-        rows = [
-            _fitted(rows[n - start - 1], width, separator, f"{name}, line {n}") for n in numbers
-        ]
-    columns = list(zip(*rows, strict=True)) or [()] * width
-    return Table(name, {column: columns[index] for column, index in found.items()}, numbers)
-
-
-def _fitted(row: list[str], width: int, separator: str, place: str) -> list[str]:
-    """Empty cells at the end may come and go, but a row with more in it has shifted."""
-    if "".join(row[width:]).strip() or (separator == " " and len(row) < width):
-        raise InputError(
-            f"{place}: {len(row)} cells where {width} were expected; "
-            "look for a stray separator, a decimal comma or a missing value"
-        )
-    return (row + [""] * width)[:width]
 
 
 def csv_lines(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:

@@ -14,7 +14,7 @@ from darkworlds_cli.sky import Array
 # Shifts on offer, in units of a halo's expected error: along its mean axis, and across it.
 _ALONG = np.array([0, 0.04, 0.08, 0.14, 0.22, 0.32, 0.45, 0.65, 1, -0.06, -0.15, -0.3, -0.6])
 _SHIFTS = np.concatenate([_ALONG, _ALONG[[0, 3, 5, 7]] + 0.15j, _ALONG[[0, 3, 5, 7]] - 0.15j])
-_MAX_DRAWS = 400
+_MAX_DRAWS = 600
 
 
 class Options(NamedTuple):
@@ -27,18 +27,23 @@ class Options(NamedTuple):
 
 def options(answer: Array, draws: Array, masses: Array, side: float) -> Options:
     """For one sky, from complex draws [draw, halo] already matched to the answer."""
-    chosen = np.linspace(0, len(draws) - 1, min(len(draws), _MAX_DRAWS)).astype(int)
-    draws, masses = draws[chosen], masses[chosen]
+    stride = -(-len(draws) // _MAX_DRAWS)
+    draws, masses = draws[::stride], masses[::stride]
     references = (draws * masses).sum(1, keepdims=True) / masses.sum(1, keepdims=True)
     turns = np.ascontiguousarray(axes(draws, references).T.conj())
     scales = np.abs(draws - answer).mean(0) * unit(turns.mean(1).conj())
     positions = answer[:, None] + scales[:, None] * _SHIFTS
-    positions = np.clip(positions.real, 0, side) + 1j * np.clip(positions.imag, 0, side)
-    gaps = positions.astype(np.complex64)[..., None] - np.ascontiguousarray(draws.T)[:, None]
-    distances = np.abs(gaps)
-    gaps *= turns[:, None]
-    gaps *= 1 / (distances + 1e-6)
-    return Options(positions, distances.mean(2), gaps.mean(2))
+    positions = np.minimum(np.maximum(positions.view(float), 0), side).view(complex)
+    # Real float32 arrays [halo, shift, draw], which are several times quicker than complex ones.
+    dx, dy = (
+        part(positions).astype(np.float32)[..., None]
+        - part(draws).T.astype(np.float32, "C")[:, None]
+        for part in (np.real, np.imag)
+    )
+    distances = np.sqrt(dx * dx + dy * dy) + 1e-6
+    turns = turns[..., None].astype(np.complex64) / len(draws)
+    directions = (dx / distances) @ turns + 1j * ((dy / distances) @ turns)
+    return Options(positions, distances.mean(2), directions[..., 0])
 
 
 def decide(skies: list[Options]) -> list[Array]:

@@ -1,11 +1,11 @@
 """One sky's saved result: an .npz file that holds its answer, its draws and its galaxies."""
 
 import io
-import json
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from darkworlds_cli.sky import Answer, Array, Field, Row, Sky
@@ -35,7 +35,9 @@ def encode(sky: Sky, answer: Answer, fingerprint: str) -> tuple[str, bytes]:
     """The record as JSON, and the whole file."""
     origin = list(sky.origin) if sky.origin else None
     about = fingerprint, len(sky), list(sky.field.box), origin, list(sky.notes)
-    text = json.dumps(vars(Record(*about, answer.halos, answer.facts, answer.tables)))
+    text = msgspec.json.encode(
+        Record(*about, answer.halos, answer.facts, answer.tables), enc_hook=np.generic.item
+    ).decode()
     galaxies = np.array([sky.x, sky.y, sky.e.real, sky.e.imag, sky.weight], np.float32)
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
@@ -49,7 +51,7 @@ def encode(sky: Sky, answer: Answer, fingerprint: str) -> tuple[str, bytes]:
 
 
 def parse(text: str) -> Record:
-    return Record(**json.loads(text))
+    return msgspec.json.decode(text, type=Record)
 
 
 def read(path: Path, *names: str) -> tuple[str, dict[str, Array]] | None:

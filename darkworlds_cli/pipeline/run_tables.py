@@ -1,6 +1,5 @@
 """A run's tables, written from its records."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from darkworlds_cli.formats.files import read_file, write_file
@@ -38,25 +37,28 @@ def read_reasons(folder: Path) -> dict[str, str]:
 
 
 def write_tables(folder: Path, outcomes: Outcomes) -> None:
-    def rows(table: str) -> Iterator[Row]:
-        for sky, text in outcomes.items():
-            record = text if isinstance(text, Failure) else records.parse(text)
-            if table == "skies":
-                yield sky_row(sky, record)
-            elif not isinstance(record, Failure):
-                found = record.halos if table == "halos" else record.tables.get(table, [])
-                for number, row in enumerate(found, 1):
-                    yield {"sky": sky, table.removesuffix("s"): number} | row
+    def tables_of(sky: str) -> dict[str, list[Row]]:
+        if isinstance(text := outcomes[sky], Failure):
+            return {"skies": [sky_row(sky, text)]}
+        record = records.parse(text)
+        numbered = {"halo": record.halos, "round": record.tables.get("rounds", [])}
+        return {"skies": [sky_row(sky, record)]} | {
+            f"{name}s": [{"sky": sky, name: n} | row for n, row in enumerate(rows, 1)]
+            for name, rows in numbered.items()
+        }
 
-    leading = {
-        "rounds": [],
-        "halos": ["sky", "halo", "x", "y", "strength", "r68", "r95"],
-        "skies": ["sky", "status", "galaxies", "halos"],  # last: it marks the run as finished
+    columns = {
+        "rounds": {},
+        "halos": dict.fromkeys(["sky", "halo", "x", "y", "strength", "r68", "r95"]),
+        "skies": dict.fromkeys(["sky", "status", "galaxies", "halos"]),  # last: it marks the end
     }
-    for table, first in leading.items():
-        columns = dict.fromkeys(first) | {column: None for row in rows(table) for column in row}
-        if table == "skies":
-            columns.pop("reason", None)
-            columns["reason"] = None
-        if columns:
-            write_file(folder / f"{table}.csv", csv_lines(list(columns), rows(table)))
+    for sky in outcomes:
+        for table, rows in tables_of(sky).items():
+            columns[table] |= rows[0] if rows else {}
+    columns["skies"]["reason"] = columns["skies"].pop("reason", None)
+    for table, names in columns.items():
+        if names:
+            lines = csv_lines(
+                list(names), (r for sky in outcomes for r in tables_of(sky).get(table, []))
+            )
+            write_file(folder / f"{table}.csv", lines)

@@ -16,7 +16,7 @@ import joblib
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.pipeline.startup import load_libraries
 
-_MAX_CHUNK = 8
+_MAX_CHUNK = 16
 _TRIES_ALONE = 3
 
 
@@ -73,7 +73,7 @@ class Workers:
         `argument` runs here, just before its item is sent, so that few are in memory at once.
         """
         waiting = dict.fromkeys(keys)
-        chunk = 1 if heavy else max(1, min(_MAX_CHUNK, len(keys) // (8 * max(self.jobs, 2))))
+        chunk = 1 if heavy else max(1, min(_MAX_CHUNK, len(keys) // (15 * max(self.jobs, 2))))
 
         def attempt(batch: list[Any], sent: list[Any]) -> Iterator[tuple[Any, Any]]:
             def tasks() -> Iterator[Any]:
