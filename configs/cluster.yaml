@@ -8,7 +8,7 @@ bayesian:
   sampler:
     search_stages: 5
     search_sweeps: 12
-    sweeps: 4
+    sweeps: 6
     warmup_steps: 10
     steps: 50
     max_steps: 100

@@ -13,33 +13,32 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough for loops to vectorise, while tests for infinity still work.
 _FLAGS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+# No compiled function allocates, so numba need not count references, which is slow.
+_FLAGS |= {"_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that only compiled code calls. It may not allocate arrays.
-
-    Without allocation numba need not count references, which would cost as much as the maths.
-    """
+    """Compile a function that only compiled code calls."""
     import numba
 
-    return numba.njit(_nrt=False, no_cpython_wrapper=True, forceinline=True, **_FLAGS)(function)
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_FLAGS)(function)
 
 
 def routine(function: Function) -> Function:
     """Like `kernel`, for a function too large to be worth inlining."""
     import numba
 
-    return numba.njit(_nrt=False, no_cpython_wrapper=True, **_FLAGS)(function)
+    return numba.njit(no_cpython_wrapper=True, **_FLAGS)(function)
 
 
 def entry(function: Function) -> Function:
-    """Compile a function that Python calls, and keep the result on disk. It may not allocate."""
+    """Compile a function that Python calls, and keep the result on disk."""
     import numba
 
     folder = cache_folder()
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        return numba.njit(cache=folder is not None, _nrt=False, nogil=True, **_FLAGS)(function)
+        return numba.njit(cache=folder is not None, nogil=True, **_FLAGS)(function)
     finally:
         numba.config.CACHE_DIR = previous
 

@@ -50,7 +50,9 @@ def locate(
     if settings.evidence and len(counts) == 1:
         answer.facts["log_evidence"] = sky_log_evidence(sky, posterior, chain.states, rng)
     if summarise and count:
-        answer.tables["summary"] = _summary(lenses[chosen, :count], chain, model)
+        answer.tables["summary"] = _summary(
+            lenses[chosen, :count], chosen.reshape(chain.log_prob.shape), model
+        )
     answer.arrays = _kept_draws(chain, lenses, chosen, settings.kept_draws)
     return answer
 
@@ -84,7 +86,7 @@ def _decide(lenses: Array, ess: float) -> tuple[list[Row], Array, float]:
     return rows, lenses, float(distances.mean())
 
 
-def _summary(lenses: Array, chain: Chain, model: Population) -> list[Row]:
+def _summary(lenses: Array, chosen: Array, model: Population) -> list[Row]:
     """A row for each quantity that varies, under the name that the model's form gives it."""
     columns = {}
     for index, halo in enumerate(lenses.transpose(1, 2, 0)):
@@ -98,11 +100,17 @@ def _summary(lenses: Array, chain: Chain, model: Population) -> list[Row]:
             {"rmax": 1 / radius} if isinstance(role.size, ReciprocalNormal) else {"radius": radius}
         )
         del named["profile"]
+        if not role.ellipticity:
+            del named["a"], named["b"]
+        if model.shapes.likelihood == "measured":  # its mass is only the strength in other units
+            named.pop("mass", None)
         suffix = str(index + 1) if lenses.shape[1] > 1 else ""
         columns |= {name + suffix: v for name, v in named.items() if np.ptp(v) > 1e-9 * abs(v[0])}
-    # With an inferred count, the chosen draws no longer fill whole steps: treat them as one chain.
-    walkers = chain.log_prob.shape[1] if len(lenses) == chain.log_prob.size else 1
-    draws = np.transpose(list(columns.values())).reshape(-1, walkers, len(columns))
+    draws = np.transpose(list(columns.values()))
+    if chosen.all():
+        return diagnostics.summarise(list(columns), draws.reshape(*chosen.shape, -1))
+    # With an inferred count the walkers have unequal shares: lay them end to end, as one chain.
+    draws = draws[np.argsort(np.nonzero(chosen)[1], kind="stable"), None]
     return diagnostics.summarise(list(columns), draws)
 
 

@@ -70,7 +70,8 @@ def evaluate(
             likelihoods = []
             if isinstance(start.model, Population):
                 held_out = [
-                    (*pair, models[fold]) for pair, fold in zip(labelled, fold_of, strict=True)
+                    (*pair, Solver(config, models[fold]))
+                    for pair, fold in zip(labelled, fold_of, strict=True)
                 ]
                 likelihoods = each(_log_likelihood, held_out, "Likelihoods")
 
@@ -122,7 +123,6 @@ def _locate(job: tuple[Sky, int | None, Solver]) -> tuple[Answer, Any]:
     return Answer(answer.halos, answer.facts), submission.options_for(answer, sky.field.width)
 
 
-def _log_likelihood(job: tuple[Sky, Truth, Population]) -> float:
-    from darkworlds_cli.bayes.evidence import labelled_log_likelihood
-
-    return labelled_log_likelihood(*job, random_for(0, job[0].id))
+def _log_likelihood(job: tuple[Sky, Truth, Solver]) -> float:
+    sky, truth, solver = job
+    return solver.log_likelihood(sky, truth)

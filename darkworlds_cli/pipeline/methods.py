@@ -17,7 +17,7 @@ from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.pipeline.config import Config
 from darkworlds_cli.pipeline.models import Model, load_model
 from darkworlds_cli.pipeline.progress import Progress
-from darkworlds_cli.sky import Answer, Field, Labelled, Sky, Training
+from darkworlds_cli.sky import Answer, Field, Labelled, Sky, Training, Truth
 from darkworlds_cli.subtraction.settings import Tuning
 
 
@@ -57,16 +57,26 @@ class Solver:
         rng = random_for(config.seed, sky.id)
         return bayes.locate(sky, counts, self.model, settings, rng, summarise)
 
+    def log_likelihood(self, sky: Sky, truth: Truth) -> float:
+        """Of a Bayesian model, given the halos' true positions."""
+        from darkworlds_cli.bayes.evidence import labelled_log_likelihood
+
+        assert isinstance(self.model, Population)
+        return labelled_log_likelihood(sky, truth, self.model, random_for(0, sky.id))
+
     def compile(self, progress: Progress) -> None:
         """Fill the cache once, here, or every worker would compile for itself."""
         folder = cache_folder()
         marker = folder and folder / f"{self.config.method}.ready"
         if marker and marker.exists():
             return
-        progress.say("Compiling for this machine: about 15 s, and only on the first run")
+        seconds = 2 if isinstance(self.model, Tuning) else 15
+        progress.say(f"Compiling for this machine: about {seconds} s, and only on the first run")
         x, y, e1, e2 = np.random.default_rng(0).random((4, 64))
         sky = Sky("", 4200 * x, 4200 * y, (e1 + 1j * e2) / 4, np.ones(64), Field.square(4200))
         self.locate(sky, 2)
+        if isinstance(self.model, Population):
+            self.log_likelihood(sky, Truth(np.ones(1, complex), 1))
         if marker:
             with contextlib.suppress(OSError):
                 marker.touch()

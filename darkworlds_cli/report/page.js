@@ -15,6 +15,7 @@ function element(tag, properties, ...children) {
 function format(value, column) {
   if (typeof value !== "number") return String(value ?? "");
   if (column === "ra" || column === "dec") return value.toFixed(5);
+  if (/^p\d$/.test(column)) return value.toFixed(2);
   if (Math.abs(value) >= 1e7) return value.toExponential(2);
   return Number.isInteger(value) || Math.abs(value) >= 100 ? value.toFixed(0) : value.toPrecision(3);
 }
@@ -203,7 +204,7 @@ function showSet(set) {
   byId("sets").replaceChildren(...(data.sets.length > 1 ? data.sets.map(tab) : []));
   byId("summary").replaceChildren(
     card("Summary", [set.summary]), card("Errors of the plain answers, in px", set.errors),
-    card("Coverage", set.coverage), card("Counts", set.confusion), ...set.ratios.map(ratioChart));
+    card("Coverage", set.coverage), card(set.counted ? "Counts" : "Counts (given, not inferred)", set.confusion), ...set.ratios.map(ratioChart));
   update({ set, page: 0, column: null, sky: set.skies.find((sky) => sky.picture) ?? set.skies[0] });
 }
 

@@ -1,0 +1,150 @@
+"""Calibration, convergence and training."""
+
+import json
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+from scipy.signal import lfilter
+from support import PHYSICAL, darkworlds, labelled_skies, table
+
+from darkworlds_cli import api
+from darkworlds_cli.bayes import diagnostics
+from darkworlds_cli.bayes.training import mass_ratios
+from darkworlds_cli.bayes.values import Values
+from darkworlds_cli.formats.yaml_files import read_yaml
+from darkworlds_cli.lensing.distributions import Uniform
+from darkworlds_cli.lensing.population import Family, Role
+from darkworlds_cli.metric.comparison import Trial, resamples
+from darkworlds_cli.pipeline import methods, records
+from darkworlds_cli.pipeline.config import load_config
+from darkworlds_cli.sky import Truth
+
+
+def test_effective_size_of_an_autoregressive_series():
+    draws = lfilter([1], [1, -0.8], np.random.default_rng(0).standard_normal((5000, 12, 1)), axis=0)
+    assert diagnostics.effective_size(draws)[0] == pytest.approx(60_000 * 0.2 / 1.8, rel=0.1)
+
+
+def test_rhat_sees_one_ensemble_apart_and_ignores_constants():
+    draws = np.random.default_rng(0).standard_normal((200, 12, 3))
+    draws[:, :3, 1] += 2
+    draws[..., 2] = 7
+    mixed, apart, constant = diagnostics.rhat(draws, ensembles=4)
+    assert mixed < 1.01 < 1.3 < apart
+    assert constant == 1
+    assert diagnostics.effective_size(draws)[1] < 100
+
+
+def figures(labelled, hide_counts):
+    finder, truths = api.Finder(), [truth for _, truth in labelled]
+    answers = [finder.locate(sky, None if hide_counts else len(t.positions)) for sky, t in labelled]
+    return Trial(answers, [a.positions for a in answers], truths).figures(
+        resamples(len(truths))
+    ), answers
+
+
+def test_radii_and_expected_error_are_calibrated():
+    found, answers = figures(labelled_skies(450, seed=11), hide_counts=False)
+    for role in ("main", "faint"):
+        assert found[f"{role}_r68"][0] == pytest.approx(0.68, abs=0.07)
+        assert found[f"{role}_r95"][0] == pytest.approx(0.95, abs=0.035)
+    assert abs(found["F_over_expected"][0]) < 3 * found["F_over_expected"].std()
+    steps = {(answer.facts["converged"], answer.facts["steps"]) for answer in answers}
+    settings = load_config().bayesian.sampler
+    assert (True, settings.steps) in steps
+    assert {taken for converged, taken in steps if not converged} == {settings.max_steps}
+
+
+def test_counts_are_better_than_chance_and_as_sure_as_they_say():
+    found, answers = figures(labelled_skies(300, seed=12), hide_counts=True)
+    assert found["log_loss"][0] < 1.07
+    stated = np.mean([answer.facts[f"p{len(answer.halos)}"] for answer in answers])
+    assert found["count_accuracy"][0] == pytest.approx(stated, abs=0.08)
+
+
+def test_a_sky_of_noise_has_no_halo_if_none_is_allowed():
+    sky = labelled_skies(1, seed=13)[0][0]
+    turns = np.exp(2j * np.pi * np.random.default_rng(0).random(len(sky)))
+    answer = api.Finder(counts=[0, 1, 2, 3]).locate(sky.with_shapes(sky.e * turns))
+    assert answer.halos == []
+    assert answer.facts["p0"] > 0.7
+
+
+def test_mass_ratios_come_from_the_reference_point():
+    positions, masses = np.array([100 + 200j, 3000 + 900j, 1500 + 3800j]), np.array([1, 0.1, 0.03])
+    centre = np.round(np.average(positions, weights=masses), 2)
+    np.testing.assert_allclose(mass_ratios(Truth(positions, centre)), masses[1:], rtol=1e-3)
+    assert np.isnan(mass_ratios(Truth(positions, 0j))).all()
+    assert np.isnan(mass_ratios(Truth(np.array([1, 1000, 3000.0]) + 5j, 200 + 5j))).all()
+
+
+def test_training_recovers_the_simulated_values_from_far_away():
+    config = load_config(flags={"bayesian.training.steps": 300})
+    start = replace(
+        PHYSICAL,
+        families={"isothermal": Family(0.2, 120, 0.4), "nfw": Family(0.8, 400, 0.9, 600, 0.1)},
+        main=Role(Uniform(0.4, PHYSICAL.main.mass.high), ellipticity=0.02),
+        faint=Role(Uniform(0.03, 0.05)),
+        shapes=replace(PHYSICAL.shapes, sigma=0.3, spread=0.1, hole_edge=0.9),
+    )
+    training = methods.train(labelled_skies(150, seed=14, galaxies=400), config, start)
+    true_values = Values(PHYSICAL, config.bayesian.training.fit).tidied({}, anchored=False)
+    errors = {
+        row["parameter"]: (row["mean"] - true_values[row["parameter"]]) / row["sd"]
+        for row in training.summary
+    }
+    assert max(map(abs, errors.values())) < 3.5, errors
+    assert training.model.families["isothermal"].strength == pytest.approx(
+        PHYSICAL.families["isothermal"].strength, rel=0.08
+    )
+
+
+PUBLISHED = {
+    "stage one": (
+        {"rmax": (0.0531, 0.0280), "lm": (3.850, 0.292), "sig2": (0.04502, 0.00243)},
+        85.42,
+    ),
+    "Sky1": ({"x": (1046.2, 43.1), "y": (1090.8, 64.7), "lm": (3.880, 0.201)}, 88.06),
+    "Sky2": ({"x": (3457.5, 27.8), "y": (1886.2, 24.6), "lm": (3.874, 0.167)}, 147.50),
+}
+
+
+def test_two_stage_gives_the_published_values(real_data, tmp_path):
+    def check(name, summary, facts):
+        values, log_evidence = PUBLISHED[name]
+        means = {row["parameter"]: row["mean"] for row in summary}
+        for key, (mean, sd) in values.items():
+            assert means[key] == pytest.approx(mean, abs=sd / 4), (name, key)
+        assert facts["log_evidence"] == pytest.approx(log_evidence, abs=0.5)
+
+    skies, model = real_data / "kaggle/Train_Skies", tmp_path / "model.yaml"
+    truth = real_data / "kaggle/Training_halos.csv"
+    darkworlds(
+        "train", skies / "Training_Sky1.csv", "--truth", truth, "-c", "two-stage", "-o", model
+    )
+    check("stage one", read_yaml(model)["summary"], read_yaml(model)["training"])
+    for sky in ("Sky1", "Sky2"):
+        darkworlds(
+            "infer",
+            skies / f"Training_{sky}.csv",
+            "-c",
+            "two-stage",
+            "--model",
+            model,
+            "-o",
+            tmp_path / sky,
+        )
+        record = records.parse(records.read(tmp_path / sky / f"draws/{sky}.npz")[0])
+        check(sky, record.tables["summary"], record.facts)
+
+
+def test_the_real_training_skies_are_solved_well(real_data, tmp_path):
+    kaggle, submission = real_data / "kaggle", tmp_path / "submission.csv"
+    darkworlds("infer", kaggle / "Train_Skies", "-o", tmp_path / "run")
+    darkworlds("submit", tmp_path / "run", "-o", submission)
+    score = json.loads(
+        darkworlds("score", submission, "--truth", kaggle / "Training_halos.csv", "--json").stdout
+    )
+    assert score["score"] < 0.65
+    assert len(table(tmp_path / "run", "halos")) == 480

@@ -1,0 +1,238 @@
+"""The compiled float32 physics, against plain float64 formulas and GalSim."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+from numba import njit
+from scipy import stats
+from support import PHYSICAL, complex_normal, complex_uniform, labelled_skies, sky_at
+
+from darkworlds_cli.lensing import distributions, fastmath, fields, maps, noise, profiles, simulator
+from darkworlds_cli.lensing.batch import Batch
+from darkworlds_cli.lensing.likelihoods import Noise
+from darkworlds_cli.lensing.masses import mass_and_concentration
+from darkworlds_cli.lensing.population import Shapes
+from darkworlds_cli.lensing.profiles import FLAT_CORE, ISOTHERMAL, NFW
+from darkworlds_cli.sky import Field, Sky
+
+pytestmark = pytest.mark.filterwarnings("ignore:'where' used without 'out'")  # inside GalSim
+
+fast_log, fast_exp = njit(lambda x: fastmath.log(x)), njit(lambda x: fastmath.exp(x))
+
+
+def lens(profile, position, strength, radius, a=0.0, b=0.0):
+    return [position.real, position.imag, strength, radius, a, b, 1.0, profile]
+
+
+def plain_field(sky, lenses):
+    kappa, gamma = 0, 0
+    for x, y, strength, radius, a, b, _, profile in lenses:
+        d = np.array([sky.x - x, sky.y - y])
+        v = np.array([[1 - a, -b], [-b, 1 + a]]) @ d
+        r = np.sqrt((d * v).sum(0))
+        u, v = r / radius, (v[0] + 1j * v[1]) / r
+        mean, shear = {
+            ISOTHERMAL: ((1 + u**2) ** -0.5, u**2 / 2 * (1 + u**2) ** -1.5),
+            NFW: profiles.exact_nfw(u),
+            FLAT_CORE: (0 * u, 1 / np.maximum(u, 1)),
+        }[profile]
+        kappa += strength / radius * (mean - shear * abs(v) ** 2) * (profile != FLAT_CORE)
+        gamma += strength / radius * (-(a + 1j * b) * mean - shear * v**2)
+    return kappa, gamma
+
+
+def plain_source_density(e, kappa, gamma, shapes):
+    """docs/model.md's formulas, in complex float64."""
+    shear = abs(gamma)
+    depth = kappa + shear
+    soft = np.hypot(1 - depth, shapes.spread * depth)
+    k = (1 - depth + soft) / 2 + shear
+    g = gamma / k
+    s = (e - g) / (1 - g.conj() * e) * (gamma / shear).conj()
+    along = np.hypot(shapes.sigma, shapes.spread * shear / (soft * (k + shear)))
+    jacobian = ((1 - abs(g) ** 2) / abs(1 - g.conj() * e) ** 2) ** 2
+    lensed = jacobian * stats.norm.pdf(s.real, 0, along) * stats.norm.pdf(s.imag, 0, shapes.sigma)
+    t = np.clip((shapes.hole_edge - depth) / shapes.hole_blur, -1, 1)
+    seen = 0.5 + 0.75 * t - 0.25 * t**3
+    mixture = (1 - shapes.outliers) * lensed + shapes.outliers / np.pi
+    return seen * mixture + (1 - seen) * shapes.leak / np.pi, seen
+
+
+def compiled_likelihood(sky, lenses, shapes):
+    arguments = np.array([lenses], float), np.array([len(lenses)]), np.array([0])
+    return Batch([sky]).log_likelihoods(Noise.of(shapes), *arguments)[0]
+
+
+@given(st.floats(-60, 60))
+def test_fast_log_and_exp(x):
+    assert fast_exp(np.float32(x)) == pytest.approx(np.exp(x), rel=2e-5, abs=0)
+    assert fast_log(np.float32(np.exp(x))) == pytest.approx(x, rel=1e-6, abs=1e-6)
+
+
+def test_nfw_and_its_mass_agree_with_galsim():
+    galsim = pytest.importorskip("galsim")
+    halo = galsim.NFWHalo(0.7 * 1e15, 4, 0.3, omega_m=0.3, omega_lam=0.7)
+    places = halo.rs_arcsec * np.geomspace(0.02, 30, 400) * np.exp(1j * np.arange(400))
+    g1, g2 = halo.getShear((places.real, places.imag), 1.0, reduced=False)
+    expected = halo.getConvergence((places.real, places.imag), 1.0)
+    kappa_s = 1.5 * halo.getConvergence((halo.rs_arcsec, 0.0), 1.0)  # κ(rₛ) = 2κₛ/3
+
+    strength = kappa_s * halo.rs_arcsec
+    kappa, gamma = fields.convergence_and_shear(
+        sky_at(places), [lens(NFW, 0j, strength, halo.rs_arcsec)]
+    )
+    np.testing.assert_allclose(gamma, g1 + 1j * g2, rtol=1e-3)
+    np.testing.assert_allclose(kappa, expected, rtol=3e-3)
+    mass, concentration = mass_and_concentration(
+        np.array([strength]), np.array([halo.rs_arcsec]), 0.3, 1, 70, 0.3
+    )
+    assert (mass[0], concentration[0]) == pytest.approx((1e15, 4), rel=0.01)
+
+
+def test_an_elliptical_field_is_the_second_derivative_of_its_potential():
+    a, b, theta, core, step = 0.12, -0.07, 250.0, 30.0, 0.5
+    places = 900 * complex_normal(np.random.default_rng(0), 50)
+
+    def potential(z):
+        return theta * np.sqrt(
+            core**2 + (1 - a) * z.real**2 + (1 + a) * z.imag**2 - 2 * b * z.real * z.imag
+        )
+
+    def curvature(direction):
+        return (
+            potential(places + step * direction)
+            - 2 * potential(places)
+            + potential(places - step * direction)
+        ) / step**2
+
+    xx, yy, rising, falling = map(curvature, np.exp(1j * np.radians([0, 90, 45, -45])))
+    kappa, gamma = fields.convergence_and_shear(
+        sky_at(places), [lens(ISOTHERMAL, 0j, theta, core, a, b)]
+    )
+    np.testing.assert_allclose(kappa, (xx + yy) / 2, rtol=1e-3)
+    np.testing.assert_allclose(gamma, (xx - yy) / 2 + 1j * (rising - falling) / 2, rtol=1e-3)
+
+
+@pytest.mark.parametrize("profile", [ISOTHERMAL, NFW])
+@pytest.mark.parametrize("position", [2000 + 2200j, 90 + 1500j])
+def test_source_likelihood_matches_float64(profile, position):
+    radius = 1.0 if profile == ISOTHERMAL else 1400.0
+    lenses = [
+        lens(profile, position, 210, radius, 0.05, -0.04),
+        lens(profile, 3900 + 3900j, 20, radius / 3),
+    ]
+    sky = simulator.observe(
+        "Sky", np.array(lenses), PHYSICAL.shapes, 517, 4200.0, np.random.default_rng(1)
+    )
+    density, _ = plain_source_density(sky.e, *plain_field(sky, lenses), PHYSICAL.shapes)
+    centres = np.arange(5, 4200, 10.0)
+    grid = sky_at((centres + 1j * centres[:, None]).ravel())
+    _, seen = plain_source_density(0, *plain_field(grid, lenses), PHYSICAL.shapes)
+    holes = -len(sky) * np.log(np.mean(seen + (1 - seen) * PHYSICAL.shapes.leak))
+    # The kernel takes each hole as a lone halo's circle, which is right to a few per cent.
+    error = compiled_likelihood(sky, lenses, PHYSICAL.shapes) - np.log(density).sum() - holes
+    assert abs(error) < 0.06 * holes + 0.02
+
+    no_holes = replace(PHYSICAL.shapes, leak=1 - 1e-9)
+    density, _ = plain_source_density(sky.e, *plain_field(sky, lenses), no_holes)
+    assert compiled_likelihood(sky, lenses, no_holes) == pytest.approx(
+        np.log(density).sum(), abs=0.01
+    )
+
+
+@pytest.mark.parametrize("kappa", [0.02, 0.2, 0.4])
+def test_source_density_integrates_to_one(kappa):
+    centres = np.linspace(-1, 1, 801)
+    e = (centres + 1j * centres[:, None]).ravel()
+    density, _ = plain_source_density(
+        e[abs(e) < 1], kappa, np.complex128(0.9j * kappa), PHYSICAL.shapes
+    )
+    assert density.sum() * 0.0025**2 == pytest.approx(1, abs=0.01)
+
+
+@given(st.integers(0, 10**6), st.integers(1, 3000))
+def test_linear_and_measured_likelihoods_match_scipy(seed, size):
+    rng = np.random.default_rng(seed)
+    sky = sky_at(4200 * complex_uniform(rng, size), 0.6 * complex_normal(rng, size))
+    lenses = [lens(FLAT_CORE, 4200 * complex_uniform(rng, 1)[0], 100, 240)]
+    residual = sky.e - plain_field(sky, lenses)[1]
+    expected = stats.norm.logpdf(residual.view(float), 0, 0.3).sum()
+    assert compiled_likelihood(sky, lenses, Shapes("linear", 0.3)) == pytest.approx(
+        expected, rel=1e-5, abs=1e-3
+    )
+
+    lenses = [lens(NFW, 2000 + 2000j, 400, 900)]
+    kappa, gamma = plain_field(sky, lenses)
+    g = gamma / (1 - kappa)
+    residual = sky.e - np.where(abs(g) > 1, 1 / g.conj(), g)
+    expected = np.sum(
+        stats.multivariate_t.logpdf(residual.view(float).reshape(-1, 2), [0, 0], 0.25, 6)
+    )
+    found = compiled_likelihood(sky, lenses, Shapes("measured", 0.5, tails=6))
+    assert found == pytest.approx(expected, rel=1e-4, abs=0.01)
+
+
+def test_simulated_skies_are_most_likely_under_their_own_noise():
+    lenses = [lens(ISOTHERMAL, 2100 + 2100j, 400, 1.0)]
+    sky = simulator.observe(
+        "Sky", np.array(lenses), PHYSICAL.shapes, 200_000, 4200.0, np.random.default_rng(2)
+    )
+    best = compiled_likelihood(sky, lenses, PHYSICAL.shapes)
+    for name, change in {"sigma": 0.02, "spread": 0.2, "hole_edge": 0.03, "hole_blur": 0.3}.items():
+        for factor in (1 - change, 1 + change):
+            shapes = replace(PHYSICAL.shapes, **{name: factor * getattr(PHYSICAL.shapes, name)})
+            assert compiled_likelihood(sky, lenses, shapes) < best, (name, factor)
+
+
+def test_signal_map_matches_float64():
+    sky = labelled_skies(1, seed=3, galaxies=2500)[0][0]
+    xs, ys = sky.field.grid(500, 96)
+    offsets = sky.x + 1j * sky.y - (xs + 1j * ys[:, None])[..., None]
+    weights = 1 / np.hypot(abs(offsets), 200)
+    tangential = -(sky.e * offsets.conj() / offsets).real
+    expected = (weights * tangential).sum(2) / np.sqrt((weights**2).sum(2))
+    np.testing.assert_allclose(maps.signal_map(sky, xs, ys, 200).significance, expected, atol=1e-5)
+
+
+def test_distributions_match_scipy():
+    z = slice(64, -64)
+    shares = stats.norm.cdf(distributions.Z[z])
+    cases = [
+        (distributions.Uniform(1, 3), stats.uniform(1, 2).ppf(shares)),
+        (distributions.LogUniform(40, 180), stats.loguniform(40, 180).ppf(shares)),
+        (distributions.LogNormal(3, 0.5), stats.lognorm(0.5, scale=np.exp(3)).ppf(shares)),
+        (
+            distributions.ReciprocalNormal(0.05, 0.025),
+            1 / stats.truncnorm(-2, np.inf, 0.05, 0.025).isf(shares),
+        ),
+    ]
+    for distribution, expected in cases:
+        np.testing.assert_allclose(distribution.table()[z], expected, rtol=1e-6)
+
+
+def test_weights_that_only_rank_galaxies_become_inverse_variances():
+    rng = np.random.default_rng(4)
+    weight = rng.uniform(0.5, 1, 20_000)
+    sigma = 0.25 * weight**-1.5
+    sky = Sky(
+        "c", weight, weight, sigma * complex_normal(rng, len(weight)), weight, Field.square(1)
+    )
+    calibrated = noise.calibrate_weights(sky)
+    np.testing.assert_allclose(calibrated.weight, sigma**-2, rtol=0.15)
+    assert noise.fit_student(calibrated, 30)[1] == pytest.approx(30)
+    heavy = sky.with_shapes(
+        stats.multivariate_t.rvs([0, 0], 1, 5, len(weight), rng) @ [1, 1j] / weight**0.5
+    )
+    assert noise.fit_student(heavy, 30) == pytest.approx((1, 5), rel=0.1)
+
+
+def test_a_field_is_the_area_that_galaxies_cover():
+    places = complex_uniform(np.random.default_rng(5), 20_000)
+    corner, masked_star = (
+        (places.real > 0.5) & (places.imag > 0.5),
+        abs(places - 0.25 - 0.25j) < 0.1,
+    )
+    places = places[~corner & ~masked_star]
+    assert Field.around(places.real, places.imag).area == pytest.approx(0.75, abs=0.03)

@@ -1,0 +1,153 @@
+"""Every move must leave the posterior unchanged, as judged by a grid integral."""
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+from support import complex_normal, complex_uniform, sky_at
+
+from darkworlds_cli.bayes import moves
+from darkworlds_cli.bayes.driver import Driver
+from darkworlds_cli.bayes.evidence import log_mean_exp, sky_log_evidence
+from darkworlds_cli.bayes.guide import Guide
+from darkworlds_cli.bayes.island import Island
+from darkworlds_cli.bayes.locate import posterior_of
+from darkworlds_cli.bayes.sampler import sample
+from darkworlds_cli.lensing import maps
+from darkworlds_cli.lensing.batch import Batch
+from darkworlds_cli.lensing.distributions import LogUniform, Uniform
+from darkworlds_cli.lensing.population import Family, Population, Role, Shapes
+from darkworlds_cli.lensing.prior import COUNT, FAMILY, FIRST, SLOT, Z_MASS
+from darkworlds_cli.pipeline.config import load_config
+
+SIDE, WALKERS = 1000.0, 6000
+ISLANDS = np.array([250 + 250j, 750 + 280j, 300 + 760j, 760 + 750j])
+COUNTS = {0: 0.5, 1: 0.3, 2: 0.1, 3: 0.1}
+MODEL = Population(
+    {"isothermal": Family(0.4, 30, 1, 40), "nfw": Family(0.6, 30, 1, 150)},
+    Role(Uniform(1, 2), ellipticity=0.1),
+    Shapes("source", 0.24, 0.2, 0.01, 1.1, 0.2, 0.05),
+    Role(Uniform(0.6, 1.2), LogUniform(0.7, 1.4)),
+)
+
+
+def island_sky():
+    """Four rings of tangential galaxies, of unequal strength, among a few random ones."""
+    rng = np.random.default_rng(0)
+    turns = np.exp(2j * np.pi * np.arange(6) / 6)
+    places = np.append(ISLANDS[:, None] + 110 * turns, SIDE * complex_uniform(rng, 8))
+    shapes = np.append(
+        -np.array([[0.3], [0.24], [0.21], [0.18]]) * turns**2, 0.2 * complex_normal(rng, 8)
+    )
+    return sky_at(places, shapes, SIDE)
+
+
+def features(states):
+    """Which island each role is on, the family, the count, and whether each mass is high."""
+    columns = [states[:, FAMILY] == 1, *(states[:, COUNT] == n for n in COUNTS)]
+    for slot in (0, 1):
+        halo, on = states[:, FIRST + SLOT * slot :], states[:, COUNT] > slot
+        columns += [on & (abs(halo[:, 0] + 1j * halo[:, 1] - centre) < 110) for centre in ISLANDS]
+        columns.append(on & (halo[:, Z_MASS] > 0.5))
+    return np.array(columns)
+
+
+class Integral:
+    """One point in each cell of a grid over two halos' positions, and all else from the prior."""
+
+    def __init__(self, cells=30):
+        rng, self.sky = np.random.default_rng(1), island_sky()
+        self.posterior = posterior_of(self.sky, COUNTS, MODEL)
+        corners = (np.arange(cells) + 1j * np.arange(cells)[:, None]).ravel()
+        corners = np.stack(np.meshgrid(corners, corners), axis=2).reshape(-1, 2)
+        positions = (corners + complex_uniform(rng, corners.shape)) * SIDE / cells
+        positions = np.column_stack([positions, SIDE * complex_uniform(rng, len(positions))])
+        self.states = self.posterior.prior.draw(positions, rng)
+        shares = {0: 0.02, 1: 0.08, 2: 0.4, 3: 0.5}  # of the points, to suit each count's volume
+        counts = rng.choice(list(shares), len(positions), p=list(shares.values()))
+        self.states[:, COUNT] = counts
+        self.log_likelihoods = Batch([self.sky]).log_likelihoods(
+            self.posterior.noise, self.posterior.prior.lenses(self.states), counts, 0 * counts
+        )
+        weights = (
+            np.exp(self.log_likelihoods) * np.array([COUNTS[n] / shares[n] for n in COUNTS])[counts]
+        )
+        self.weights = weights / weights.sum()
+        self.expected = features(self.states) @ self.weights
+
+    def discrepancy(self, states, size):
+        """The worst feature's error, in standard errors, if `size` of the states are independent."""
+        variance = (self.expected * (1 - self.expected) + 1e-3) * (
+            1 / size + self.weights @ self.weights
+        )
+        return np.max(abs(features(states).mean(1) - self.expected) / np.sqrt(variance))
+
+    def after(self, proposal, slot, spoil=lambda guide: guide):
+        """Start walkers on the posterior and apply one move. Return them before and after."""
+        rng = np.random.default_rng(2)
+        start = self.states[rng.choice(len(self.states), WALKERS, p=self.weights)]
+        guide = Guide.of([maps.significance_map(self.sky)], self.sky)
+        guide = spoil(guide.haunted(start[:20, FIRST : FIRST + 2]))
+        move = moves.Sweeps(self.posterior, guide, np.array([[proposal, slot, 1.0]]), 3, rng)
+        move.island = Island.of(
+            self.posterior.prior, start[:50, FAMILY], start[:50, FIRST : FIRST + SLOT]
+        )
+        move.sweeps = 25
+        sampler = Driver(start, move.log_prob, move)
+        return start, sampler.run_mcmc(sampler.start, 3, skip_initial_state_check=True).coords
+
+
+@pytest.fixture(scope="module")
+def integral():
+    return Integral()
+
+
+def test_the_faint_halo_has_several_islands(integral):
+    islands = integral.expected[-5:-1]
+    assert islands.min() > 0.03
+    assert islands.max() > 1.5 * islands.min()
+    assert 1 / (integral.weights @ integral.weights) > 2000
+
+
+@pytest.mark.parametrize(
+    ("name", "slot"),
+    [(name, slot) for name in ("DIFFERENTIAL", "NUDGE", "REDRAW") for slot in (0, 1)]
+    + [("LEAP", 0), ("SWITCH_FAMILY", -1), ("SWAP_LABELS", -1), ("BIRTH_OR_DEATH", -1)],
+)
+def test_a_move_keeps_the_islands_weights(integral, name, slot):
+    before, after = integral.after(getattr(moves, name), slot)
+    assert (before != after).any(1).mean() > 0.3
+    assert integral.discrepancy(after, WALKERS) < 4
+
+
+def test_a_jump_that_ignores_its_own_density_is_caught(integral):
+    def spoil(guide):
+        return guide._replace(density=np.full_like(guide.density, SIDE**-2))
+
+    assert integral.discrepancy(integral.after(moves.REDRAW, 1, spoil)[1], WALKERS) > 8
+
+
+def test_a_jump_that_miscounts_its_perches_is_caught(integral):
+    def spoil(guide):
+        return guide._replace(perches=guide.perches * [1, 1, 1, 1, 30])
+
+    assert integral.discrepancy(integral.after(moves.REDRAW, 1, spoil)[1], WALKERS) > 5
+
+
+def test_the_whole_sampler_finds_the_islands_weights(integral):
+    settings = replace(load_config().bayesian.sampler, steps=2000, max_steps=2000)
+    chain = sample(integral.sky, integral.posterior, settings, False, np.random.default_rng(3))
+    assert (
+        integral.discrepancy(
+            chain.states.reshape(-1, chain.states.shape[2]), chain.facts["ess"] / 2
+        )
+        < 4
+    )
+
+
+def test_the_evidence_matches_the_integral(integral):
+    rng, posterior = np.random.default_rng(4), posterior_of(integral.sky, {2: 1.0}, MODEL)
+    chain = sample(integral.sky, posterior, load_config("two-stage").bayesian.sampler, False, rng)
+    expected = log_mean_exp(integral.log_likelihoods[integral.states[:, COUNT] == 2])
+    assert sky_log_evidence(integral.sky, posterior, chain.states, rng) == pytest.approx(
+        expected, abs=0.15
+    )
