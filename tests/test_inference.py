@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 from scipy.signal import lfilter
-from support import PHYSICAL, darkworlds, labelled_skies, table
+from support import PHYSICAL, complex_normal, darkworlds, labelled_skies, table
 
 from darkworlds_cli import api
 from darkworlds_cli.bayes import diagnostics
@@ -65,8 +65,8 @@ def test_counts_are_better_than_chance_and_as_sure_as_they_say():
 
 def test_a_sky_of_noise_has_no_halo_if_none_is_allowed():
     sky = labelled_skies(1, seed=13)[0][0]
-    turns = np.exp(2j * np.pi * np.random.default_rng(0).random(len(sky)))
-    answer = api.Finder(counts=[0, 1, 2, 3]).locate(sky.with_shapes(sky.e * turns))
+    noise = 0.21 * complex_normal(np.random.default_rng(0), len(sky))
+    answer = api.Finder(counts=[0, 1, 2, 3]).locate(sky.with_shapes(noise))
     assert answer.halos == []
     assert answer.facts["p0"] > 0.7
 

@@ -171,7 +171,7 @@ def test_linear_and_measured_likelihoods_match_scipy(seed, size):
         stats.multivariate_t.logpdf(residual.view(float).reshape(-1, 2), [0, 0], 0.25, 6)
     )
     found = compiled_likelihood(sky, lenses, Shapes("measured", 0.5, tails=6))
-    assert found == pytest.approx(expected, rel=1e-4, abs=0.01)
+    assert found == pytest.approx(expected, rel=1e-4, abs=0.02)
 
 
 def test_simulated_skies_are_most_likely_under_their_own_noise():

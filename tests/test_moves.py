@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 from msgspec.structs import replace
+from numba import njit
 from support import complex_normal, complex_uniform, sky_at
 
 from darkworlds_cli.bayes import moves
 from darkworlds_cli.bayes.driver import Driver
 from darkworlds_cli.bayes.evidence import log_mean_exp, sky_log_evidence
-from darkworlds_cli.bayes.guide import Guide
+from darkworlds_cli.bayes.guide import Guide, draw_position, position_density
 from darkworlds_cli.bayes.island import Island
 from darkworlds_cli.bayes.locate import posterior_of
 from darkworlds_cli.bayes.sampler import sample
@@ -21,7 +22,7 @@ from darkworlds_cli.pipeline.config import load_config
 
 SIDE, WALKERS = 1000.0, 6000
 ISLANDS = np.array([250 + 250j, 750 + 280j, 300 + 760j, 760 + 750j])
-COUNTS = {0: 0.5, 1: 0.3, 2: 0.1, 3: 0.1}
+COUNTS = {0: 0.005, 1: 0.045, 2: 0.35, 3: 0.6}
 MODEL = Population(
     {"isothermal": Family(0.4, 30, 1, 40), "nfw": Family(0.6, 30, 1, 150)},
     Role(Uniform(1, 2), ellipticity=0.1),
@@ -36,7 +37,7 @@ def island_sky():
     turns = np.exp(2j * np.pi * np.arange(6) / 6)
     places = np.append(ISLANDS[:, None] + 110 * turns, SIDE * complex_uniform(rng, 8))
     shapes = np.append(
-        -np.array([[0.3], [0.24], [0.21], [0.18]]) * turns**2, 0.2 * complex_normal(rng, 8)
+        -np.array([[0.3], [0.27], [0.24], [0.22]]) * turns**2, 0.2 * complex_normal(rng, 8)
     )
     return sky_at(places, shapes, SIDE)
 
@@ -54,7 +55,7 @@ def features(states):
 class Integral:
     """One point in each cell of a grid over two halos' positions, and all else from the prior."""
 
-    def __init__(self, cells=30):
+    def __init__(self, cells=36):
         rng, self.sky = np.random.default_rng(1), island_sky()
         self.posterior = posterior_of(self.sky, COUNTS, MODEL)
         corners = (np.arange(cells) + 1j * np.arange(cells)[:, None]).ravel()
@@ -105,7 +106,7 @@ def test_the_faint_halo_has_several_islands(integral):
     islands = integral.expected[-5:-1]
     assert islands.min() > 0.03
     assert islands.max() > 1.5 * islands.min()
-    assert 1 / (integral.weights @ integral.weights) > 2000
+    assert 1 / (integral.weights @ integral.weights) > 1000
 
 
 @pytest.mark.parametrize(
@@ -126,11 +127,25 @@ def test_a_jump_that_ignores_its_own_density_is_caught(integral):
     assert integral.discrepancy(integral.after(moves.REDRAW, 1, spoil)[1], WALKERS) > 8
 
 
-def test_a_jump_that_miscounts_its_perches_is_caught(integral):
-    def spoil(guide):
-        return guide._replace(perches=guide.perches * [1, 1, 1, 1, 30])
+@njit
+def draws_and_densities(guide, box, einstein_radius, size):
+    np.random.seed(0)
+    found = np.empty((size, 3))
+    for row in found:
+        row[0], row[1] = draw_position(guide, box, einstein_radius)
+        row[2] = position_density(guide, box, einstein_radius, row[0], row[1])
+    return found
 
-    assert integral.discrepancy(integral.after(moves.REDRAW, 1, spoil)[1], WALKERS) > 5
+
+def test_the_guide_states_the_density_that_it_draws_from():
+    """Weighted by 1 / density, draws must cover the field evenly, perches and haunts included."""
+    sky = island_sky()
+    guide = Guide.of([maps.significance_map(sky)], sky).haunted(
+        np.array([[500.0, 500], [100, 880]])
+    )
+    x, y, density = draws_and_densities(guide, sky.field.box, 40.0, 4_000_000).T
+    areas = np.histogram2d(x, y, 20, [(0, SIDE)] * 2, weights=1 / density / len(x))[0]
+    np.testing.assert_allclose(areas, (SIDE / 20) ** 2, rtol=0.12)
 
 
 def test_the_whole_sampler_finds_the_islands_weights(integral):

@@ -22,7 +22,7 @@ class Values:
         if not names or not set(names) <= set(self._initial):
             raise InputError(f"bayesian.training.fit must list some of: {', '.join(self._initial)}")
         self._is_log = np.array([not name.endswith(("_power", ".mean")) for name in names])
-        start = np.array([self._initial[name] for name in names])
+        start = np.array([self._initial[name] for name in names], float)
         if (is_zero := self._is_log & (start <= 0)).any():
             name = names[is_zero.argmax()]
             raise InputError(f"{name} is 0 in the starting model; start it above 0 to fit it")
@@ -79,5 +79,5 @@ def _leaves(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]
     for key, value in tree.items():
         if isinstance(value, dict):
             yield from _leaves(value, f"{prefix}{key}.")
-        elif isinstance(value, float):
+        elif isinstance(value, int | float):
             yield prefix + key, (tree, key)

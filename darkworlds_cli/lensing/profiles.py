@@ -37,7 +37,7 @@ def exact_nfw(u: Array) -> tuple[Array, Array]:
 
 
 # The exact form cancels badly in float32, so the kernel uses polynomials in ln u², scaled to ±1.
-_MIDDLE, _REACH, _DEGREE = -1.5, 11.5, 15
+_MIDDLE, _REACH, _DEGREE = -2.0, 9.5, 15
 
 
 def _fit_nfw(part: int) -> tuple[float, ...]:

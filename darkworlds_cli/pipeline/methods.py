@@ -17,6 +17,7 @@ from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.pipeline.config import Config
 from darkworlds_cli.pipeline.models import Model, load_model
 from darkworlds_cli.pipeline.progress import Progress
+from darkworlds_cli.pipeline.startup import load_libraries
 from darkworlds_cli.sky import Answer, Field, Labelled, Sky, Training, Truth
 from darkworlds_cli.subtraction.settings import Tuning
 
@@ -72,6 +73,7 @@ class Solver:
             return
         seconds = 2 if isinstance(self.model, Tuning) else 15
         progress.say(f"Compiling for this machine: about {seconds} s, and only on the first run")
+        load_libraries()
         x, y, e1, e2 = np.random.default_rng(0).random((4, 64))
         sky = Sky("", 4200 * x, 4200 * y, (e1 + 1j * e2) / 4, np.ones(64), Field.square(4200))
         self.locate(sky, 2)

@@ -112,8 +112,7 @@ def _against_truth(skies: list[Row], answers: list[Answer], truths: list[Truth])
     )
     return {
         "errors": [{"group": name} | figures for name, figures in groups.items()],
-        "counted": any("p1" in answer.facts for answer in answers)
-        or len(confusion) != (confusion.to_numpy() > 0).sum(),
+        "counted": any("p1" in answer.facts for answer in answers),
         "coverage": [
             {
                 "radius": name.replace("_", " "),

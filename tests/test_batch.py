@@ -1,0 +1,236 @@
+"""What happens to batch jobs: changed input, kills, full disks and clusters."""
+
+import os
+import re
+import resource
+import shutil
+import signal
+import time
+
+import numpy as np
+import psutil
+import pytest
+from support import darkworlds, launch, refused, snapshot, table, wait_until
+
+from darkworlds_cli import compiled
+from darkworlds_cli.pipeline.run_folder import locked
+from darkworlds_cli.pipeline.workers import Failure, default_jobs, workers
+
+SKIES = 240
+
+
+@pytest.fixture(scope="module")
+def many(tmp_path_factory):
+    """Enough skies to interrupt, and what an undisturbed run makes of them."""
+    folder = tmp_path_factory.mktemp("many")
+    darkworlds("simulate", "-o", folder / "data", "--skies", SKIES, "--galaxies", 300)
+    darkworlds("infer", folder / "data", "-o", folder / "run")
+    return folder / "data", results(folder / "run")
+
+
+def results(run):
+    darkworlds("submit", run, "-o", run / "submission.csv")
+    return {name: content for name, content in snapshot(run).items() if name != "run.yaml"}
+
+
+def saved(run):
+    return len(list(run.glob("draws/*.npz")))
+
+
+def start(data, run, *options):
+    """A run that has saved some skies more, and its workers."""
+    before, process = saved(run), launch("infer", data, "-o", run, "-j", 2, *options)
+    wait_until(lambda: saved(run) > before or process.poll() is not None)
+    return process, psutil.Process(process.pid).children(recursive=True)
+
+
+def all_end(processes):
+    wait_until(lambda: not any(map(is_alive, processes)), 10)
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_a_skys_draws_do_not_depend_on_the_others(many, tmp_path):
+    data, expected = many
+    darkworlds(
+        "infer", *(data / f"Train_Skies/Training_Sky{n}.csv" for n in (9, 4)), "-o", tmp_path
+    )
+    assert (tmp_path / "draws/Sky9.npz").read_bytes() == expected["draws/Sky9.npz"]
+
+
+def test_only_changed_skies_are_done_again(data, tmp_path):
+    run, skies = tmp_path / "run", data / "Test_Skies"
+    darkworlds("infer", skies, "-o", run)
+    before = snapshot(run)
+    assert "6 already done" in darkworlds("infer", skies, "-o", run, "-j", 2).stderr
+    shutil.copy(skies / "Test_Sky4.csv", skies / "Test_Sky1.csv")
+    counts = data / "Test_haloCounts.csv"
+    counts.write_text(counts.read_text().replace("Sky2,2", "Sky2,3"))
+    (run / "draws/Sky3.npz").write_bytes(before["draws/Sky3.npz"][:-40])
+    (skies / "Test_Sky6.csv").unlink()
+    assert "5 skies, 2 already done" in darkworlds("infer", skies, "-o", run).stderr
+    darkworlds("infer", skies, "-o", tmp_path / "fresh")
+    assert (
+        snapshot(run)["halos.csv"]
+        == snapshot(tmp_path / "fresh")["halos.csv"]
+        != before["halos.csv"]
+    )
+
+
+def test_changed_settings_are_refused_until_overwritten(simulated, tmp_path):
+    command = "infer", simulated / "Test_Skies", "-o", tmp_path
+    darkworlds(*command)
+    mine = [tmp_path / "notes.txt", tmp_path / "draws/mine.npz"]
+    mine[0].write_text("mine")
+    np.savez(mine[1], x=1)
+    before = snapshot(tmp_path)
+    assert "seed was 1, now 2" in refused(*command, "--seed", 2)
+    assert "bayesian.effort was standard, now quick" in refused(*command, "--effort", "quick")
+    assert "model.families.isothermal.share was" in refused(*command, "--model", "bayesian-start")
+    assert snapshot(tmp_path) == before
+    darkworlds("subtract", *command[1:], "--overwrite")
+    darkworlds(*command, "--overwrite")
+    assert snapshot(tmp_path) == before
+
+
+def test_one_bad_sky_fails_alone(data, tmp_path):
+    with (data / "Test_Skies/Test_Sky2.csv").open("a") as file:
+        file.write("Galaxy301,1,2,oops,0\n")
+    result = darkworlds(
+        "subtract", data / "Test_Skies", "-o", tmp_path / "run", "--quiet", status=1
+    )
+    assert result.stdout == ""
+    assert "Test_Sky2.csv, line 302" in result.stderr
+    skies = table(tmp_path / "run", "skies")
+    assert list(skies.status) == ["ok", "failed", "ok", "ok", "ok", "ok"]
+    assert "e1 is 'oops'" in skies.reason[1]
+    assert "missing or failed skies: Sky2." in refused(
+        "submit", tmp_path / "run", "-o", tmp_path / "s.csv"
+    )
+
+
+def test_a_second_process_is_refused(simulated, tmp_path):
+    with locked(tmp_path):
+        process = launch("subtract", simulated / "Test_Skies", "-o", tmp_path)
+        assert "another darkworlds is using" in process.communicate()[1]
+        assert process.returncode == 2
+
+
+def test_a_run_killed_at_random_ends_with_the_same_bytes(many, tmp_path):
+    data, expected = many
+    for delay in np.random.default_rng(0).uniform(0, 0.1, 4):
+        process, children = start(data, tmp_path)
+        time.sleep(delay)
+        process.kill()
+        all_end(children)
+        process.communicate()
+    assert 0 < saved(tmp_path) < SKIES
+    assert not (tmp_path / "halos.csv").exists()
+    assert "missing or failed skies" in refused(
+        "submit", tmp_path, "-o", tmp_path / "submission.csv"
+    )
+    darkworlds("infer", data, "-o", tmp_path)
+    assert results(tmp_path) == expected
+
+
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_stops_the_run_and_says_how_to_go_on(many, tmp_path, stop, status):
+    process, children = start(many[0], tmp_path)
+    os.killpg(process.pid, stop)  # to the whole group, as a terminal and Slurm send them
+    said = process.communicate(timeout=20)[1]
+    all_end(children)
+    assert process.returncode == status
+    assert said.splitlines()[-1].endswith("run the same command again to go on.")
+    assert "Traceback" not in said
+    assert 0 < saved(tmp_path) < SKIES
+
+
+def test_a_killed_workers_skies_are_retried(many, tmp_path):
+    process, children = start(many[0], tmp_path)
+    next(child for child in children if "popen_loky" in " ".join(child.cmdline())).kill()
+    said = process.communicate(timeout=120)[1]
+    assert process.returncode == 0, said
+    assert all(re.match(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d \w", line) for line in said.splitlines())
+    assert len(said.splitlines()) <= 4
+    assert results(tmp_path) == many[1]
+
+
+def test_an_item_that_always_kills_its_worker_fails_alone():
+    with workers(2, None, 4) as pool:
+        found = dict(pool.map(lambda n: os._exit(1) if n == 2 else 6 // n, range(4), int))
+    assert (found[1], found[3]) == (6, 2)
+    assert found[0] == Failure("ZeroDivisionError: integer division or modulo by zero")
+    assert "worker was killed" in found[2].reason
+
+
+def test_a_full_disk_gives_one_line(many, tmp_path):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    process = launch("infer", many[0], "-o", tmp_path, "-q", preexec_fn=limit_files)
+    said = process.communicate()[1]
+    assert re.fullmatch(r"Error: .*File too large; free some space.*\n", said)
+    assert process.returncode == 1
+    darkworlds("infer", many[0], "-o", tmp_path)
+    assert results(tmp_path) == many[1]
+
+
+def test_an_unwritable_folder_gives_one_line(simulated, tmp_path):
+    (tmp_path / "file").touch()
+    assert re.fullmatch(
+        r"Error: cannot use .*\n",
+        refused("subtract", simulated / "Test_Skies", "-o", tmp_path / "file/run"),
+    )
+
+
+def test_with_no_home_the_cache_goes_to_a_private_temporary_folder(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("HOME", str(tmp_path / "file/home"))
+    for name in ("XDG_CACHE_HOME", "NUMBA_CACHE_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    folder = compiled.cache_folder.__wrapped__()
+    assert (folder.parent, folder.stat().st_mode & 0o777) == (tmp_path, 0o700)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "file"))
+    assert compiled.cache_folder.__wrapped__() is None
+
+
+def test_default_jobs_respect_slurm_and_affinity(monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
+    assert default_jobs() == 1
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "4096")
+    assert default_jobs() <= os.cpu_count()
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0})
+    assert default_jobs() == 1
+
+
+def test_dask_gives_the_same_bytes_though_a_worker_is_killed(many, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    data, expected = many
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        pids = list(client.run(os.getpid).values())
+        # Relative paths mean nothing in the workers' folder, so they cannot be reading the disk.
+        command = (
+            "infer",
+            data.name,
+            "-o",
+            tmp_path / "run",
+            "--scheduler",
+            cluster.scheduler_address,
+        )
+        process = launch(*command, cwd=data.parent)
+        wait_until(lambda: saved(tmp_path / "run") or process.poll() is not None)
+        os.kill(pids[0], signal.SIGKILL)
+        assert saved(tmp_path / "run") < SKIES
+        said = process.communicate(timeout=180)[1]
+    assert process.returncode == 0, said
+    assert results(tmp_path / "run") == expected

@@ -1,0 +1,184 @@
+"""Files as people really save them, and the messages for those that are wrong."""
+
+import gzip
+import zipfile
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats import files, labels, skies, sources, tables
+from darkworlds_cli.formats.sources import Source
+from darkworlds_cli.pipeline.config import load_config
+from darkworlds_cli.pipeline.inputs import find_inputs
+
+READING = load_config().input
+SKY = "GalaxyID,x,y,e1,e2\nGalaxy1,700.87,89.98,-0.05,0.3\nGalaxy2,1570.5,3528,0.25,-0.125\n"
+TRUTH = (
+    "SkyId,numberHalos,x_ref,y_ref,halo_x1,halo_y1,halo_x2,halo_y2,halo_x3,halo_y3\n"
+    "Sky1,1,10.5,20.25,10.5,20.25,0.00,0.00,0.00,0.00\nNA,2,15.5,30,10,20,65.5,130,0,0\n"
+)
+SUBMISSION = "SkyId,pred_x1,pred_y1,pred_x2,pred_y2,pred_x3, pred_y3\nSky1,1.5,2,0,0,0,0\nNA,3,4.25,5,6,0,0\n"
+
+
+def each_line(edit):
+    return lambda text: "".join(edit(line) + "\n" for line in text.splitlines())
+
+
+VARIANTS = {
+    "clean": lambda text: text,
+    "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "old mac": lambda text: text.replace("\n", "\r"),
+    "semicolons": lambda text: text.replace(",", ";").replace(".", ","),
+    "tabs": lambda text: text.replace(",", "\t"),
+    "spaces": lambda text: text.replace(",", "   "),
+    "padded": lambda text: text.replace(",", " , "),
+    "blank lines": lambda text: "\n" + text.replace("\n", "\n\n,,,\n"),
+    "title": lambda text: "Shapes e1 and e2 at x and y, from SkyId 7\n\n" + text,
+    "comments": lambda text: "# made today\n#" + text + "# the end\n",
+    "trailing commas": lambda text: text.replace("\n", ",\n"),
+    "trailing commas below the header": lambda text: text.replace("\n", ",\n").replace(
+        ",\n", "\n", 1
+    ),
+    "upper case header": lambda text: text.split("\n")[0].upper() + text[text.index("\n") :],
+    "reversed columns": each_line(lambda line: ",".join(line.split(",")[::-1])),
+    "extra column": each_line(lambda line: '"a, b",' + line),
+    "quoted": each_line(lambda line: '"' + line.replace(",", '","') + '"'),
+    "typographic minus": lambda text: text.replace("-", "−"),
+}
+
+
+def source(text, name="file.csv"):
+    return Source(name, text.encode)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_untidy_files_give_the_clean_values(variant):
+    edit = VARIANTS[variant]
+    sky = skies.parse_sky("Test_Sky3.csv", edit(SKY).encode(), READING)
+    assert (sky.id, list(sky.x), list(sky.y)) == ("Sky3", [700.87, 1570.5], [89.98, 3528])
+    assert list(sky.e) == [-0.05 + 0.3j, 0.25 - 0.125j]
+    assert labels.read_counts(source(edit(TRUTH))) == {"Sky1": 1, "NA": 2}
+    truth = labels.read_truth(source(edit(TRUTH)))["NA"]
+    assert (list(truth.positions), truth.reference) == ([10 + 20j, 65.5 + 130j], 15.5 + 30j)
+    assert list(labels.read_submission(source(edit(SUBMISSION)))["NA"]) == [3 + 4.25j, 5 + 6j, 0]
+
+
+@pytest.mark.parametrize("variant", ["clean", "windows", "semicolons", "tabs", "trailing commas"])
+def test_a_submission_needs_no_header(variant):
+    found = labels.read_submission(source(VARIANTS[variant](SUBMISSION.partition("\n")[2])))
+    assert {sky: list(places) for sky, places in found.items()} == {
+        "Sky1": [1.5 + 2j, 0, 0],
+        "NA": [3 + 4.25j, 5 + 6j, 0],
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SKY.replace("e2", "size"), "line 1: no column e2"),
+        (SKY.replace(",y,", ",z,"), "no column y"),
+        (SKY.replace("3528", "far"), "line 3: y is 'far'"),
+        (SKY.replace("0.25", "NaN"), "line 3: e1 is 'NaN'"),
+        (SKY.replace(",-0.125", ""), "line 3: e2 is empty"),
+        ("\n\n" + SKY.replace("3528", "4528"), "line 5: .* outside the field"),
+        (SKY.replace("0.25", "1.25"), "line 3: the ellipticity"),
+        (SKY.replace("700.87", "700,87"), "line 2: 6 cells"),
+        (SKY.replace("1570.5", '"1,570"'), "line 3: .* thousands separator"),
+        (SKY.replace("GalaxyID", "x"), "two columns could be x"),
+        (SKY.partition("\n")[0], "no galaxies"),
+        (SKY.partition("\n")[2], "no column e1, e2 .* --columns"),
+        ("", "is empty"),
+    ],
+)
+def test_a_bad_sky_names_the_place(text, message):
+    with pytest.raises(InputError, match=f"bad.csv.*{message}"):
+        skies.parse_sky("bad.csv", text.encode(), READING)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (TRUTH.replace("NA,2", "sky1,2"), "line 3: repeated skies: sky1"),
+        (TRUTH.replace("NA,2", "NA,2.5"), "line 3: numberHalos is 2.5"),
+        (TRUTH.replace("NA,2", "NA,3"), "line 3: numberHalos is 3"),
+        (TRUTH.replace("NA,2", ",2"), "line 3: the sky's id is empty"),
+        (TRUTH.replace("65.5", "nan"), "line 3: halo_x2"),
+    ],
+)
+def test_bad_truth_names_the_place(text, message):
+    with pytest.raises(InputError, match=message):
+        labels.read_truth(source(text))
+
+
+def test_other_encodings_and_broken_archives_are_named(tmp_path):
+    with pytest.raises(InputError, match="UTF-16"):
+        skies.parse_sky("a.csv", SKY.encode("utf-16"), READING)
+    with pytest.raises(InputError, match="not a whole gzip"):
+        skies.parse_sky("a.csv.gz", gzip.compress(SKY.encode())[:-9], READING)
+    (tmp_path / "a.zip").write_text("no zip")
+    with pytest.raises(InputError, match="as a zip"):
+        find_inputs([tmp_path / "a.zip"])
+
+
+@given(
+    st.binary(max_size=200)
+    | st.text('xye12,;\t \n"#.-', max_size=80).map(lambda t: f"x,y,e1,e2\n{t}".encode())
+)
+def test_any_bytes_give_a_sky_or_an_input_error(data):
+    try:
+        sky = skies.parse_sky("a.csv", data, READING)
+    except InputError as error:
+        assert "a.csv" in str(error)
+    else:
+        assert np.isfinite(sky.x + sky.y + sky.e).all()
+
+
+@given(st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=12))
+def test_any_id_survives_a_submission_and_is_no_formula(name):
+    text = "".join(labels.submission_lines({name: np.array([1 + 2j])}))
+    assert list(labels.read_submission(source(text))) == [name]
+    assert text.splitlines()[1].lstrip('"')[0] not in "=+-@"
+
+
+def test_a_nested_zip_with_clutter_and_gzip(tmp_path):
+    with zipfile.ZipFile(tmp_path / "data.zip", "w") as archive:
+        archive.writestr("data/Train_Skies/Train_Skies/Training_Sky10.csv", SKY)
+        archive.writestr(
+            "data/Train_Skies/Train_Skies/Training_Sky1.csv.gz", gzip.compress(SKY.encode())
+        )
+        archive.writestr("__MACOSX/data/._Training_Sky1.csv", "junk")
+        archive.writestr("data/README.txt", "words")
+        archive.writestr("data/Training_halos.csv", TRUTH.replace("NA", "Sky10"))
+    inputs = find_inputs([tmp_path / "data.zip"])
+    assert ([sky.id for sky in inputs.skies], inputs.counts) == (["Sky1", "Sky10"], [1, 2])
+    assert len(skies.parse_sky(inputs.skies[0].name, inputs.skies[0].read(), READING)) == 2
+
+
+def test_limits_are_refused(tmp_path, monkeypatch):
+    with (tmp_path / "huge.csv").open("wb") as stream:
+        stream.truncate(files.MAX_FILE_BYTES + 1)
+    with pytest.raises(InputError, match="limit of 256 MB"):
+        files.read_file(tmp_path / "huge.csv")
+    with pytest.raises(InputError, match="unpacked, is over the limit"):
+        files.unpacked(gzip.compress(bytes(2**21)), "bomb.csv.gz", limit=2**20)
+    with pytest.raises(InputError, match="limit of 2,000,000 rows"):
+        skies.parse_sky("a.csv", b"x,y,e1,e2\n" + b"1,1,0,0\n" * (tables.MAX_ROWS + 1000), READING)
+    monkeypatch.setattr(sources, "MAX_ZIP_BYTES", 2**20)
+    with zipfile.ZipFile(tmp_path / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("a.csv", bytes(2**21))
+    with pytest.raises(InputError, match="unpacked, is over the limit"):
+        find_inputs([tmp_path / "bomb.zip"])
+
+
+def test_a_failed_write_leaves_the_old_file(tmp_path):
+    def lines():
+        yield "half"
+        raise OSError(28, "No space left on device")
+
+    files.write_file(tmp_path / "a.csv", "whole")
+    with pytest.raises(OSError, match=r"a\.csv"):
+        files.write_file(tmp_path / "a.csv", lines())
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.csv", "whole")]
