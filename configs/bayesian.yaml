@@ -36,6 +36,7 @@ bayesian:
     max_steps: 40       # a sky that has not converged by now is marked
     min_ess: 50
     max_rhat: 1.1
+    counting_factor: 4  # multiplies steps, max_steps and min_ess when the count is inferred
     kept_draws: 600     # saved for each sky
     evidence: false     # also give the log marginal likelihood
   training:

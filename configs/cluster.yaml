@@ -13,5 +13,6 @@ bayesian:
     steps: 50
     max_steps: 100
     min_ess: 100
+    counting_factor: 1
   training:
     scheme: none

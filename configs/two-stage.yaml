@@ -10,6 +10,7 @@ bayesian:
     max_steps: 400
     min_ess: 400
     max_rhat: 1.02
+    counting_factor: 1
     evidence: true
   training:
     scheme: stage-one

@@ -1,12 +1,13 @@
 """For notebooks: read a sky, locate its halos, score and plot. docs/api.md has an example."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from darkworlds_cli.formats import labels
 from darkworlds_cli.formats.files import read_file
-from darkworlds_cli.formats.skies import parse_sky
+from darkworlds_cli.formats.skies import Reading, parse_sky
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.lensing.noise import calibrate_weights
 from darkworlds_cli.metric.score import measure
@@ -24,11 +25,12 @@ __all__ = ["Finder", "halo_table", "plot", "read_sky", "read_truth", "score"]
 
 def read_sky(path: str | Path, **options: Any) -> Sky:
     """A competition sky or a catalogue. `options` are the keys of a config's `input` section."""
-    reading = _READING if not options else load_config(flags={"input": options}).input
-    return parse_sky(str(path), read_file(Path(path)), reading)
+    return parse_sky(str(path), read_file(Path(path)), _reading(**options))
 
 
-_READING = load_config().input
+@functools.cache
+def _reading(**options: Any) -> Reading:
+    return load_config(flags={"input": options}).input
 
 
 def read_truth(path: str | Path) -> dict[str, Truth]:

@@ -12,7 +12,10 @@ from typing import Any, TypeVar
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Enough for loops to vectorise, while tests for infinity still work.
-_FLAGS = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+_FLAGS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "error_model": "numpy",
+}
 # No compiled function allocates, so numba need not count references, which is slow.
 _FLAGS |= {"_nrt": False, "no_cfunc_wrapper": True}
 

@@ -34,7 +34,7 @@ def catalogue():
     )
     mean, shear = (0.25 * part for part in exact_nfw(galaxies.separation(CENTRE).arcsec / 90))
     g = shear / (1 - mean + shear)
-    # Position angles run from north through east, so a tangential galaxy's axis is that far from +x.
+    # Position angles run from north through east: a tangential axis is that far from +x.
     e = np.where(abs(g) > 1, 1 / g, g) * np.exp(2j * galaxies.position_angle(CENTRE).radian)
     e += 0.25 * complex_normal(rng, size)
     return Table(
@@ -171,6 +171,7 @@ def test_failed_and_cut_rows_are_dropped_and_counted(catalogue, tmp_path):
     assert sky.notes == (
         f"used {3000 - cut - 115:,} of 3,000 rows; dropped {cut} cut by --where, 10 not finite, "
         "105 with a placeholder for a shape",
+        "columns: RA, Dec, g1, g2, no weight; shapes read as shear",
     )
     assert abs(sky.e).max() > 1.5
 

@@ -51,6 +51,7 @@ def test_flags_beat_the_file_which_beats_its_preset(tmp_path):
         ("cosmology: {z_lens: 0.3}", "both --z-lens and --z-source"),
         ("seed: 1\nseed: 2", "line 2: found duplicate key"),
         ("input:\n\tshape: shear", "line 2"),
+        ("", "must hold `key: value`"),
         ("- 1", "must hold `key: value`"),
         ("1: 2", "allowed: method"),
         ("a: &a [1]\nb: *a", "aliases are not allowed"),

@@ -20,7 +20,10 @@ TRUTH = (
     "SkyId,numberHalos,x_ref,y_ref,halo_x1,halo_y1,halo_x2,halo_y2,halo_x3,halo_y3\n"
     "Sky1,1,10.5,20.25,10.5,20.25,0.00,0.00,0.00,0.00\nNA,2,15.5,30,10,20,65.5,130,0,0\n"
 )
-SUBMISSION = "SkyId,pred_x1,pred_y1,pred_x2,pred_y2,pred_x3, pred_y3\nSky1,1.5,2,0,0,0,0\nNA,3,4.25,5,6,0,0\n"
+SUBMISSION = (
+    "SkyId,pred_x1,pred_y1,pred_x2,pred_y2,pred_x3, pred_y3\n"
+    "Sky1,1.5,2,0,0,0,0\nNA,3,4.25,5,6,0,0\n"
+)
 
 
 def each_line(edit):
@@ -46,6 +49,11 @@ VARIANTS = {
     "reversed columns": each_line(lambda line: ",".join(line.split(",")[::-1])),
     "extra column": each_line(lambda line: '"a, b",' + line),
     "quoted": each_line(lambda line: '"' + line.replace(",", '","') + '"'),
+    "line break in a cell": lambda text: text.replace("\n", ',"a\nb"\n').replace(
+        '"a\nb"', "note", 1
+    ),
+    "grouped thousands": lambda text: text.replace("1570.5", '"1,570.5"'),
+    "grouped with points": lambda text: VARIANTS["semicolons"](text).replace("1570,5", "1.570,5"),
     "typographic minus": lambda text: text.replace("-", "−"),
 }
 
@@ -87,6 +95,8 @@ def test_a_submission_needs_no_header(variant):
         (SKY.replace("0.25", "1.25"), "line 3: the ellipticity"),
         (SKY.replace("700.87", "700,87"), "line 2: 6 cells"),
         (SKY.replace("1570.5", '"1,570"'), "line 3: .* thousands separator"),
+        ("x,y,e1,e2\n#DIV/0!,1,0,0\n1,1,0,0", "line 2: x is '#DIV/0!'"),
+        ('x,y,e1,e2,note\n1,1,0,0,"a\n2,2,0,0,b', "line 2: a quotation mark"),
         (SKY.replace("GalaxyID", "x"), "two columns could be x"),
         (SKY.partition("\n")[0], "no galaxies"),
         (SKY.partition("\n")[2], "no column e1, e2 .* --columns"),

@@ -76,7 +76,7 @@ class Integral:
         self.expected = features(self.states) @ self.weights
 
     def discrepancy(self, states, size):
-        """The worst feature's error, in standard errors, if `size` of the states are independent."""
+        """The worst feature's error in standard errors, if `size` of the states are independent."""
         variance = (self.expected * (1 - self.expected) + 1e-3) * (
             1 / size + self.weights @ self.weights
         )

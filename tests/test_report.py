@@ -14,7 +14,8 @@ PROBE = """<script>
 const headings = () => document.querySelectorAll("#skies th");
 headings()[2].click(); headings()[2].click();
 document.querySelector("#skies tbody tr").click();
-const colours = (c) => new Set(new Uint32Array(c.getContext("2d").getImageData(0, 0, c.width, c.height).data.buffer)).size;
+const pixels = (c) => c.getContext("2d").getImageData(0, 0, c.width, c.height).data.buffer;
+const colours = (c) => new Set(new Uint32Array(pixels(c))).size;
 document.title = [...document.querySelectorAll("canvas")].map(colours).join(" ");
 </script>"""
 

@@ -39,7 +39,8 @@ class Island(NamedTuple):
 
     @classmethod
     def unknown(cls) -> "Island":
-        return cls(np.zeros((0, SLOT)), *np.zeros((2, 0, SLOT, SLOT)), np.zeros(0))
+        matrices = np.zeros((0, SLOT, SLOT))
+        return cls(np.zeros((0, SLOT)), matrices, matrices, np.zeros(0))
 
 
 @routine

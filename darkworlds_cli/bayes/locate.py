@@ -28,6 +28,7 @@ def locate(
 ) -> Answer:
     """`counts` is the prior of each allowed count. `summarise` adds the posterior's table."""
     posterior = posterior_of(sky, counts, model)
+    settings = settings.for_counting() if len(counts) > 1 else settings
     chain = sample(sky, posterior, settings, model.faint is None, rng)
     drawn_counts = chain.states[..., COUNT].astype(int).ravel()
     tally = np.bincount(drawn_counts, minlength=posterior.slots + 1)
@@ -88,7 +89,7 @@ def _decide(lenses: Array, ess: float) -> tuple[list[Row], Array, float]:
 
 def _summary(lenses: Array, chosen: Array, model: Population) -> list[Row]:
     """A row for each quantity that varies, under the name that the model's form gives it."""
-    columns = {}
+    columns: dict[str, Array] = {}
     for index, halo in enumerate(lenses.transpose(1, 2, 0)):
         role, named = model.roles[min(index, 1)], dict(zip(LENS_COLUMNS, halo, strict=True))
         strength, radius = named.pop("strength"), named.pop("radius")

@@ -44,7 +44,7 @@ def sample(
         return sampler.run_mcmc(state, steps, store=store, skip_initial_state_check=True)
 
     for stage in range(1, settings.search_stages + 1):
-        state = _rescue_lost(advance(1, settings.search_sweeps, store=False), settings.walkers)
+        state = _rescue_lost(advance(1, settings.search_sweeps, store=False), move)
         # With one main halo the map is made once, when that halo is well placed.
         if posterior.slots > 1 and (alike or stage == settings.search_stages):
             residual = _residual(sky, posterior, state, stage if alike else 1)
@@ -54,7 +54,7 @@ def sample(
     history = state.coords[None]
     for _ in range(settings.warmup_stages):
         _aim(move, history, alike)
-        state = _rescue_lost(advance(settings.warmup_steps, settings.sweeps), settings.walkers)
+        state = _rescue_lost(advance(settings.warmup_steps, settings.sweeps), move)
         history = sampler.get_chain(discard=max(sampler.iteration - 2 * settings.warmup_steps, 0))
 
     move.tally[:], warmup, steps = 0, sampler.iteration, settings.steps
@@ -104,17 +104,23 @@ def _start(
     return states
 
 
-def _rescue_lost(state: emcee.State, walkers: int) -> emcee.State:
-    values = state.log_prob.reshape(-1, walkers)
-    best = np.repeat(values.argmax(1) + np.arange(0, values.size, walkers), walkers)
-    lost = state.log_prob < state.log_prob[best] - _LOST
+def _merits(state: emcee.State, posterior: Posterior) -> Array:
+    """Log posteriors without each halo's 1 / area, so that different counts can be compared."""
+    return state.log_prob + state.coords[:, COUNT] * posterior.log_area
+
+
+def _rescue_lost(state: emcee.State, move: Sweeps) -> emcee.State:
+    merits, walkers = _merits(state, move.posterior), move.walkers
+    firsts = np.arange(0, len(merits), walkers)
+    best = np.repeat(firsts + merits.reshape(-1, walkers).argmax(1), walkers)
+    lost = merits < merits[best] - _LOST
     state.coords[lost], state.log_prob[lost] = state.coords[best[lost]], state.log_prob[best[lost]]
     return state
 
 
 def _residual(sky: Sky, posterior: Posterior, state: emcee.State, removed: int) -> Sky:
     """The sky without the best walker's strongest halos."""
-    best = state.coords[[state.log_prob.argmax()]]
+    best = state.coords[[_merits(state, posterior).argmax()]]
     lenses = posterior.prior.lenses(best)[0, : int(best[0, COUNT])]
     strongest = lenses[np.argsort(-lenses[:, STRENGTH])[:removed]]
     return sky.with_shapes(sky.e - fields.mean_shapes(sky, strongest))

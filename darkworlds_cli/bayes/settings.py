@@ -23,12 +23,23 @@ class Sampler(Settings, frozen=True):
     max_steps: Steps
     min_ess: Positive
     max_rhat: Annotated[float, Meta(gt=1)]
+    counting_factor: Annotated[int, Meta(ge=1, le=100)]
     kept_draws: Annotated[int, Meta(ge=100, le=100_000)]
     evidence: bool
 
     def __post_init__(self) -> None:
         if self.max_steps < self.steps:
             raise ValueError("max_steps must be at least steps")
+
+    def for_counting(self) -> "Sampler":
+        """Chances of counts that differ little need more draws than positions do."""
+        factor = self.counting_factor
+        return replace(
+            self,
+            steps=factor * self.steps,
+            max_steps=factor * self.max_steps,
+            min_ess=factor * self.min_ess,
+        )
 
     def at(self, effort: Effort) -> "Sampler":
         if effort == "quick":

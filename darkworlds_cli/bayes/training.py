@@ -72,7 +72,7 @@ def mass_ratios(truth: Truth) -> Array:
 class LabelledSkies:
     """Each sky's term of the posterior, for states whose positions are held at the truth.
 
-    A state here holds ln M in the place of each mass's normal, so that moving a bound moves no halo.
+    A state here holds ln M in place of each mass's normal, so that moving a bound moves no halo.
     """
 
     def __init__(self, labelled: Labelled, use_ratios: bool) -> None:

@@ -37,13 +37,14 @@ class _Commands(click.Group):
                 if is_full
                 else "check the path and its permissions"
             )
-            message = f"Error: cannot use {error.filename or 'the output'}: {error.strerror or error}; {fix}"
+            place, problem = error.filename or "the output", error.strerror or error
+            message = f"Error: cannot use {place}: {problem}; {fix}"
             status = 1 if is_full else 2
         except KeyboardInterrupt as stop:
             message = "Stopped. Finished skies are kept: run the same command again to go on."
             status = 143 if isinstance(stop, _Terminated) else 130
         click.echo(message, err=True)
-        ctx.exit(status)
+        raise SystemExit(status)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)

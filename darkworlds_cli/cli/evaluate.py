@@ -83,7 +83,8 @@ def evaluate(
 def _print(results: Row) -> None:
     scheme = f"{results['folds']}-fold cross-validation" if results["folds"] else "One fixed model"
     click.echo(
-        f"{scheme} on {results['skies']} skies, mean of {results['seeds']} seed(s), with 95% bootstrap intervals"
+        f"{scheme} on {results['skies']} skies, mean of {results['seeds']} seed(s), "
+        "with 95% bootstrap intervals"
     )
     main, trust = [], []
     for result in sorted(results["results"], key=lambda row: row["counts"]):

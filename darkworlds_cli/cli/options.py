@@ -120,7 +120,8 @@ batch = together(
 catalogue = together(
     click.option(
         "--columns",
-        help="Every column of a file with no header (ra,dec,e1,e2,weight), or other names (e1=NAME,e2=NAME).",
+        help="Every column of a file with no header (ra,dec,e1,e2,weight), "
+        "or other names (e1=NAME,e2=NAME).",
     ),
     click.option("--where", help='Keep only some rows: "MAG_AUTO > 22.5 and prob == 0".'),
     click.option(

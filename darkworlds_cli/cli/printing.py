@@ -46,7 +46,8 @@ def posterior(summary: list[Row], facts: Row) -> None:
         values = [row["efficiency"] for row in summary]
         lines.insert(
             1,
-            f"Efficiency: min {min(values):.3f}, mean {sum(values) / len(values):.3f}, max {max(values):.3f}",
+            f"Efficiency: min {min(values):.3f}, mean {sum(values) / len(values):.3f}, "
+            f"max {max(values):.3f}",
         )
     if lines:
         click.echo("\n".join(lines))
@@ -54,7 +55,8 @@ def posterior(summary: list[Row], facts: Row) -> None:
 
 def score(figures: Row) -> None:
     click.echo(
-        f"score {figures['score']:.5f} = F {figures['F']:.3f} / 1000 + G {figures['G']:.5f}, on {figures['skies']} skies"
+        f"score {figures['score']:.5f} = F {figures['F']:.3f} / 1000 "
+        f"+ G {figures['G']:.5f}, on {figures['skies']} skies"
     )
     groups = {f"{n}-halo skies": row for n, row in figures["by_count"].items()}
     groups |= {f"{role} halos": row for role, row in figures["by_role"].items()}
@@ -76,12 +78,13 @@ def batch(result: "Batch", quiet: bool) -> None:
     path, failed = result.folder.path, result.failed
     if not quiet:
         click.echo(
-            f"{len(result.outcomes) - len(failed):,} of {len(result.outcomes):,} skies solved: {path / 'halos.csv'}"
+            f"{len(result.outcomes) - len(failed):,} of {len(result.outcomes):,} skies solved: "
+            f"{path / 'halos.csv'}"
         )
         if unconverged := result.unconverged:
             click.echo(
-                f"{len(unconverged):,} did not converge ({some(unconverged, 3)}); skies.csv marks them, "
-                "and --effort thorough samples longer"
+                f"{len(unconverged):,} did not converge ({some(unconverged, 3)}); "
+                "skies.csv marks them, and --effort thorough samples longer"
             )
     if failed:
         click.echo(

@@ -81,8 +81,8 @@ def run(
         click.echo(f"Report: {output / competition.REPORT}")
         if data is None:
             click.echo(
-                "These skies are simulated. For real ones, put the files of Kaggle's Observing Dark "
-                "Worlds in data/,\nthen use `scripts/run data` or `darkworlds run data`."
+                "These skies are simulated. For real ones, put the files of Kaggle's Observing "
+                "Dark Worlds in data/,\nthen use `scripts/run data` or `darkworlds run data`."
             )
     if any(batch.failed for batch in result.batches.values()):
         raise SystemExit(1)

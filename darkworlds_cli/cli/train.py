@@ -44,9 +44,8 @@ def train(
     start = methods.Solver.of(settings, model or settings.section.training.start)
     labelled = find_labelled(skies, truth, settings.input)
     start.compile(progress)
-    progress.say(
-        f"Training on {min(len(labelled), settings.max_training_skies):,} of {len(labelled):,} labelled skies"
-    )
+    used = min(len(labelled), settings.max_training_skies)
+    progress.say(f"Training on {used:,} of {len(labelled):,} labelled skies")
     training = methods.train(labelled, settings, start.model)
     save_model(output, training, settings.method)
     if not quiet:

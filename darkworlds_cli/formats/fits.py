@@ -33,6 +33,10 @@ class FitsTable:
     name: str
     columns: dict[str, Any]
 
+    @property
+    def headings(self) -> dict[str, str]:
+        return {column: cells.name for column, cells in self.columns.items()}
+
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 

@@ -6,9 +6,10 @@ from typing import TypeVar
 import numpy as np
 
 from darkworlds_cli.errors import InputError, some
+from darkworlds_cli.formats.csv_output import csv_lines
 from darkworlds_cli.formats.files import unpacked
 from darkworlds_cli.formats.sources import Source, natural_order, set_of, sky_id
-from darkworlds_cli.formats.tables import Aliases, Table, csv_lines, read_table
+from darkworlds_cli.formats.tables import Aliases, Table, read_table
 from darkworlds_cli.sky import Array, Row, Truth
 
 SIDE, SLOTS = 4200.0, 3  # the competition's field, and the halos that its files have room for

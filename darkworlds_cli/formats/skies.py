@@ -61,7 +61,7 @@ def _parse_columns(text: str | None) -> tuple[dict[str, tuple[str, ...]], list[s
     parts = [part.strip() for part in text.split(",")] if text else []
     if not any("=" in part for part in parts):
         return {}, parts or None
-    renamed = {
+    renamed: dict[str, tuple[str, ...]] = {
         key.strip().lower(): (name.strip(),) for key, _, name in (p.partition("=") for p in parts)
     }
     if not set(renamed) <= set(_ALIASES) or ("",) in renamed.values():
@@ -153,7 +153,9 @@ def _catalogue(table: Table | fits.FitsTable, passes: Array, reading: Reading) -
     x, y, e = projection.project(ra[kept], dec[kept], _shapes(e1[kept], e2[kept], reading), origin)
     if min(np.ptp(x), np.ptp(y)) <= 1e-3 * max(np.ptp(x), np.ptp(y), 1):
         raise InputError(f"{table.name}: the galaxies cover no area; check the RA and Dec columns")
-    return Sky(sky_id(table.name), x, y, e, weight[kept], Field.around(x, y), origin, (note,))
+    used = [table.headings.get(c, "no weight") for c in ("ra", "dec", "e1", "e2", "weight")]
+    notes = note, f"columns: {', '.join(used)}; shapes read as {reading.shape}"
+    return Sky(sky_id(table.name), x, y, e, weight[kept], Field.around(x, y), origin, notes)
 
 
 def _placeholders(e1: Array, e2: Array) -> Array:

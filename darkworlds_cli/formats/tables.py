@@ -1,23 +1,26 @@
-"""Delimited tables, in and out. Only this module looks for the header row and the separator."""
+"""Read delimited tables. Only this module looks for the header row and the separator."""
 
+import contextlib
 import csv
 import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
 from darkworlds_cli.errors import InputError, some
+from darkworlds_cli.formats.csv_output import unguarded
 from darkworlds_cli.formats.files import text_of
-from darkworlds_cli.sky import Array, Row
+from darkworlds_cli.sky import Array
 
 MAX_ROWS, MAX_LINE = 2_000_000, 100_000
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _HEADER_LINES = 200
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 _NUMBER = re.compile(r"\s*[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*")
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # a spreadsheet's errors begin with # too
+_GROUPED = re.compile(r"\s*[-−]?[1-9]\d{0,2}([,. \xa0\u202f'])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+\s*")
 _THOUSANDS = re.compile(r"\s*-?[1-9]\d{0,2},\d{3}\s*")
 
 # For each column that the caller wants, the names it may go by, best first.
@@ -33,11 +36,17 @@ class Table:
         body: list[str],
         skipped: int,
         separator: str,
-        width: int,
+        header: Sequence[str],
         found: dict[str, int],
     ):
         self.name, self.columns = name, found
-        self._body, self._skipped, self._separator, self._width = body, skipped, separator, width
+        self.headings = {column: header[index].strip() for column, index in found.items()}
+        self._body, self._skipped, self._separator, self._width = (
+            body,
+            skipped,
+            separator,
+            len(header),
+        )
 
     def __len__(self) -> int:
         return len(self._rows[0]) if self._plain is None else len(self._body)
@@ -50,7 +59,7 @@ class Table:
 
     @functools.cached_property
     def _plain(self) -> dict[str, Array] | None:
-        """The columns from NumPy's parser, which is far quicker, if they are nothing but numbers."""
+        """The columns from NumPy's parser, which is far quicker, if they are plain numbers."""
         body, separator = self._body, self._separator
         if separator == " ":
             widths = set(map(len, map(str.split, body)))
@@ -73,15 +82,16 @@ class Table:
     def _rows(self) -> tuple[list[int], list[list[str]]]:
         """The line numbers and the cells of all rows but comments and blanks."""
         numbers, rows = [], []
-        for number, line in enumerate(self._body, self._skipped + 1):
-            if line.startswith("#") or not "".join(row := _split(line, self._separator)).strip():
+        lines = ("" if _COMMENT.match(line) else line for line in self._body)
+        for number, row in _numbered_rows(self.name, lines, self._skipped, self._separator):
+            if not "".join(row).strip():
                 continue
             # Empty cells at the end may come and go, but a row with more in it has shifted.
             if "".join(row[self._width :]).strip() or (
                 self._separator == " " and len(row) < self._width
             ):
                 raise InputError(
-                    f"{self.name}, line {number}: {len(row)} cells where {self._width} were expected; "
+                    f"{self.name}, line {number}: {len(row)} cells, not {self._width}; "
                     "look for a stray separator, a decimal comma or a missing value"
                 )
             numbers.append(number)
@@ -89,9 +99,7 @@ class Table:
         return numbers, rows
 
     def text(self, column: str) -> list[str]:
-        """Cells as they were before `csv_lines` guarded them."""
-        cells = (cell.strip() for cell in self.cells(column))
-        return [c[1:] if c[:1] == "'" and c[1:].startswith(_FORMULA_STARTS) else c for c in cells]
+        return [unguarded(cell.strip()) for cell in self.cells(column)]
 
     def numbers(self, column: str, gaps: bool = False) -> Array:
         """With `gaps`, empty cells and NaN are let through as NaN."""
@@ -103,7 +111,10 @@ class Table:
         return values
 
     def _untidy_numbers(self, column: str) -> Array:
-        cells = self.cells(column)
+        # With both marks present, as in 1,234.5 or 1.234,5, the first can only group thousands.
+        cells = [
+            c.replace(m[1], "") if (m := _GROUPED.fullmatch(c)) else c for c in self.cells(column)
+        ]
         with_commas = [row for row, cell in enumerate(cells) if "," in cell]
         if with_commas and (
             any("." in cell for cell in cells)
@@ -173,7 +184,29 @@ def read_table(
     start, separator, header = _find_header(name, lines, aliases, required, unnamed)
     found = find_columns(f"{name}, line {start}", header, aliases)
     require_columns(f"{name}, line {start}", header, found, required, advice)
-    return Table(name, lines[start:], start, separator, len(header), found)
+    return Table(name, lines[start:], start, separator, header, found)
+
+
+def _numbered_rows(
+    name: str, lines: Iterable[str], skipped: int, separator: str
+) -> Iterator[tuple[int, list[str]]]:
+    if separator == " ":
+        yield from enumerate(map(str.split, lines), skipped + 1)
+        return
+    reader, number = csv.reader(lines, delimiter=separator, skipinitialspace=True), skipped + 1
+    with contextlib.suppress(csv.Error):
+        for row in reader:
+            # A quoted cell may hold a line break, but an unclosed one would swallow whole rows.
+            if (
+                skipped + reader.line_num > number
+                and max(cell.count(separator) for cell in row) > 2
+            ):
+                break
+            yield number, row
+            number = skipped + reader.line_num + 1
+        else:
+            return
+    raise InputError(f"{name}, line {number}: a quotation mark is never closed; close or remove it")
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -223,21 +256,3 @@ def _heads_data(lines: list[str], index: int, separator: str, width: int) -> boo
     if separator != " " or following is None:
         return True
     return len(following.split()) == width and not following.startswith("#")
-
-
-def csv_lines(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    yield ",".join(columns) + "\n"
-    for row in rows:
-        yield ",".join([_cell(row.get(column)) for column in columns]) + "\n"
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.10g}"
-    if not isinstance(value, str):
-        return "" if value is None else str(value)
-    value = " ".join(value.splitlines())
-    if value.startswith(_FORMULA_STARTS):
-        value = "'" + value
-    return '"' + value.replace('"', '""') + '"' if re.search('[",;#\t\r\n]', value) else value

@@ -30,9 +30,9 @@ def read_yaml(path: Path, trusted: bool = False) -> dict[str, Any]:
         place = f"{path}, line {mark.line + 1}" if mark else str(path)
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
         raise InputError(f"{place}: {problem}; write `key: value`, indented with spaces") from error
-    if not isinstance(content, dict | None):
+    if not isinstance(content, dict):
         raise InputError(f"{path} must hold `key: value` lines")
-    return content or {}
+    return content
 
 
 def _check_limits(path: Path, stream: Any) -> None:

@@ -4,6 +4,7 @@ Each takes u² and gives the mean convergence inside u, and the tangential shear
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -41,11 +42,11 @@ _MIDDLE, _REACH, _DEGREE = -2.0, 9.5, 15
 
 
 def _fit_nfw(part: int) -> tuple[float, ...]:
-    def flattened(t: Array) -> Array:
+    def flattened(t: Any) -> Any:
         u = np.exp((_MIDDLE + _REACH * t) / 2)
         return exact_nfw(u)[part] * (1 + u**2)
 
-    series = np.polynomial.chebyshev.chebinterpolate(flattened, _DEGREE)
+    series: Any = np.polynomial.chebyshev.chebinterpolate(flattened, _DEGREE)
     return tuple(np.polynomial.chebyshev.cheb2poly(series)[::-1].astype(f32))
 
 

@@ -37,7 +37,7 @@ def evaluate(
     model: str | Path | None = None,
     progress: Progress = SILENT,
 ) -> Row:
-    """Each figure is a mean over `seeds`. With `model` nothing is trained: it is scored as it is."""
+    """Each figure is a mean over `seeds`. A `model` is scored as it is, with no training."""
     if model is None and len(labelled) < folds:
         raise InputError(f"{folds} folds need at least {folds} skies; lower --folds")
     truths, first = [truth for _, truth in labelled], configs[0][1]

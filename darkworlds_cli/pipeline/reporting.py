@@ -71,7 +71,9 @@ def _entries(run: RunFolder, truth_file: Source | None) -> list[page.Entry]:
             continue
         view = _view(run, sky, planned, truth) if len(entries) < page.MAX_DRAWN else None
         entries.append(
-            page.Entry(sky_row(sky, saved[0]), saved[0].answer, truth, view and page.picture(view))
+            page.Entry(
+                sky_row(sky, saved[0]), saved[0].answer, truth, page.picture(view) if view else None
+            )
         )
     return entries
 

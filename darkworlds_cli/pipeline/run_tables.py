@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from darkworlds_cli.formats.csv_output import csv_lines
 from darkworlds_cli.formats.files import read_file, write_file
-from darkworlds_cli.formats.tables import csv_lines, read_table
+from darkworlds_cli.formats.tables import read_table
 from darkworlds_cli.pipeline import records
 from darkworlds_cli.pipeline.workers import Failure
 from darkworlds_cli.sky import Row

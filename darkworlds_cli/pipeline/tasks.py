@@ -14,7 +14,7 @@ from darkworlds_cli.sky import Answer, Sky
 class Task(NamedTuple):
     file: str
     data: bytes
-    count: int | None
+    halos: int | None
     fingerprint: str
     solver: Solver
     summarise: bool
@@ -62,7 +62,7 @@ def solve_sky(sky: Sky, count: int | None, solver: Solver, summarise: bool) -> t
 
 def solve(task: Task) -> Solved:
     sky = parse_sky(task.file, task.data, task.solver.config.input)
-    sky, answer = solve_sky(sky, task.count, task.solver, task.summarise)
+    sky, answer = solve_sky(sky, task.halos, task.solver, task.summarise)
     maps = {}
     if sky.origin is not None:
         from darkworlds_cli.pipeline import catalogues
