@@ -10,7 +10,7 @@ from support import PHYSICAL, complex_normal, darkworlds, labelled_skies, table
 
 from darkworlds_cli import api
 from darkworlds_cli.bayes import diagnostics
-from darkworlds_cli.bayes.training import mass_ratios
+from darkworlds_cli.bayes.labelled import mass_ratios
 from darkworlds_cli.bayes.values import Values
 from darkworlds_cli.formats.yaml_files import read_yaml
 from darkworlds_cli.lensing.distributions import Uniform

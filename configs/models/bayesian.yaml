@@ -2,53 +2,53 @@ format: 1
 method: bayesian
 values:
   families:
-    isothermal: {share: 0.523919, strength: 262.209, strength_power: 0.684442, radius: 1.0, 
+    isothermal: {share: 0.522293, strength: 262.654, strength_power: 0.685944, radius: 1.0, 
         radius_power: 0.0}
-    nfw: {share: 0.476081, strength: 200.305, strength_power: 0.661253, radius: 1470.58, 
-        radius_power: 0.398292}
+    nfw: {share: 0.477707, strength: 199.884, strength_power: 0.653844, radius: 1468.26, 
+        radius_power: 0.399077}
   main:
-    mass: {kind: uniform, low: 0.141606, high: 1.1}
+    mass: {kind: uniform, low: 0.135321, high: 1.1}
     size: {kind: fixed, value: 1.0}
-    ellipticity: 0.0649129
-  shapes: {likelihood: source, sigma: 0.212424, spread: 0.219418, outliers: 0.000326346, hole_edge: 
-      1.08714, hole_blur: 0.227517, leak: 0.0272186, tails: 30.0}
+    ellipticity: 0.0658697
+  shapes: {likelihood: source, sigma: 0.212435, spread: 0.221383, outliers: 0.000315393, hole_edge: 
+      1.08594, hole_blur: 0.232483, leak: 0.0283004, tails: 30.0}
   faint:
-    mass: {kind: uniform, low: 0.00952125, high: 0.109733}
+    mass: {kind: uniform, low: 0.00943839, high: 0.10853}
     size: {kind: fixed, value: 1.0}
     ellipticity: 0.0
-training: {skies: 240, acceptance: 0.37186578171091444, rhat: 1.4928240166256903}
+training: {skies: 240, acceptance: 0.32503687315634217, rhat: 1.1415685734885372}
 summary:
-- {parameter: families.isothermal.share, mean: 0.5248, sd: 0.03261, mcse: 0.002342, median: 0.5239, 
-    2.5%: 0.4605, 97.5%: 0.5853, efficiency: 0.2155}
-- {parameter: families.isothermal.strength, mean: 262.4, sd: 4.132, mcse: 0.7486, median: 262.2, 
-    2.5%: 255.0, 97.5%: 270.7, efficiency: 0.03385}
-- {parameter: families.isothermal.strength_power, mean: 0.6847, sd: 0.01052, mcse: 0.001352, median: 
-    0.6844, 2.5%: 0.6656, 97.5%: 0.706, efficiency: 0.06723}
-- {parameter: families.nfw.strength, mean: 200.9, sd: 7.349, mcse: 0.8714, median: 200.3, 2.5%: 
-    187.9, 97.5%: 216.0, efficiency: 0.07902}
-- {parameter: families.nfw.strength_power, mean: 0.6613, sd: 0.02795, mcse: 0.002469, median: 0.6613,
-  2.5%: 0.6081, 97.5%: 0.7177, efficiency: 0.1424}
-- {parameter: families.nfw.radius, mean: 1486.0, sd: 86.92, mcse: 10.05, median: 1471.0, 2.5%: 
-    1336.0, 97.5%: 1672.0, efficiency: 0.08317}
-- {parameter: families.nfw.radius_power, mean: 0.4032, sd: 0.05941, mcse: 0.006661, median: 0.3983, 
-    2.5%: 0.2993, 97.5%: 0.524, efficiency: 0.08839}
-- {parameter: main.mass.low, mean: 0.1399, sd: 0.01413, mcse: 0.003568, median: 0.1416, 2.5%: 0.1097,
-  97.5%: 0.1642, efficiency: 0.01742}
-- {parameter: main.ellipticity, mean: 0.06487, sd: 0.004388, mcse: 0.0006144, median: 0.06491, 2.5%: 
-    0.05648, 97.5%: 0.07388, efficiency: 0.05667}
-- {parameter: faint.mass.low, mean: 0.009276, sd: 0.000954, mcse: 0.0002043, median: 0.009521, 2.5%: 
-    0.006634, 97.5%: 0.01056, efficiency: 0.02424}
-- {parameter: faint.mass.high, mean: 0.1092, sd: 0.003231, mcse: 0.001162, median: 0.1097, 2.5%: 
-    0.1034, 97.5%: 0.1142, efficiency: 0.008595}
-- {parameter: shapes.sigma, mean: 0.2124, sd: 0.0003186, mcse: 2.503e-05, median: 0.2124, 2.5%: 
-    0.2118, 97.5%: 0.213, efficiency: 0.18}
-- {parameter: shapes.spread, mean: 0.2208, sd: 0.01211, mcse: 0.001134, median: 0.2194, 2.5%: 0.2005,
-  97.5%: 0.2454, efficiency: 0.1269}
-- {parameter: shapes.outliers, mean: 0.0003374, sd: 0.0001677, mcse: 1.077e-05, median: 0.0003263, 
-    2.5%: 6.273e-05, 97.5%: 0.0007117, efficiency: 0.2692}
-- {parameter: shapes.hole_edge, mean: 1.087, sd: 0.01938, mcse: 0.00264, median: 1.087, 2.5%: 1.049, 
-    97.5%: 1.124, efficiency: 0.05986}
-- {parameter: shapes.hole_blur, mean: 0.2236, sd: 0.05306, mcse: 0.008028, median: 0.2275, 2.5%: 
-    0.1104, 97.5%: 0.3167, efficiency: 0.04854}
-- {parameter: shapes.leak, mean: 0.02779, sd: 0.008614, mcse: 0.000819, median: 0.02722, 2.5%: 
-    0.01364, 97.5%: 0.04621, efficiency: 0.1229}
+- {parameter: families.isothermal.share, mean: 0.5222, sd: 0.03217, mcse: 0.002479, median: 0.5223, 
+    2.5%: 0.4589, 97.5%: 0.5867, efficiency: 0.1872}
+- {parameter: families.isothermal.strength, mean: 263.0, sd: 3.845, mcse: 0.4438, median: 262.7, 
+    2.5%: 255.9, 97.5%: 271.3, efficiency: 0.08341}
+- {parameter: families.isothermal.strength_power, mean: 0.6856, sd: 0.01047, mcse: 0.0013, median: 
+    0.6859, 2.5%: 0.6652, 97.5%: 0.7062, efficiency: 0.07201}
+- {parameter: families.nfw.strength, mean: 199.9, sd: 7.689, mcse: 0.8449, median: 199.9, 2.5%: 
+    185.1, 97.5%: 215.5, efficiency: 0.09202}
+- {parameter: families.nfw.strength_power, mean: 0.6545, sd: 0.02899, mcse: 0.002899, median: 0.6538,
+  2.5%: 0.6037, 97.5%: 0.7137, efficiency: 0.1111}
+- {parameter: families.nfw.radius, mean: 1477.0, sd: 90.75, mcse: 9.111, median: 1468.0, 2.5%: 
+    1298.0, 97.5%: 1660.0, efficiency: 0.1102}
+- {parameter: families.nfw.radius_power, mean: 0.3985, sd: 0.05509, mcse: 0.005746, median: 0.3991, 
+    2.5%: 0.2961, 97.5%: 0.5078, efficiency: 0.1021}
+- {parameter: main.mass.low, mean: 0.1368, sd: 0.01679, mcse: 0.00381, median: 0.1353, 2.5%: 0.1083, 
+    97.5%: 0.1718, efficiency: 0.02158}
+- {parameter: main.ellipticity, mean: 0.06597, sd: 0.004193, mcse: 0.0006014, median: 0.06587, 2.5%: 
+    0.05821, 97.5%: 0.07517, efficiency: 0.05402}
+- {parameter: faint.mass.low, mean: 0.009358, sd: 0.0007856, mcse: 0.0001043, median: 0.009438, 2.5%: 
+    0.007602, 97.5%: 0.01076, efficiency: 0.06298}
+- {parameter: faint.mass.high, mean: 0.109, sd: 0.003388, mcse: 0.0005205, median: 0.1085, 2.5%: 
+    0.1031, 97.5%: 0.117, efficiency: 0.04709}
+- {parameter: shapes.sigma, mean: 0.2124, sd: 0.0003012, mcse: 1.982e-05, median: 0.2124, 2.5%: 
+    0.2118, 97.5%: 0.213, efficiency: 0.2565}
+- {parameter: shapes.spread, mean: 0.2222, sd: 0.01145, mcse: 0.0008816, median: 0.2214, 2.5%: 
+    0.1998, 97.5%: 0.2435, efficiency: 0.1873}
+- {parameter: shapes.outliers, mean: 0.000334, sd: 0.000155, mcse: 8.833e-06, median: 0.0003154, 
+    2.5%: 9.403e-05, 97.5%: 0.0006591, efficiency: 0.3421}
+- {parameter: shapes.hole_edge, mean: 1.087, sd: 0.01701, mcse: 0.001415, median: 1.086, 2.5%: 1.054,
+  97.5%: 1.121, efficiency: 0.1604}
+- {parameter: shapes.hole_blur, mean: 0.2278, sd: 0.04893, mcse: 0.007505, median: 0.2325, 2.5%: 
+    0.1347, 97.5%: 0.3064, efficiency: 0.04724}
+- {parameter: shapes.leak, mean: 0.02804, sd: 0.008145, mcse: 0.0005291, median: 0.0283, 2.5%: 
+    0.01424, 97.5%: 0.04517, efficiency: 0.2632}

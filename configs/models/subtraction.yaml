@@ -2,7 +2,7 @@ format: 1
 method: subtraction
 values:
   fraction: 0.9
-  faint_strength: 22.30795185318691
+  faint_strength: 22.31
   thresholds: [0.51, 0.13, 0.35]
   neighbours: 95
   examples:

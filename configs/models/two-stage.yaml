@@ -4,24 +4,24 @@ values:
   families:
     flat-core: {share: 1.0, strength: 1.0, strength_power: 1.0, radius: 1.0, radius_power: 0.0}
   main:
-    mass: {kind: log-normal, mean: 4.377415103517512, sd: 0.7472533215224297}
-    size: {kind: reciprocal-normal, mean: 0.004366047391185545, sd: 0.00011492696028409724}
+    mass: {kind: log-normal, mean: 4.3678794322392855, sd: 0.7994044423930308}
+    size: {kind: reciprocal-normal, mean: 0.004347531112721953, sd: 0.00010739980124110457}
     ellipticity: 0.0
-  shapes: {likelihood: linear, sigma: 0.21221366692372667, spread: 0.0, outliers: 0.0, hole_edge: 
+  shapes: {likelihood: linear, sigma: 0.21215825082718773, spread: 0.0, outliers: 0.0, hole_edge: 
       1.0, hole_blur: 0.001, leak: 0.0, tails: 30.0}
   faint:
-    mass: {kind: log-normal, mean: 1.578470779109299, sd: 2.2453665563430523}
-    size: {kind: reciprocal-normal, mean: 0.05791977217328924, sd: 0.02400455075541817}
+    mass: {kind: log-normal, mean: 1.6312863141181344, sd: 2.172146947971877}
+    size: {kind: reciprocal-normal, mean: 0.055746222863445515, sd: 0.02250478237300532}
     ellipticity: 0.0
-training: {skies: 240, acceptance: 0.43734335839599}
+training: {skies: 240, acceptance: 0.4392230576441103}
 summary:
-- {parameter: rmax, mean: 0.004366, sd: 0.000115, mcse: 1.315e-05, median: 0.004368, 2.5%: 0.004159, 
-    97.5%: 0.004611, efficiency: 0.1439}
-- {parameter: lm, mean: 4.377, sd: 0.03088, mcse: 0.007226, median: 4.379, 2.5%: 4.3, 97.5%: 4.427, 
-    efficiency: 0.03432}
-- {parameter: rmax_faint, mean: 0.05792, sd: 0.02403, mcse: 0.004116, median: 0.05512, 2.5%: 0.02621,
-  97.5%: 0.09823, efficiency: 0.06407}
-- {parameter: lm_faint, mean: 1.578, sd: 0.09776, mcse: 0.01602, median: 1.576, 2.5%: 1.4, 97.5%: 
-    1.793, efficiency: 0.07002}
-- {parameter: sig2, mean: 0.04503, sd: 0.0001319, mcse: 1.244e-05, median: 0.04503, 2.5%: 0.0448, 
-    97.5%: 0.04527, efficiency: 0.2112}
+- {parameter: rmax, mean: 0.004348, sd: 0.0001075, mcse: 8.629e-06, median: 0.004353, 2.5%: 0.004152,
+  97.5%: 0.004555, efficiency: 0.2917}
+- {parameter: lm, mean: 4.368, sd: 0.03249, mcse: 0.009146, median: 4.369, 2.5%: 4.302, 97.5%: 4.424,
+  efficiency: 0.02371}
+- {parameter: rmax_faint, mean: 0.05575, sd: 0.02253, mcse: 0.005945, median: 0.05241, 2.5%: 0.02024,
+  97.5%: 0.09703, efficiency: 0.02699}
+- {parameter: lm_faint, mean: 1.631, sd: 0.0917, mcse: 0.02132, median: 1.626, 2.5%: 1.475, 97.5%: 
+    1.83, efficiency: 0.03477}
+- {parameter: sig2, mean: 0.04501, sd: 0.0001192, mcse: 8.093e-06, median: 0.04502, 2.5%: 0.04476, 
+    97.5%: 0.04526, efficiency: 0.4075}

@@ -19,6 +19,8 @@ class Hierarchy:
     log_prior: Callable[[Array], float]  # of the shared values
     log_terms: Callable[[Array, Array], Array]  # each sky's, from shared and local [sky, value]
     proposals: list[Callable[[Array], None]]  # symmetric edits of every sky's local values
+    # From the old and new shared values: local ones that move with them, and the log Jacobian.
+    carry: Callable[[Array, Array, Array], tuple[Array, float]] = lambda old, new, local: (local, 0)
 
 
 def jitter(columns: Any, scale: float, rng: np.random.Generator) -> Callable[[Array], None]:
@@ -77,12 +79,15 @@ class Gibbs(emcee.moves.Move):
         for direction in self.directions:
             # Never near 0: a step that is sure to be accepted is a likelihood wasted.
             trial = shared + direction * rng.uniform(0.6, 1.4) * (1 if rng.random() < 0.5 else -1)
-            value = hierarchy.log_prior(trial)
+            value, (carried, log_jacobian) = (
+                hierarchy.log_prior(trial),
+                hierarchy.carry(shared, trial, local),
+            )
             if value > -math.inf:
-                value += hierarchy.log_terms(trial, local).sum()
-            accepted = bool(-rng.standard_exponential() < value - current)
+                value += hierarchy.log_terms(trial, carried).sum()
+            accepted = bool(-rng.standard_exponential() < value - current + log_jacobian)
             if accepted:
-                shared[:], current = trial, value
+                shared[:], local[:], current = trial, carried, value
             if self.tuning:
                 direction *= math.exp(0.15 * (accepted - 0.35))
             else:

@@ -12,7 +12,7 @@ from ruamel.yaml import YAML, YAMLError, events
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.files import read_file, text_of, unpacked
 
-MAX_BYTES, MAX_DEPTH, MAX_VALUES = 2**20, 20, 30_000
+MAX_BYTES, MAX_DEPTH, MAX_VALUES = 2**20, 20, 100_000
 
 Target = TypeVar("Target")
 

@@ -47,7 +47,7 @@ def _faint_strength(labelled: Labelled, settings: Subtraction, model: Tuning) ->
         residual = peeling.without(sky, peeling.peel(sky, settings, 1.0, 1))
         for position in truth.positions[1:]:
             strengths.append(peeling.measure(residual, position, settings.faint_core, 1.0).strength)
-    return float(np.mean(strengths)) if sum(strengths) > 0 else model.faint_strength
+    return float(f"{np.mean(strengths):.4g}") if sum(strengths) > 0 else model.faint_strength
 
 
 def _distance(labelled: Labelled, settings: Subtraction, model: Tuning) -> float:
