@@ -69,7 +69,7 @@ class Benchmark:
         }
 
     def speed(self):
-        """Accuracy against time, for each effort and for the baseline."""
+        """Accuracy against time: the baseline once, and the median of three of each of ours."""
         one = self.kaggle / "Train_Skies/Training_Sky1.csv", "-o", self.work / "one", "--overwrite"
         cold = darkworlds("infer", *one, NUMBA_CACHE_DIR=str(self.work / "cold"))
         darkworlds("infer", *one)
@@ -86,8 +86,11 @@ class Benchmark:
             efforts = ["quick", "standard"] + ["thorough"] * (skies == 240)
             cases = {effort: (("--effort", effort), "infer") for effort in efforts}
             cases |= {"standard, one job": (("-j", 1), "infer"), "subtraction": ((), "subtract")}
-            for name, (options, command) in cases.items():
-                row = {"skies": skies, "method": name} | self.solve(data, *options, command=command)
+            tries = {name: [] for name in cases}
+            for name, (options, command) in [*cases.items()] * 3:  # in turn, as machines drift
+                tries[name].append(self.solve(data, *options, command=command))
+            for name, rows in tries.items():
+                row = {"skies": skies, "method": name} | dict(pd.DataFrame(rows).median())
                 yield row | {"ratio": baseline / row["seconds"]}
 
     def commands(self):

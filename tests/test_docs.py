@@ -13,7 +13,9 @@ ROOT = Path(__file__).parents[1]
 
 
 def blocks(page, language):
-    found = re.findall(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
+    found = re.findall(
+        f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL
+    )
     assert found
     return found
 
@@ -39,10 +41,14 @@ def test_the_catalogue_page(real_data, tmp_path, monkeypatch):
     assert "m200" in Path("outputs/a1703/halos.csv").read_text()
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda path: path.name
+)
 def test_links_lead_somewhere(page):
     for target, _, anchor in re.findall(r"\]\(([^)#:]+)(#([^)]+))?\)", page.read_text("utf-8")):
         assert (page.parent / target).exists(), target
         if anchor:
-            headings = re.findall("^#+ (.*)", (page.parent / target).read_text("utf-8"), re.MULTILINE)
+            headings = re.findall(
+                "^#+ (.*)", (page.parent / target).read_text("utf-8"), re.MULTILINE
+            )
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings]

@@ -1,0 +1,37 @@
+"""On 2,000 simulated skies: coverage, counts, and F against a run 20 times as long.
+
+Usage: python scripts/check_calibration.py
+"""
+
+import json
+import tempfile
+from pathlib import Path
+
+from darkworlds_cli.pipeline.config import load_config
+from darkworlds_cli.pipeline.evaluation import evaluate
+from darkworlds_cli.pipeline.inputs import find_labelled
+from darkworlds_cli.pipeline.simulation import simulate
+
+
+def main():
+    default = load_config()
+    with tempfile.TemporaryDirectory() as folder:
+        simulate(Path(folder), 2000, seed=2000)
+        labelled = find_labelled([Path(folder)], Path(folder, "Training_halos.csv"), default.input)
+    # Default skies average about 20 steps, so this is 20 times their sweeps in every phase.
+    sampler = default.bayesian.sampler
+    longer = {
+        "search_sweeps": 20 * sampler.search_sweeps,
+        "warmup_steps": 10 * sampler.warmup_steps,
+    }
+    longer |= {"sweeps": 2 * sampler.sweeps, "steps": 200, "max_steps": 200}
+    configs = [("default", default), ("20 times", load_config(flags={"bayesian.sampler": longer}))]
+    results = evaluate(labelled, configs, modes=["given"], model="bayesian")
+    results["results"] += evaluate(labelled, configs[:1], modes=["hidden"], model="bayesian")[
+        "results"
+    ]
+    print(json.dumps(results, indent=2))
+
+
+if __name__ == "__main__":
+    main()
