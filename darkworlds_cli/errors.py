@@ -1,10 +1,14 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 from collections.abc import Iterable
 
 
 class InputError(ValueError):
     """Bad input or usage. The message names the file, the place and the fix."""
+
+
+class ClusterLostError(RuntimeError):
+    """The Dask scheduler went away during a run."""
 
 
 def some(names: Iterable[str], most: int = 10) -> str:

@@ -72,8 +72,10 @@ def test_only_changed_skies_are_done_again(data, tmp_path):
     counts = data / "Test_haloCounts.csv"
     counts.write_text(counts.read_text().replace("Sky2,2", "Sky2,3"))
     (run / "draws/Sky3.npz").write_bytes(before["draws/Sky3.npz"][:-40])
+    rotten = before["draws/Sky4.npz"]
+    (run / "draws/Sky4.npz").write_bytes(rotten[:5000] + bytes(99) + rotten[5099:])
     (skies / "Test_Sky6.csv").unlink()
-    assert "5 skies, 2 already done" in darkworlds("infer", skies, "-o", run).stderr
+    assert "5 skies, 1 already done" in darkworlds("infer", skies, "-o", run).stderr
     darkworlds("infer", skies, "-o", tmp_path / "fresh")
     assert (
         snapshot(run)["halos.csv"]
@@ -207,6 +209,18 @@ def test_default_jobs_respect_slurm_and_affinity(monkeypatch):
     assert default_jobs() <= os.cpu_count()
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0})
     assert default_jobs() == 1
+
+
+def test_a_lost_scheduler_stops_the_run_in_one_line(many, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+        address = cluster.scheduler_address
+        process = launch("infer", many[0], "-o", tmp_path / "run", "--scheduler", address, "-q")
+        wait_until(lambda: saved(tmp_path / "run") or process.poll() is not None)
+    said = process.communicate(timeout=90)[1]
+    assert re.fullmatch(f"Error: lost the Dask scheduler at {address}.*\n", said), said
+    assert process.returncode == 1
 
 
 def test_dask_gives_the_same_bytes_though_a_worker_is_killed(many, tmp_path):

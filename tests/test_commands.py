@@ -14,6 +14,7 @@ from support import darkworlds, refused, snapshot, table
 
 from darkworlds_cli import api, cli
 from darkworlds_cli.pipeline.evaluation import stratified_folds
+from darkworlds_cli.pipeline.models import load_model
 
 
 @pytest.fixture
@@ -249,8 +250,10 @@ def test_files_of_format_1_still_open(tmp_path):
     darkworlds("submit", run, "-o", tmp_path / "submission.csv")
     answers, halos = pd.read_csv(tmp_path / "submission.csv"), table(run / "train", "halos")
     np.testing.assert_allclose(answers.pred_x1, halos[halos.halo == 1].x, atol=400)
-    darkworlds("report", run, "-o", tmp_path / "report.html")
-    assert api.Finder(model=run / "model.yaml")._solver.model.shapes.sigma == pytest.approx(
+    for folder in (run, run / "subtraction"):
+        darkworlds("report", folder, "-o", tmp_path / "report.html")
+    assert load_model(run / "subtraction-model.yaml", "subtraction").neighbours == 7
+    assert load_model(run / "model.yaml", "bayesian").shapes.sigma == pytest.approx(
         0.2124, abs=1e-3
     )
 

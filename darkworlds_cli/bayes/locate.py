@@ -8,7 +8,7 @@ from darkworlds_cli.bayes.evidence import sky_log_evidence
 from darkworlds_cli.bayes.posterior import Posterior
 from darkworlds_cli.bayes.sampler import Chain, sample
 from darkworlds_cli.bayes.settings import Sampler
-from darkworlds_cli.lensing import noise
+from darkworlds_cli.lensing import maps, noise
 from darkworlds_cli.lensing.distributions import LogNormal, ReciprocalNormal
 from darkworlds_cli.lensing.lenses import LENS_COLUMNS, STRENGTH, positions_of
 from darkworlds_cli.lensing.likelihoods import Noise
@@ -63,7 +63,8 @@ def posterior_of(sky: Sky, counts: dict[int, float], model: Population) -> Poste
     if shapes.likelihood == "measured":
         sigma, tails = noise.fit_student(sky, shapes.tails)
         shapes = replace(shapes, sigma=sigma, tails=tails)
-        unit = sky.spacing / np.sqrt(sky.weight.mean())  # about the weakest halo that shows
+        # Shape noise times spacing: about the strength of the weakest halo that shows.
+        unit = sky.spacing * maps.noise_level(sky) / np.sqrt(sky.weight.mean())
     return Posterior.of(sky, Noise.of(shapes), Prior.of(model, unit), counts)
 
 

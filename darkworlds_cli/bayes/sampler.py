@@ -1,5 +1,6 @@
 """One sky's emcee run: start, warm up, then sample until converged or out of steps."""
 
+import math
 from dataclasses import dataclass
 
 import emcee
@@ -19,6 +20,7 @@ from darkworlds_cli.sky import Array, Row, Sky
 
 # A walker this far below its ensemble's best log posterior is lost, not exploring.
 _LOST = 10.0
+_SHALLOW = 400  # galaxies
 
 
 @dataclass(frozen=True)
@@ -43,19 +45,27 @@ def sample(
         move.sweeps = sweeps
         return sampler.run_mcmc(state, steps, store=store, skip_initial_state_check=True)
 
-    for stage in range(1, settings.search_stages + 1):
+    def look_behind(removed: int) -> None:
+        residual = _residual(sky, posterior, state, removed)
+        significances.append(maps.significance_map(residual))
+        move.guide = Guide.of(significances, residual)
+
+    # A deeper sky has narrower islands: they take longer to find, and each halo hides the next.
+    depth = 1 if alike else max(1, round(math.log2(len(sky) / _SHALLOW)))
+    for stage in range(1, depth * settings.search_stages + 1):
         state = _rescue_lost(advance(1, settings.search_sweeps, store=False), move)
-        # With one main halo the map is made once, when that halo is well placed.
-        if posterior.slots > 1 and (alike or stage == settings.search_stages):
-            residual = _residual(sky, posterior, state, stage if alike else 1)
-            significances.append(maps.significance_map(residual))
-            move.guide = Guide.of(significances, residual)
+        if alike and posterior.slots > 1:
+            look_behind(stage)
+    if posterior.slots > 1 and not alike:
+        look_behind(1)
 
     history = state.coords[None]
-    for _ in range(settings.warmup_stages):
+    for stage in range(depth * settings.warmup_stages):
         _aim(move, history, alike)
         state = _rescue_lost(advance(settings.warmup_steps, settings.sweeps), move)
         history = sampler.get_chain(discard=max(sampler.iteration - 2 * settings.warmup_steps, 0))
+        if depth > 1 and posterior.slots > 2 and stage == depth:
+            look_behind(2)
 
     move.tally[:], warmup, steps = 0, sampler.iteration, settings.steps
     while True:

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from darkworlds_cli.cli import evaluate, locate, report, run, score, simulate, submit, train
-from darkworlds_cli.errors import InputError
+from darkworlds_cli.errors import ClusterLostError, InputError
 from darkworlds_cli.version import __version__
 
 _OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -28,6 +28,8 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             message, status = f"Error: {error}", 2
+        except ClusterLostError as error:
+            message, status = f"Error: {error}", 1
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -41,7 +43,9 @@ class _Commands(click.Group):
             message = f"Error: cannot use {place}: {problem}; {fix}"
             status = 1 if is_full else 2
         except KeyboardInterrupt as stop:
-            message = "Stopped. Finished skies are kept: run the same command again to go on."
+            message = "Stopped."
+            if ctx.invoked_subcommand in ("run", "infer", "subtract"):
+                message += " Finished skies are kept: run the same command again to go on."
             status = 143 if isinstance(stop, _Terminated) else 130
         click.echo(message, err=True)
         raise SystemExit(status)

@@ -114,7 +114,7 @@ class _Runner:
     def recall(self) -> None:
         """Take up the saved results that are still current."""
         for sky in self.pending() if self.folder.exists else []:
-            if saved := records.read(self.folder.record_path(sky)):
+            if saved := records.read(self.folder.record_path(sky), verify=True):
                 record = records.parse(saved[0])
                 lacks_summary = self.summarise and record.halos and "summary" not in record.tables
                 if record.fingerprint != self.plan[sky].fingerprint:

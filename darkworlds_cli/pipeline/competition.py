@@ -29,6 +29,7 @@ from darkworlds_cli.pipeline.run_folder import (
 from darkworlds_cli.pipeline.submission import decide_run
 from darkworlds_cli.sky import Row, Training, Truth
 
+_SETS = {"train": "training", "test": "test"}  # each folder, and its files' prefix
 _STATE, MODEL = "state.json", "model.yaml"
 SUBMISSION, SCORE, REPORT = _PRODUCTS = "submission.csv", "score.json", "report.html"
 
@@ -65,10 +66,13 @@ def run_competition(
             solver = training.solver(state, overwrite, progress)
         else:
             solver = Solver.of(config, model)
-            for name in sets:
+            for name in _SETS:
                 RunFolder(output / name).check(solver, overwrite)
             state.save(training=None, trained_on=None)
-            save_model(output / MODEL, Training(solver.model, [], {}), config.method)
+            if overwrite:
+                state.reset()
+            if not (model and Path(model).resolve() == (output / MODEL).resolve()):
+                save_model(output / MODEL, Training(solver.model, [], {}), config.method)
 
         labels_digest = digest(list(sets), [[str(t.positions), str(t.reference)] for t in truths])
         if state.values.get("labels") != labels_digest:
@@ -89,7 +93,7 @@ def run_competition(
 def _find_sets(data: Path, halos: Halos) -> tuple[dict[str, Inputs], Source | None]:
     found = list(sources.walk([data]))
     sets, label_files = {}, {}
-    for name, kind in (("train", "training"), ("test", "test")):
+    for name, kind in _SETS.items():
         files = [
             s for s in found if sources.set_of(s.name) == kind and not sources.is_labels(s.name)
         ]
@@ -125,6 +129,11 @@ class _State:
         for name in reversed(_PRODUCTS):
             (self.output / name).unlink(missing_ok=True)
 
+    def reset(self) -> None:
+        self.remove_products()
+        for name in _SETS:
+            RunFolder(self.output / name).reset()
+
 
 @dataclass(frozen=True)
 class _Training:
@@ -144,7 +153,7 @@ class _Training:
             untrained = {"model": "given"}, {"model": "to be trained"}
             before = state.values["training"]
             refuse_changes(state.output, *((before, settings) if before else untrained))
-        for name in ("train", "test"):
+        for name in _SETS:
             RunFolder(state.output / name).check(Solver(config, start), overwrite=True)
 
         # A large set trains on a sample, so only that sample can outdate the model.
@@ -169,10 +178,8 @@ class _Training:
         Solver(config, start).compile(progress)
         progress.say(f"Training on {len(labelled):,} labelled skies")
         training = methods.train(labelled, config, start)
-        state.remove_products()
         state.save(training=settings, trained_on=None)
-        for name in ("train", "test"):
-            RunFolder(state.output / name).reset()
+        state.reset()
         save_model(path, training, config.method)
         state.save(trained_on=digest(contents))
         return Solver.of(config, path)

@@ -54,10 +54,15 @@ def parse(text: str) -> Record:
     return msgspec.json.decode(text, type=Record)
 
 
-def read(path: Path, *names: str) -> tuple[str, dict[str, Array]] | None:
-    """The record as JSON, and those named arrays that it has. None if missing or damaged."""
+def read(path: Path, *names: str, verify: bool = False) -> tuple[str, dict[str, Array]] | None:
+    """The record as JSON, and those named arrays that it has. None if missing or damaged.
+
+    `verify` also looks for damage in the arrays that are not read.
+    """
     try:
         with zipfile.ZipFile(path) as archive:
+            if verify and archive.testzip():
+                return None
             present = [name for name in names if f"{name}.npy" in archive.NameToInfo]
             arrays = {name: np.load(io.BytesIO(archive.read(f"{name}.npy"))) for name in present}
             return archive.read(_RECORD).decode(), arrays

@@ -7,7 +7,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError
+from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,24 +42,17 @@ def workers(jobs: int | None, scheduler: str | None, items: int) -> Iterator["Wo
         with joblib.parallel_config("loky", inner_max_num_threads=1, **options):
             yield Workers(jobs, (BrokenExecutor,))
         return
-    try:
-        import distributed
-    except ImportError as error:
-        raise InputError(
-            '--scheduler needs Dask; in the checkout, run pip install ".[dask]"'
-        ) from error
-    try:
-        client = distributed.Client(scheduler, timeout=10)
-    except (OSError, ValueError) as error:
-        raise InputError(f"no Dask scheduler answers at {scheduler}; check the address") from error
-    with client, joblib.parallel_config("dask", wait_for_workers_timeout=0):
-        yield Workers(-1, (distributed.KilledWorker, CancelledError))
+    from darkworlds_cli.pipeline import dask_cluster
+
+    with dask_cluster.connected(scheduler) as (deaths, check_alive):
+        yield Workers(-1, deaths, check_alive)
 
 
 @dataclass(frozen=True)
 class Workers:
     jobs: int  # -1 for all of a cluster's
     deaths: tuple[type[BaseException], ...]
+    check_alive: Callable[[], None] = lambda: None
 
     def map(
         self,
@@ -87,6 +80,7 @@ class Workers:
                 for key, result in self._run(tasks()):
                     del waiting[key]
                     yield key, result
+            self.check_alive()
 
         while waiting:
             sent: list[Any] = []
