@@ -11,11 +11,9 @@ from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Enough for loops to vectorise, while tests for infinity still work.
-_FLAGS: dict[str, Any] = {
-    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
-    "error_model": "numpy",
-}
+# numba optimises a function again inside each caller, and which copy runs depends on what a process
+# compiled or loaded first. Arithmetic may therefore not be reordered, or the bytes would vary.
+_FLAGS: dict[str, Any] = {"fastmath": {"contract", "nsz"}, "error_model": "numpy"}
 # No compiled function allocates, so numba need not count references, which is slow.
 _FLAGS |= {"_nrt": False, "no_cfunc_wrapper": True}
 
@@ -34,16 +32,21 @@ def routine(function: Function) -> Function:
     return numba.njit(no_cpython_wrapper=True, **_FLAGS)(function)
 
 
-def entry(function: Function) -> Function:
+def entry(function: Function, **flags: Any) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
     import numba
 
     folder = cache_folder()
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        return numba.njit(cache=folder is not None, nogil=True, **_FLAGS)(function)
+        return numba.njit(cache=folder is not None, nogil=True, **_FLAGS | flags)(function)
     finally:
         numba.config.CACHE_DIR = previous
+
+
+def summing_entry(function: Function) -> Function:
+    """An `entry` whose sums may be reordered, to vectorise. Compiled code must not call it."""
+    return entry(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
 
 
 @functools.cache

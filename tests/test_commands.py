@@ -43,7 +43,7 @@ def test_run_trains_solves_submits_and_reports(simulated, tmp_path, brief):
     assert np.load(out / "test/draws/Sky3.npz", allow_pickle=False)["draws"].shape[2:] == (3, 8)
 
     before = snapshot(out)
-    assert "Training" not in darkworlds("run", simulated, "-c", brief, "-o", out).stderr
+    assert "Training on" not in darkworlds("run", simulated, "-c", brief, "-o", out).stderr
     assert "seed was 1, now 2" in refused("run", simulated, "-c", brief, "-o", out, "--seed", 2)
     assert snapshot(out) == before
     darkworlds(

@@ -14,20 +14,20 @@ from darkworlds_cli.lensing.fastmath import f32
 from darkworlds_cli.lensing.lenses import PROFILE, RADIUS, STRENGTH, A, B, X, Y
 from darkworlds_cli.sky import Array, Sky
 
-_LANES = 16
+LANES = 16
 
 
 def aligned_zeros(*shape: int) -> Array:
     """float32 zeros that start on a cache line, so that no vector load straddles two."""
     size = math.prod(shape)
-    spare = np.zeros(size + _LANES, f32)
-    start = -spare.ctypes.data // 4 % _LANES
+    spare = np.zeros(size + LANES, f32)
+    start = -spare.ctypes.data // 4 % LANES
     return spare[start : start + size].reshape(shape)
 
 
 def pack(sky: Sky) -> Array:
     """Rows of x, y, e1, e2 and weight, padded to whole vectors with weightless galaxies."""
-    galaxies = aligned_zeros(5, -(-len(sky) // _LANES) * _LANES)
+    galaxies = aligned_zeros(5, -(-len(sky) // LANES) * LANES)
     galaxies[:, : len(sky)] = sky.x, sky.y, sky.e.real, sky.e.imag, sky.weight
     return galaxies
 
@@ -42,7 +42,7 @@ def _caster(profile: Callable[[float], tuple[float, float]]) -> Callable[..., No
         shrink, amplitude = f32(1 / lens[RADIUS]), f32(lens[STRENGTH] / lens[RADIUS])
         for i in range(galaxies.shape[1]):
             dx, dy = (galaxies[0, i] - x) * shrink, (galaxies[1, i] - y) * shrink
-            vx, vy = dx - a * dx - b * dy, dy + a * dy - b * dx
+            vx, vy = (f32(1) - a) * dx - b * dy, (f32(1) + a) * dy - b * dx
             mean, shear = profile(abs(dx * vx + dy * vy))
             mean, shear = amplitude * mean, amplitude * shear
             field[0, i] = mean - shear * (vx * vx + vy * vy)

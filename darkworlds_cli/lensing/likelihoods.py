@@ -11,6 +11,7 @@ import numpy as np
 
 from darkworlds_cli.compiled import kernel, routine
 from darkworlds_cli.lensing.fastmath import exp, f32, log
+from darkworlds_cli.lensing.fields import LANES
 from darkworlds_cli.lensing.lenses import PROFILE, RADIUS, STRENGTH, X, Y
 from darkworlds_cli.lensing.population import Shapes
 from darkworlds_cli.lensing.profiles import critical_radius
@@ -59,13 +60,17 @@ def log_likelihood(
 
 @routine
 def _sum(terms: Array) -> float:
-    """In float32 for speed, but only over blocks short enough to keep its precision."""
+    """Fold the terms in half until one vector is left: quick, precise, and in a fixed order."""
+    size = len(terms)
+    while size > LANES:
+        half = size // (2 * LANES) * LANES
+        size -= half
+        low, high = terms[:half], terms[size : size + half]
+        for i in range(half):
+            low[i] += high[i]
     total = 0.0
-    for start in range(0, len(terms), 1024):
-        block, part = terms[start : start + 1024], f32(0)
-        for i in range(len(block)):
-            part += block[i]
-        total += part
+    for i in range(size):
+        total += terms[i]
     return total
 
 

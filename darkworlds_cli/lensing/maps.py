@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from darkworlds_cli.compiled import entry
+from darkworlds_cli.compiled import summing_entry
 from darkworlds_cli.lensing.fastmath import f32
 from darkworlds_cli.lensing.fields import pack
 from darkworlds_cli.sky import Array, Sky
@@ -57,7 +57,7 @@ def significance_map(sky: Sky) -> Array:
     return significance * sky.field.covers(xs, ys)
 
 
-@entry
+@summing_entry
 def _accumulate(
     galaxies: Array, xs: Array, ys: Array, core: float, overlap: Array, power: Array
 ) -> None:
