@@ -192,3 +192,11 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     with pytest.raises(OSError, match=r"a\.csv"):
         files.write_file(tmp_path / "a.csv", lines())
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.csv", "whole")]
+
+
+def test_writing_through_a_link_keeps_the_link(tmp_path):
+    (tmp_path / "real.csv").write_text("old")
+    (tmp_path / "link.csv").symlink_to("real.csv")
+    files.write_file(tmp_path / "link.csv", "new")
+    assert (tmp_path / "link.csv").is_symlink()
+    assert (tmp_path / "real.csv").read_text() == "new"

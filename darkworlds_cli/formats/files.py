@@ -62,6 +62,8 @@ def text_of(data: bytes, name: str) -> str:
 
 def write_file(path: Path, content: bytes | str | Iterable[str]) -> None:
     """Write beside the target, then rename, so that a reader never sees half a file."""
+    if path.is_symlink() and path.is_file():
+        path = path.resolve()  # replace what the link points to, not the link
     partial = path.parent / f".darkworlds-{os.getpid()}.part"
     pieces = [content] if isinstance(content, bytes | str) else content
     try:
