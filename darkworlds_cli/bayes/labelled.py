@@ -15,6 +15,15 @@ from darkworlds_cli.sky import Array, Labelled, Truth
 _BAND = 0.35  # in ln M: how near a bound a mass must be to move with it
 
 
+def true_slots(labelled: Labelled) -> tuple[Array, Array, Array]:
+    """Each sky's count, which slots are on [sky, slot], and their true complex positions."""
+    counts = np.array([len(truth.positions) for _, truth in labelled])
+    on = np.arange(counts.max()) < counts[:, None]
+    positions = np.zeros(on.shape, complex)
+    positions[on] = np.concatenate([truth.positions for _, truth in labelled])
+    return counts, on, positions
+
+
 def mass_ratios(truth: Truth) -> Array:
     """The faint halos' masses over the main one's, from the reference point. NaN if unclear."""
     faint = len(truth.positions) - 1
@@ -38,10 +47,7 @@ class LabelledSkies:
 
     def __init__(self, labelled: Labelled, use_ratios: bool) -> None:
         self._batch = Batch([sky for sky, _ in labelled])
-        self._counts = np.array([len(truth.positions) for _, truth in labelled])
-        self._on = np.arange(self._counts.max()) < self._counts[:, None]
-        self._positions = np.zeros(self._on.shape, complex)
-        self._positions[self._on] = np.concatenate([truth.positions for _, truth in labelled])
+        self._counts, self._on, self._positions = true_slots(labelled)
         ratios = np.full(self._on.shape, np.nan)
         if use_ratios:
             ratios[self._on] = np.concatenate([[np.nan, *mass_ratios(t)] for _, t in labelled])

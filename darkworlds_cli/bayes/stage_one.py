@@ -10,6 +10,7 @@ import numpy as np
 from darkworlds_cli.bayes import diagnostics
 from darkworlds_cli.bayes.evidence import Envelope, log_mean_exp
 from darkworlds_cli.bayes.gibbs import WALKERS, Gibbs, Hierarchy, jitter
+from darkworlds_cli.bayes.labelled import true_slots
 from darkworlds_cli.bayes.settings import Trainer
 from darkworlds_cli.lensing.batch import Batch
 from darkworlds_cli.lensing.distributions import LogNormal, ReciprocalNormal
@@ -26,10 +27,7 @@ SIG2_SHAPE = SIG2_SCALE = 0.1
 
 
 def train(labelled: Labelled, settings: Trainer, rng: np.random.Generator) -> Training:
-    counts = np.array([len(truth.positions) for _, truth in labelled])
-    on = np.arange(counts.max()) < counts[:, None]
-    truths = np.zeros(on.shape, complex)
-    truths[on] = np.concatenate([truth.positions for _, truth in labelled])
+    counts, on, truths = true_slots(labelled)
     roles = np.minimum(np.arange(on.shape[1]), 1)
     batch = Batch([sky for sky, _ in labelled])
 

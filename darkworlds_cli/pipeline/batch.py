@@ -24,7 +24,6 @@ class Batch:
 
     folder: RunFolder
     outcomes: Outcomes
-    solved_now: int
 
     @property
     def failed(self) -> list[str]:
@@ -62,7 +61,7 @@ def run_batch(
             f"{total:,} {'sky' if total == 1 else 'skies'}{done}; halo counts: {inputs.origin}"
         )
         if runner.is_finished():
-            return Batch(folder, runner.outcomes, 0)
+            return Batch(folder, runner.outcomes)
 
         with workers(solver.config.jobs, scheduler, len(pending)) as pool:
             if pending and scheduler is None:
@@ -86,7 +85,7 @@ def run_batch(
         write_tables(output, outcomes)
         if pending:
             progress.say(f"Solved {len(pending):,} in {time.monotonic() - started:.1f} s")
-        return Batch(folder, outcomes, len(pending))
+        return Batch(folder, outcomes)
 
 
 class _Runner:

@@ -53,9 +53,8 @@ def sky_figure(view: View, chains: bool = True) -> Figure:
 
 
 def _draw_sticks(ax: Axes, view: View) -> None:
-    places, shapes = view.sticks()
-    sizes = np.minimum(np.abs(shapes) / max(np.quantile(np.abs(shapes), 0.98), 1e-9), 1)
-    halves = view.sky.field.width / 55 * sizes * np.exp(0.5j * np.angle(shapes))
+    places, lengths, phases = view.sticks()
+    halves = view.sky.field.width / 55 * lengths * np.exp(0.5j * phases)
     ends = np.array([places - halves, places + halves]).T
     ax.add_collection(
         LineCollection(list(np.stack([ends.real, ends.imag], 2)), colors="#39445a", linewidths=0.8)

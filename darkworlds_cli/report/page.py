@@ -29,10 +29,9 @@ class Entry:
 def picture(view: View) -> Row:
     """A sky's drawing, in a few kilobytes."""
     left, bottom, width, height = box = view.sky.field.box
-    places, shapes = view.sticks()
-    shapes = shapes / max(np.quantile(np.abs(shapes), 0.98), 1e-9)
+    places, lengths, phases = view.sticks()
     sticks = [(places.real - left) / width, (places.imag - bottom) / height]
-    sticks += [np.minimum(np.abs(shapes), 1), np.angle(shapes) / (2 * np.pi) % 1]
+    sticks += [lengths, phases / (2 * np.pi) % 1]
     density = view.density()
     return {
         "box": box,

@@ -18,7 +18,13 @@ class View:
     answer: Answer
     truth: Truth | None = None
 
-    def sticks(self) -> tuple[Array, Array]:
+    def sticks(self) -> tuple[Array, Array, Array]:
+        """Complex positions, lengths from 0 to 1, and the shapes' phases."""
+        places, shapes = self._shapes()
+        sizes = np.abs(shapes)
+        return places, np.minimum(sizes / max(np.quantile(sizes, 0.98), 1e-9), 1), np.angle(shapes)
+
+    def _shapes(self) -> tuple[Array, Array]:
         """Complex positions and shapes. A crowded sky is averaged in cells, to show its shear."""
         sky = self.sky
         if len(sky) <= _MAX_STICKS:
