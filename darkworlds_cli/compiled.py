@@ -4,7 +4,7 @@ import functools
 import hashlib
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any, TypeVar
@@ -32,6 +32,13 @@ def routine(function: Function) -> Function:
     return numba.njit(no_cpython_wrapper=True, **_FLAGS)(function)
 
 
+def portable(function: Function) -> Function:
+    """A small function that stays plain Python for Python's calls, and is a kernel for the rest."""
+    from numba.extending import register_jitable
+
+    return register_jitable(forceinline=True, **_FLAGS)(function)
+
+
 def entry(function: Function, **flags: Any) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
     import numba
@@ -47,6 +54,29 @@ def entry(function: Function, **flags: Any) -> Function:
 def summing_entry(function: Function) -> Function:
     """An `entry` whose sums may be reordered, to vectorise. Compiled code must not call it."""
     return entry(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
+
+
+def switch(name: str, cases: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
+    """A kernel f(index, *arguments) that calls cases[index](*arguments).
+
+    Compiled code cannot index a list of functions, so this builds the chain of `if`s for it.
+    """
+    last, case = len(cases) - 1, cases[-1]
+    earlier = switch(name, cases[:-1]) if last else None
+
+    def first_case(index: int, *arguments: Any) -> Any:
+        return case(*arguments)
+
+    def later_case(index: int, *arguments: Any) -> Any:
+        return case(*arguments) if index == last else earlier(index, *arguments)  # type: ignore[misc]
+
+    return kernel(named(f"{name}_{last}", later_case if last else first_case))
+
+
+def named(name: str, closure: Function) -> Function:
+    """numba links compiled functions by name, so closures of one `def` each need their own."""
+    closure.__qualname__ = name
+    return closure
 
 
 @functools.cache

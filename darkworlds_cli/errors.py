@@ -1,6 +1,7 @@
 """The errors that users are meant to see."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 
 class InputError(ValueError):
@@ -9,6 +10,13 @@ class InputError(ValueError):
 
 class ClusterLostError(RuntimeError):
     """The Dask scheduler went away during a run."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why one sky has no answer. It is a value, so that the other skies go on."""
+
+    reason: str
 
 
 def some(names: Iterable[str], most: int = 10) -> str:

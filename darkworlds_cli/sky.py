@@ -1,19 +1,20 @@
-"""The values that everything passes around."""
+"""A sky: its galaxies, the area that they cover and, if they are known, its true halos."""
 
 import dataclasses
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 Array = np.ndarray
 Row = dict[str, Any]
+Box = tuple[float, float, float, float]  # left, bottom, width, height
 
 
 @dataclass(frozen=True)
-class Field:
-    """Where halos may lie: the `covered` cells, indexed [y, x], of a rectangle."""
+class Footprint:
+    """The area where halos may lie: the `covered` cells, indexed [y, x], of a rectangle."""
 
     left: float
     bottom: float
@@ -22,11 +23,11 @@ class Field:
     covered: Array
 
     @classmethod
-    def square(cls, side: float) -> "Field":
+    def square(cls, side: float) -> "Footprint":
         return cls(0.0, 0.0, side, side, np.ones((1, 1), bool))
 
     @classmethod
-    def around(cls, x: Array, y: Array) -> "Field":
+    def around(cls, x: Array, y: Array) -> "Footprint":
         """The area that galaxies cover. Gaps with galaxies on all four sides count as covered."""
         width, height = float(np.ptp(x)), float(np.ptp(y))
         cell = math.sqrt(width * height * 10 / len(x))  # ten galaxies: seldom empty by chance
@@ -39,7 +40,7 @@ class Field:
         return cls(float(x.min()), float(y.min()), width, height, covered)
 
     @property
-    def box(self) -> tuple[float, float, float, float]:
+    def box(self) -> Box:
         return float(self.left), float(self.bottom), float(self.width), float(self.height)
 
     @property
@@ -65,19 +66,18 @@ class Field:
 
 @dataclass(frozen=True)
 class Sky:
-    """Galaxies with complex shapes e = e1 + i·e2.
-
-    A catalogue's `origin` is the (RA, Dec) of x = y = 0, and its lengths are arcseconds.
-    """
+    """Galaxies on a plane, with complex shapes e = e1 + i·e2. Each array has one value a galaxy."""
 
     id: str
     x: Array
     y: Array
     e: Array
     weight: Array
-    field: Field
-    origin: tuple[float, float] | None = None
-    notes: tuple[str, ...] = ()
+    footprint: Footprint
+    notes: tuple[str, ...] = ()  # how its file was read, for the user
+
+    unit: ClassVar[str] = "px"  # of all its lengths
+    filter_spacings: ClassVar[float] = 0.6  # about 110 px at the competition's depth
 
     def __len__(self) -> int:
         return len(self.x)
@@ -85,9 +85,14 @@ class Sky:
     @property
     def spacing(self) -> float:
         """The typical distance between neighbouring galaxies."""
-        return math.sqrt(self.field.area / len(self))
+        return math.sqrt(self.footprint.area / len(self))
 
-    def with_shapes(self, e: Array) -> "Sky":
+    @property
+    def filter_core(self) -> float:
+        """The core radius of a matched filter that suits this sky's depth."""
+        return self.spacing * self.filter_spacings
+
+    def with_shapes(self, e: Array) -> Self:
         return dataclasses.replace(self, e=e)
 
 
@@ -100,37 +105,3 @@ class Truth:
 
 
 Labelled = list[tuple[Sky, Truth]]
-
-
-@dataclass
-class Answer:
-    """What a method found in one sky.
-
-    `halos` are its rows of halos.csv and `facts` its row of skies.csv. `tables` holds any other
-    rows by name, and `arrays` the draws.
-    """
-
-    halos: list[Row]
-    facts: Row
-    tables: dict[str, list[Row]] = dataclasses.field(default_factory=dict)
-    arrays: dict[str, Array] = dataclasses.field(default_factory=dict)
-
-    @property
-    def positions(self) -> Array:
-        return np.array([complex(halo["x"], halo["y"]) for halo in self.halos], complex)
-
-    def matched_draws(self) -> Array:
-        """The draws that have the answer's count, as [draw, halo, lens] in the answer's order."""
-        draws = self.arrays["draws"]
-        draws = draws.reshape(-1, *draws.shape[2:])
-        counts = np.isfinite(draws[..., 0]).sum(1)
-        return draws[counts == len(self.halos), : len(self.halos)]
-
-
-@dataclass(frozen=True)
-class Training:
-    """A trained model, with a row for each fitted value and facts about the fit."""
-
-    model: Any
-    summary: list[Row]
-    facts: Row

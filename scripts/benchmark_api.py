@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from darkworlds_cli import api
-from darkworlds_cli.lensing.profiles import exact_nfw
-from darkworlds_cli.metric import plain
-from darkworlds_cli.metric.score import measure
+from darkworlds_cli.competition.score import measure
+from darkworlds_cli.geometry.medians import matched_medians
+from darkworlds_cli.lensing.profiles import load_profile
 
 TIMES = []
 
@@ -55,7 +55,7 @@ def make(path, size):
         *rng.normal(0, 0.3, (2, int(size))),
     )
     offsets = x + 1j * y - (200 + 300j)
-    mean, shear = (0.2 * part for part in exact_nfw(abs(offsets) / 100))
+    mean, shear = (0.2 * part for part in load_profile("nfw").exact(abs(offsets) / 100))
     g = -np.clip(shear / (1 - mean + shear), -1, 1) * offsets / offsets.conj()
     columns = {"ra": 150 - x / 3600, "dec": y / 3600, "e1": e1 + g.real, "e2": e2 + g.imag}
     pd.DataFrame(columns).to_csv(path, index=False)
@@ -64,7 +64,7 @@ def make(path, size):
 def baseline(draws_file, truth_file):
     """The baseline's F, given our own plain decision free of charge."""
     draws, truths = np.load(draws_file), api.read_truth(truth_file)
-    answers = [plain.decide(draws[sky])[0] for sky in draws]
+    answers = [matched_medians(draws[sky])[0] for sky in draws]
     return measure(answers, [truths[sky] for sky in draws]).distance.mean()
 
 

@@ -7,17 +7,17 @@ import json
 import tempfile
 from pathlib import Path
 
-from darkworlds_cli.pipeline.config import load_config
-from darkworlds_cli.pipeline.evaluation import evaluate
-from darkworlds_cli.pipeline.inputs import find_labelled
-from darkworlds_cli.pipeline.simulation import simulate
+from darkworlds_cli.config import load_config
+from darkworlds_cli.jobs.evaluate import evaluate
+from darkworlds_cli.jobs.inputs import find_labelled
+from darkworlds_cli.jobs.simulate import simulate
 
 
 def main():
     default = load_config()
     with tempfile.TemporaryDirectory() as folder:
         simulate(Path(folder), 2000, seed=2000)
-        labelled = find_labelled([Path(folder)], Path(folder, "Training_halos.csv"), default.input)
+        labelled = find_labelled([Path(folder)], Path(folder, "Training_halos.csv"), default)
     # Default skies average about 20 steps, so this is 20 times their sweeps in every phase.
     sampler = default.bayesian.sampler
     longer = {

@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from darkworlds_cli import api
+from darkworlds_cli.catalogues import projection
+from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats import projection
-from darkworlds_cli.sky import Field, Sky
+from darkworlds_cli.sky import Footprint
 
 SUBARU, HUBBLE = {"columns": "ra,dec,e1,e2,weight"}, {"shape": "distortion"}
 CATALOGUES = {
@@ -41,7 +42,9 @@ def cropped(sky, centre, corner):
     for offsets, sign in ((sky.x - centre.real, corner.real), (sky.y - centre.imag, corner.imag)):
         keep &= sign * offsets < (-sign * offsets).max() / 3
     x, y = sky.x[keep], sky.y[keep]
-    return Sky(sky.id, x, y, sky.e[keep], sky.weight[keep], Field.around(x, y), sky.origin)
+    return Catalogue(
+        sky.id, x, y, sky.e[keep], sky.weight[keep], Footprint.around(x, y), origin=sky.origin
+    )
 
 
 def centre_trial(name, corner):
@@ -50,7 +53,7 @@ def centre_trial(name, corner):
     row = {"catalogue": name, "crop": corner, "halos": len(answer.halos)}
     if answer.halos:
         row["offset"] = abs(answer.positions[0] - centre)
-        row |= {key: answer.halos[0][key] for key in ("r68", "snr", "significance")}
+        row |= {key: answer.halos[0].row[key] for key in ("r68", "snr", "significance")}
     return row | {"converged": answer.facts["converged"]}
 
 
@@ -100,11 +103,13 @@ def galsim_trial(seed, side=1200.0):
     g1, g2 = halo.getShear((x, y), 1.0)
     g = g1 + 1j * g2
     e = np.where(abs(g) > 1, 1 / g.conj(), g) + 0.3 * rng.standard_normal((len(x), 2)) @ [1, 1j]
-    sky = Sky(f"field{seed}", x, y, e, np.ones(len(x)), Field.around(x, y), (150.0, 2.0))
+    sky = Catalogue(
+        f"field{seed}", x, y, e, np.ones(len(x)), Footprint.around(x, y), origin=(150.0, 2.0)
+    )
     answer = api.Finder("cluster", cosmology={"z_lens": 0.3, "z_source": 1}).locate(sky)
     if not answer.halos:
         return {"detected": False}
-    found, offset = answer.halos[0], abs(answer.positions[0] - centre)
+    found, offset = answer.halos[0].row, abs(answer.positions[0] - centre)
     return {
         "detected": True,
         "one halo": len(answer.halos) == 1,

@@ -9,10 +9,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from darkworlds_cli.config import load_config
 from darkworlds_cli.formats.yaml_files import read_yaml, yaml_text
-from darkworlds_cli.pipeline.config import PRESETS, load_config
-from darkworlds_cli.pipeline.evaluation import evaluate
-from darkworlds_cli.pipeline.inputs import find_labelled
+from darkworlds_cli.jobs.evaluate import evaluate
+from darkworlds_cli.jobs.inputs import find_labelled
+from darkworlds_cli.presets import MODELS
 
 FLOOR = math.pi * math.exp(-9)
 ONE_PLANE = {"shapes.spread": 0, "shapes.hole_edge": 1, "shapes.hole_blur": 0.001}
@@ -32,7 +33,7 @@ CANDIDATES = {
 
 
 def config_for(changes, fitted, path):
-    model = copy.deepcopy(read_yaml(PRESETS / "models/bayesian-start.yaml"))
+    model = copy.deepcopy(read_yaml(MODELS / "bayesian-start.yaml"))
     for name, value in changes.items():
         *sections, key = name.split(".")
         section = model["values"]
@@ -50,9 +51,7 @@ def config_for(changes, fitted, path):
 
 
 def main(data):
-    labelled = find_labelled(
-        [data / "Train_Skies"], data / "Training_halos.csv", load_config().input
-    )
+    labelled = find_labelled([data / "Train_Skies"], data / "Training_halos.csv", load_config())
     with tempfile.TemporaryDirectory() as folder:
         configs = [
             (name, config_for(*candidate, Path(folder, f"{index}.yaml")))

@@ -10,8 +10,8 @@ from click.testing import CliRunner
 
 from darkworlds_cli import cli
 from darkworlds_cli.lensing.simulator import simulate
-from darkworlds_cli.pipeline.models import load_model
-from darkworlds_cli.sky import Field, Sky
+from darkworlds_cli.models import load_model
+from darkworlds_cli.sky import Footprint, Sky
 
 PHYSICAL = load_model("bayesian", "bayesian")
 
@@ -62,7 +62,7 @@ def labelled_skies(size, seed, model=PHYSICAL, galaxies=500):
 
 def sky_at(places, e=None, side=4200.0):
     e = np.zeros(len(places), complex) if e is None else e
-    return Sky("Sky", places.real, places.imag, e, np.ones(len(places)), Field.square(side))
+    return Sky("Sky", places.real, places.imag, e, np.ones(len(places)), Footprint.square(side))
 
 
 def complex_normal(rng, size):

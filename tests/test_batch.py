@@ -13,8 +13,9 @@ import pytest
 from support import darkworlds, launch, refused, snapshot, table, wait_until
 
 from darkworlds_cli import compiled
-from darkworlds_cli.pipeline.run_folder import locked
-from darkworlds_cli.pipeline.workers import Failure, default_jobs, workers
+from darkworlds_cli.batch.workers import default_jobs, workers
+from darkworlds_cli.errors import Failure
+from darkworlds_cli.runs.lock import locked
 
 SKIES = 240
 

@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 from support import complex_normal, complex_uniform, darkworlds, refused, sky_at, table
 
 from darkworlds_cli import api
+from darkworlds_cli.catalogues import projection
+from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats import projection
 from darkworlds_cli.formats.yaml_files import read_yaml
 from darkworlds_cli.lensing import maps
-from darkworlds_cli.lensing.masses import mass_and_concentration
-from darkworlds_cli.lensing.profiles import exact_nfw
-from darkworlds_cli.lensing.significance import Search
-from darkworlds_cli.sky import Sky
+from darkworlds_cli.lensing.cosmology import Cosmology
+from darkworlds_cli.lensing.profiles.nfw import PROFILE as NFW
+from darkworlds_cli.lensing.significance import LookElsewhere
 
 CENTRE = SkyCoord(0.4, 85.03, unit="deg")  # far north, in a field that straddles RA = 0
 
@@ -32,7 +32,7 @@ def catalogue():
     galaxies = SkyCoord(0, 85, unit="deg").spherical_offsets_by(
         offsets.real * units.arcsec, offsets.imag * units.arcsec
     )
-    mean, shear = (0.25 * part for part in exact_nfw(galaxies.separation(CENTRE).arcsec / 90))
+    mean, shear = (0.25 * part for part in NFW.exact(galaxies.separation(CENTRE).arcsec / 90))
     g = shear / (1 - mean + shear)
     # Position angles run from north through east: a tangential axis is that far from +x.
     e = np.where(abs(g) > 1, 1 / g, g) * np.exp(2j * galaxies.position_angle(CENTRE).radian)
@@ -89,7 +89,7 @@ def test_a_cluster_is_found_blind_with_its_mass_map_and_regions(catalogue, tmp_p
     (halo,) = table(run, "halos").itertuples()
     assert offset(halo) < halo.r95 < 20
     assert 5 < halo.significance < halo.snr
-    mass = mass_and_concentration(np.array([22.5]), np.array([90.0]), 0.3, 1, 70, 0.3)[0][0]
+    mass = Cosmology(0.3, 1, 70, 0.3).mass_and_concentration(NFW, 22.5, 90.0)[0]
     assert abs(halo.m200 - mass) < 1.5 * (halo.m200_high - halo.m200_low) < mass
 
     image, header = fits.getdata(run / "maps/north.fits", header=True)
@@ -194,14 +194,13 @@ def test_a_bad_cut_is_refused(catalogue, tmp_path, where, message):
 def test_significance_allows_for_the_search():
     rng = np.random.default_rng(2)
     blank = sky_at(600 * complex_uniform(rng, 1200), complex_normal(rng, 1200), 600.0)
-    blank = Sky("blank", blank.x, blank.y, blank.e, blank.weight, blank.field, (0.0, 0.0))
-    peaks = [
-        maps.significance_map(blank.with_shapes(complex_normal(rng, 1200))).max()
-        for _ in range(1000)
-    ]
+    blank = Catalogue(
+        "blank", blank.x, blank.y, blank.e, blank.weight, blank.footprint, origin=(0.0, 0.0)
+    )
+    peaks = [maps.snr_map(blank.with_shapes(complex_normal(rng, 1200))).max() for _ in range(1000)]
     assert np.quantile(peaks, 0.95) > 3
     # Noise passes this peak 5% of the time, or 1.645 sigma. The estimate errs on the safe side.
-    assert 1.0 < Search(blank).significance(np.quantile(peaks, 0.95)) < 1.7
+    assert 1.0 < LookElsewhere(blank).significance(np.quantile(peaks, 0.95)) < 1.7
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,9 @@ from click.testing import CliRunner
 from support import darkworlds, refused, snapshot, table
 
 from darkworlds_cli import api, cli
-from darkworlds_cli.pipeline.evaluation import stratified_folds
-from darkworlds_cli.pipeline.models import load_model
+from darkworlds_cli.jobs.evaluate import stratified_folds
+from darkworlds_cli.models import load_model
+from darkworlds_cli.solver import Solver
 
 
 @pytest.fixture
@@ -190,13 +191,11 @@ def test_folds_are_stratified_and_shuffled():
 
 
 def test_evaluate_never_trains_on_the_skies_that_it_scores(simulated, monkeypatch):
-    from darkworlds_cli.pipeline import methods
-
     trained_on, scored = {}, []
-    train, locate = methods.train, methods.Solver.locate
+    train, locate = Solver.train, Solver.solve
 
-    def spy_train(labelled, *rest):
-        training = train(labelled, *rest)
+    def spy_train(solver, labelled):
+        training = train(solver, labelled)
         trained_on[training.model] = {sky.id for sky, _ in labelled}
         return training
 
@@ -204,8 +203,8 @@ def test_evaluate_never_trains_on_the_skies_that_it_scores(simulated, monkeypatc
         scored.append((sky.id, solver.model))
         return locate(solver, sky, *rest)
 
-    monkeypatch.setattr(methods, "train", spy_train)
-    monkeypatch.setattr(methods.Solver, "locate", spy_locate)
+    monkeypatch.setattr(Solver, "train", spy_train)
+    monkeypatch.setattr(Solver, "solve", spy_locate)
     darkworlds(
         "evaluate",
         simulated,
@@ -216,7 +215,6 @@ def test_evaluate_never_trains_on_the_skies_that_it_scores(simulated, monkeypatc
         "--folds",
         3,
     )
-    scored = [(sky, model) for sky, model in scored if sky]
     assert len(scored) == 24
     assert all(
         len(trained_on[model]) == 8 and sky not in trained_on[model] for sky, model in scored

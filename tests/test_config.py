@@ -1,9 +1,10 @@
 import pytest
 
+from darkworlds_cli.config import load_config
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.pipeline.config import PRESETS, load_config
-from darkworlds_cli.pipeline.methods import Solver
-from darkworlds_cli.pipeline.models import load_model
+from darkworlds_cli.models import load_model
+from darkworlds_cli.presets import PRESETS
+from darkworlds_cli.solver import Solver
 
 
 def written(tmp_path, text):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import darkworlds
 
-from darkworlds_cli.pipeline.config import load_config
+from darkworlds_cli.config import load_config
 
 ROOT = Path(__file__).parents[1]
 

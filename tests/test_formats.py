@@ -8,13 +8,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from darkworlds_cli.competition import labels
+from darkworlds_cli.competition.names import sky_id
+from darkworlds_cli.config import load_config
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats import files, labels, skies, sources, tables
+from darkworlds_cli.formats import files, sources, tables
 from darkworlds_cli.formats.sources import Source
-from darkworlds_cli.pipeline.config import load_config
-from darkworlds_cli.pipeline.inputs import find_inputs
+from darkworlds_cli.jobs.inputs import find_inputs
+from darkworlds_cli.kinds import parse_sky
 
-READING = load_config().input
+CONFIG = load_config()
 SKY = "GalaxyID,x,y,e1,e2\nGalaxy1,700.87,89.98,-0.05,0.3\nGalaxy2,1570.5,3528,0.25,-0.125\n"
 TRUTH = (
     "SkyId,numberHalos,x_ref,y_ref,halo_x1,halo_y1,halo_x2,halo_y2,halo_x3,halo_y3\n"
@@ -65,7 +68,7 @@ def source(text, name="file.csv"):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_untidy_files_give_the_clean_values(variant):
     edit = VARIANTS[variant]
-    sky = skies.parse_sky("Test_Sky3.csv", edit(SKY).encode(), READING)
+    sky = parse_sky("Test_Sky3.csv", edit(SKY).encode(), CONFIG)
     assert (sky.id, list(sky.x), list(sky.y)) == ("Sky3", [700.87, 1570.5], [89.98, 3528])
     assert list(sky.e) == [-0.05 + 0.3j, 0.25 - 0.125j]
     assert labels.read_counts(source(edit(TRUTH))) == {"Sky1": 1, "NA": 2}
@@ -105,7 +108,7 @@ def test_a_submission_needs_no_header(variant):
 )
 def test_a_bad_sky_names_the_place(text, message):
     with pytest.raises(InputError, match=f"bad.csv.*{message}"):
-        skies.parse_sky("bad.csv", text.encode(), READING)
+        parse_sky("bad.csv", text.encode(), CONFIG)
 
 
 @pytest.mark.parametrize(
@@ -125,9 +128,9 @@ def test_bad_truth_names_the_place(text, message):
 
 def test_other_encodings_and_broken_archives_are_named(tmp_path):
     with pytest.raises(InputError, match="UTF-16"):
-        skies.parse_sky("a.csv", SKY.encode("utf-16"), READING)
+        parse_sky("a.csv", SKY.encode("utf-16"), CONFIG)
     with pytest.raises(InputError, match="not a whole gzip"):
-        skies.parse_sky("a.csv.gz", gzip.compress(SKY.encode())[:-9], READING)
+        parse_sky("a.csv.gz", gzip.compress(SKY.encode())[:-9], CONFIG)
     (tmp_path / "a.zip").write_text("no zip")
     with pytest.raises(InputError, match="as a zip"):
         find_inputs([tmp_path / "a.zip"])
@@ -139,7 +142,7 @@ def test_other_encodings_and_broken_archives_are_named(tmp_path):
 )
 def test_any_bytes_give_a_sky_or_an_input_error(data):
     try:
-        sky = skies.parse_sky("a.csv", data, READING)
+        sky = parse_sky("a.csv", data, CONFIG)
     except InputError as error:
         assert "a.csv" in str(error)
     else:
@@ -163,8 +166,11 @@ def test_a_nested_zip_with_clutter_and_gzip(tmp_path):
         archive.writestr("data/README.txt", "words")
         archive.writestr("data/Training_halos.csv", TRUTH.replace("NA", "Sky10"))
     inputs = find_inputs([tmp_path / "data.zip"])
-    assert ([sky.id for sky in inputs.skies], inputs.counts) == (["Sky1", "Sky10"], [1, 2])
-    assert len(skies.parse_sky(inputs.skies[0].name, inputs.skies[0].read(), READING)) == 2
+    assert ([sky_id(sky.name) for sky in inputs.skies], inputs.counts) == (
+        ["Sky1", "Sky10"],
+        [1, 2],
+    )
+    assert len(parse_sky(inputs.skies[0].name, inputs.skies[0].read(), CONFIG)) == 2
 
 
 def test_limits_are_refused(tmp_path, monkeypatch):
@@ -175,7 +181,7 @@ def test_limits_are_refused(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="unpacked, is over the limit"):
         files.unpacked(gzip.compress(bytes(2**21)), "bomb.csv.gz", limit=2**20)
     with pytest.raises(InputError, match="limit of 2,000,000 rows"):
-        skies.parse_sky("a.csv", b"x,y,e1,e2\n" + b"1,1,0,0\n" * (tables.MAX_ROWS + 1000), READING)
+        parse_sky("a.csv", b"x,y,e1,e2\n" + b"1,1,0,0\n" * (tables.MAX_ROWS + 1000), CONFIG)
     monkeypatch.setattr(sources, "MAX_ZIP_BYTES", 2**20)
     with zipfile.ZipFile(tmp_path / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.csv", bytes(2**21))

@@ -9,16 +9,17 @@ from scipy.signal import lfilter
 from support import PHYSICAL, complex_normal, darkworlds, labelled_skies, table
 
 from darkworlds_cli import api
-from darkworlds_cli.bayes import diagnostics
-from darkworlds_cli.bayes.labelled import mass_ratios
-from darkworlds_cli.bayes.values import Values
+from darkworlds_cli.competition.comparison import Trial, resamples
+from darkworlds_cli.config import load_config
 from darkworlds_cli.formats.yaml_files import read_yaml
 from darkworlds_cli.lensing.distributions import Uniform
 from darkworlds_cli.lensing.population import Family, Role
-from darkworlds_cli.metric.comparison import Trial, resamples
-from darkworlds_cli.pipeline import methods, records
-from darkworlds_cli.pipeline.config import load_config
+from darkworlds_cli.methods.bayesian import diagnostics
+from darkworlds_cli.methods.bayesian.training.labelled import mass_ratios
+from darkworlds_cli.methods.bayesian.training.parameters import FreeParameters
+from darkworlds_cli.runs import records
 from darkworlds_cli.sky import Truth
+from darkworlds_cli.solver import Solver
 
 
 def test_effective_size_of_an_autoregressive_series():
@@ -67,7 +68,7 @@ def test_a_sky_of_noise_has_no_halo_if_none_is_allowed():
     sky = labelled_skies(1, seed=13)[0][0]
     noise = 0.21 * complex_normal(np.random.default_rng(0), len(sky))
     answer = api.Finder(counts=[0, 1, 2, 3]).locate(sky.with_shapes(noise))
-    assert answer.halos == []
+    assert answer.halos == ()
     assert answer.facts["p0"] > 0.7
 
 
@@ -88,8 +89,8 @@ def test_training_recovers_the_simulated_values_from_far_away():
         faint=Role(Uniform(0.03, 0.05)),
         shapes=replace(PHYSICAL.shapes, sigma=0.3, spread=0.1, hole_edge=0.9),
     )
-    training = methods.train(labelled_skies(150, seed=14, galaxies=400), config, start)
-    true_values = Values(PHYSICAL, config.bayesian.training.fit).tidied({}, anchored=False)
+    training = Solver(config, start).train(labelled_skies(150, seed=14, galaxies=400))
+    true_values = FreeParameters(PHYSICAL, config.bayesian.training.fit).tidied({}, anchored=False)
     errors = {
         row["parameter"]: (row["mean"] - true_values[row["parameter"]]) / row["sd"]
         for row in training.summary

@@ -9,21 +9,29 @@ from numba import njit
 from scipy import stats
 from support import PHYSICAL, complex_normal, complex_uniform, labelled_skies, sky_at
 
-from darkworlds_cli.lensing import distributions, fastmath, fields, maps, noise, profiles, simulator
-from darkworlds_cli.lensing.batch import Batch
-from darkworlds_cli.lensing.likelihoods import Noise
-from darkworlds_cli.lensing.masses import mass_and_concentration
-from darkworlds_cli.lensing.population import Shapes
-from darkworlds_cli.lensing.profiles import FLAT_CORE, ISOTHERMAL, NFW
-from darkworlds_cli.sky import Field, Sky
+from darkworlds_cli.catalogues.weights import calibrate_weights
+from darkworlds_cli.lenses import Lenses
+from darkworlds_cli.lensing import distributions, fastmath, maps, simulator
+from darkworlds_cli.lensing.cosmology import Cosmology
+from darkworlds_cli.lensing.lens_field import LensField
+from darkworlds_cli.lensing.likelihoods import NoiseValues, ShapeNoise
+from darkworlds_cli.lensing.likelihoods.measured import fit_student
+from darkworlds_cli.lensing.packed_skies import PackedSkies
+from darkworlds_cli.lensing.profiles import PROFILES, load_profile
+from darkworlds_cli.sky import Footprint, Sky
 
 pytestmark = pytest.mark.filterwarnings("ignore:'where' used without 'out'")  # inside GalSim
 
+ISOTHERMAL, NFW, FLAT_CORE = "isothermal", "nfw", "flat-core"
 fast_log, fast_exp = njit(lambda x: fastmath.log(x)), njit(lambda x: fastmath.exp(x))
 
 
 def lens(profile, position, strength, radius, a=0.0, b=0.0):
-    return [position.real, position.imag, strength, radius, a, b, 1.0, profile]
+    return [position.real, position.imag, strength, radius, a, b, 1.0, PROFILES.index(profile)]
+
+
+def compiled_field(sky, lenses):
+    return LensField.of(sky, Lenses(np.array(lenses)))
 
 
 def plain_field(sky, lenses):
@@ -33,12 +41,8 @@ def plain_field(sky, lenses):
         v = np.array([[1 - a, -b], [-b, 1 + a]]) @ d
         r = np.sqrt((d * v).sum(0))
         u, v = r / radius, (v[0] + 1j * v[1]) / r
-        mean, shear = {
-            ISOTHERMAL: ((1 + u**2) ** -0.5, u**2 / 2 * (1 + u**2) ** -1.5),
-            NFW: profiles.exact_nfw(u),
-            FLAT_CORE: (0 * u, 1 / np.maximum(u, 1)),
-        }[profile]
-        kappa += strength / radius * (mean - shear * abs(v) ** 2) * (profile != FLAT_CORE)
+        mean, shear = load_profile(PROFILES[profile]).exact(u)
+        kappa += strength / radius * (mean - shear * abs(v) ** 2) * (PROFILES[profile] != FLAT_CORE)
         gamma += strength / radius * (-(a + 1j * b) * mean - shear * v**2)
     return kappa, gamma
 
@@ -61,8 +65,8 @@ def plain_source_density(e, kappa, gamma, shapes):
 
 
 def compiled_likelihood(sky, lenses, shapes):
-    arguments = np.array([lenses], float), np.array([len(lenses)]), np.array([0])
-    return Batch([sky]).log_likelihoods(Noise.of(shapes), *arguments)[0]
+    arguments = Lenses(np.array([lenses], float)), np.array([len(lenses)]), np.array([0])
+    return PackedSkies([sky]).log_likelihoods(NoiseValues.of(shapes), *arguments)[0]
 
 
 @given(st.floats(-60, 60))
@@ -80,13 +84,11 @@ def test_nfw_and_its_mass_agree_with_galsim():
     kappa_s = 1.5 * halo.getConvergence((halo.rs_arcsec, 0.0), 1.0)  # κ(rₛ) = 2κₛ/3
 
     strength = kappa_s * halo.rs_arcsec
-    kappa, gamma = fields.convergence_and_shear(
-        sky_at(places), [lens(NFW, 0j, strength, halo.rs_arcsec)]
-    )
+    kappa, gamma = compiled_field(sky_at(places), [lens(NFW, 0j, strength, halo.rs_arcsec)])
     np.testing.assert_allclose(gamma, g1 + 1j * g2, rtol=1e-3)
     np.testing.assert_allclose(kappa, expected, rtol=3e-3)
-    mass, concentration = mass_and_concentration(
-        np.array([strength]), np.array([halo.rs_arcsec]), 0.3, 1, 70, 0.3
+    mass, concentration = Cosmology(0.3, 1, 70, 0.3).mass_and_concentration(
+        load_profile(NFW), np.array([strength]), np.array([halo.rs_arcsec])
     )
     assert (mass[0], concentration[0]) == pytest.approx((1e15, 4), rel=0.01)
 
@@ -108,9 +110,7 @@ def test_an_elliptical_field_is_the_second_derivative_of_its_potential():
         ) / step**2
 
     xx, yy, rising, falling = map(curvature, np.exp(1j * np.radians([0, 90, 45, -45])))
-    kappa, gamma = fields.convergence_and_shear(
-        sky_at(places), [lens(ISOTHERMAL, 0j, theta, core, a, b)]
-    )
+    kappa, gamma = compiled_field(sky_at(places), [lens(ISOTHERMAL, 0j, theta, core, a, b)])
     np.testing.assert_allclose(kappa, (xx + yy) / 2, rtol=1e-3)
     np.testing.assert_allclose(gamma, (xx - yy) / 2 + 1j * (rising - falling) / 2, rtol=1e-3)
 
@@ -124,7 +124,7 @@ def test_source_likelihood_matches_float64(profile, position):
         lens(profile, 3900 + 3900j, 20, radius / 3),
     ]
     sky = simulator.observe(
-        "Sky", np.array(lenses), PHYSICAL.shapes, 517, 4200.0, np.random.default_rng(1)
+        "Sky", Lenses(np.array(lenses)), PHYSICAL.shapes, 517, 4200.0, np.random.default_rng(1)
     )
     density, _ = plain_source_density(sky.e, *plain_field(sky, lenses), PHYSICAL.shapes)
     centres = np.arange(5, 4200, 10.0)
@@ -159,7 +159,7 @@ def test_linear_and_measured_likelihoods_match_scipy(seed, size):
     lenses = [lens(FLAT_CORE, 4200 * complex_uniform(rng, 1)[0], 100, 240)]
     residual = sky.e - plain_field(sky, lenses)[1]
     expected = stats.norm.logpdf(residual.view(float), 0, 0.3).sum()
-    assert compiled_likelihood(sky, lenses, Shapes("linear", 0.3)) == pytest.approx(
+    assert compiled_likelihood(sky, lenses, ShapeNoise("linear", 0.3)) == pytest.approx(
         expected, rel=1e-5, abs=1e-3
     )
 
@@ -170,14 +170,14 @@ def test_linear_and_measured_likelihoods_match_scipy(seed, size):
     expected = np.sum(
         stats.multivariate_t.logpdf(residual.view(float).reshape(-1, 2), [0, 0], 0.25, 6)
     )
-    found = compiled_likelihood(sky, lenses, Shapes("measured", 0.5, tails=6))
+    found = compiled_likelihood(sky, lenses, ShapeNoise("measured", 0.5, tails=6))
     assert found == pytest.approx(expected, rel=1e-4, abs=0.02)
 
 
 def test_simulated_skies_are_most_likely_under_their_own_noise():
     lenses = [lens(ISOTHERMAL, 2100 + 2100j, 400, 1.0)]
     sky = simulator.observe(
-        "Sky", np.array(lenses), PHYSICAL.shapes, 200_000, 4200.0, np.random.default_rng(2)
+        "Sky", Lenses(np.array(lenses)), PHYSICAL.shapes, 200_000, 4200.0, np.random.default_rng(2)
     )
     best = compiled_likelihood(sky, lenses, PHYSICAL.shapes)
     for name, change in {"sigma": 0.02, "spread": 0.2, "hole_edge": 0.03, "hole_blur": 0.3}.items():
@@ -188,12 +188,12 @@ def test_simulated_skies_are_most_likely_under_their_own_noise():
 
 def test_signal_map_matches_float64():
     sky = labelled_skies(1, seed=3, galaxies=2500)[0][0]
-    xs, ys = sky.field.grid(500, 96)
+    xs, ys = sky.footprint.grid(500, 96)
     offsets = sky.x + 1j * sky.y - (xs + 1j * ys[:, None])[..., None]
     weights = 1 / np.hypot(abs(offsets), 200)
     tangential = -(sky.e * offsets.conj() / offsets).real
     expected = (weights * tangential).sum(2) / np.sqrt((weights**2).sum(2))
-    np.testing.assert_allclose(maps.signal_map(sky, xs, ys, 200).significance, expected, atol=1e-5)
+    np.testing.assert_allclose(maps.signal_map(sky, xs, ys, 200).snr, expected, atol=1e-5)
 
 
 def test_distributions_match_scipy():
@@ -217,22 +217,22 @@ def test_weights_that_only_rank_galaxies_become_inverse_variances():
     weight = rng.uniform(0.5, 1, 20_000)
     sigma = 0.25 * weight**-1.5
     sky = Sky(
-        "c", weight, weight, sigma * complex_normal(rng, len(weight)), weight, Field.square(1)
+        "c", weight, weight, sigma * complex_normal(rng, len(weight)), weight, Footprint.square(1)
     )
-    calibrated = noise.calibrate_weights(sky)
+    calibrated = calibrate_weights(sky)
     np.testing.assert_allclose(calibrated.weight, sigma**-2, rtol=0.15)
-    assert noise.fit_student(calibrated, 30)[1] == pytest.approx(30)
+    assert fit_student(calibrated, 30)[1] == pytest.approx(30)
     heavy = sky.with_shapes(
         stats.multivariate_t.rvs([0, 0], 1, 5, len(weight), rng) @ [1, 1j] / weight**0.5
     )
-    assert noise.fit_student(heavy, 30) == pytest.approx((1, 5), rel=0.1)
+    assert fit_student(heavy, 30) == pytest.approx((1, 5), rel=0.1)
 
 
-def test_a_field_is_the_area_that_galaxies_cover():
+def test_a_footprint_is_the_area_that_galaxies_cover():
     places = complex_uniform(np.random.default_rng(5), 20_000)
     corner, masked_star = (
         (places.real > 0.5) & (places.imag > 0.5),
         abs(places - 0.25 - 0.25j) < 0.1,
     )
     places = places[~corner & ~masked_star]
-    assert Field.around(places.real, places.imag).area == pytest.approx(0.75, abs=0.03)
+    assert Footprint.around(places.real, places.imag).area == pytest.approx(0.75, abs=0.03)

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment, minimize
 from support import complex_normal, complex_uniform, darkworlds
 
-from darkworlds_cli.formats.labels import read_submission
+from darkworlds_cli.competition import joint
+from darkworlds_cli.competition.labels import read_submission
+from darkworlds_cli.competition.score import measure
 from darkworlds_cli.formats.sources import Source
-from darkworlds_cli.metric import joint, plain
-from darkworlds_cli.metric.score import measure
+from darkworlds_cli.geometry.medians import matched_medians
 from darkworlds_cli.sky import Truth
 
 
@@ -59,13 +60,15 @@ def test_one_halos_decision_is_the_spatial_median(seed):
     rng = np.random.default_rng(seed)
     draws = 300 * complex_normal(rng, 300) + 1500 * (rng.random(300) < 0.3)
     best = minimize(lambda p: abs(draws - complex(*p)).mean(), [0, 0], method="Nelder-Mead").fun
-    assert abs(draws - plain.decide(draws[:, None])[0][0]).mean() == pytest.approx(best, rel=1e-3)
+    assert abs(draws - matched_medians(draws[:, None])[0][0]).mean() == pytest.approx(
+        best, rel=1e-3
+    )
 
 
 def test_the_plain_decision_sees_through_mixed_labels():
     rng, islands = np.random.default_rng(0), np.array([500 + 500j, 2000 + 3000j, 3500 + 800j])
     draws = rng.permuted(islands + 40 * complex_normal(rng, (600, 3)), axis=1)
-    answer, order = plain.decide(draws)
+    answer, order = matched_medians(draws)
     np.testing.assert_allclose(np.sort(answer), islands, atol=8)
     assert abs(np.take_along_axis(draws, order, 1) - answer).max() < 250
 

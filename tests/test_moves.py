@@ -6,19 +6,24 @@ from msgspec.structs import replace
 from numba import njit
 from support import complex_normal, complex_uniform, sky_at
 
-from darkworlds_cli.bayes import moves
-from darkworlds_cli.bayes.driver import Driver
-from darkworlds_cli.bayes.evidence import log_mean_exp, sky_log_evidence
-from darkworlds_cli.bayes.guide import Guide, draw_position, position_density
-from darkworlds_cli.bayes.island import Island
-from darkworlds_cli.bayes.locate import posterior_of
-from darkworlds_cli.bayes.sampler import sample
+from darkworlds_cli.config import load_config
 from darkworlds_cli.lensing import maps
-from darkworlds_cli.lensing.batch import Batch
 from darkworlds_cli.lensing.distributions import LogUniform, Uniform
-from darkworlds_cli.lensing.population import Family, Population, Role, Shapes
-from darkworlds_cli.lensing.prior import COUNT, FAMILY, FIRST, SLOT, Z_MASS
-from darkworlds_cli.pipeline.config import load_config
+from darkworlds_cli.lensing.likelihoods import ShapeNoise
+from darkworlds_cli.lensing.packed_skies import PackedSkies
+from darkworlds_cli.lensing.population import Family, Population, Role
+from darkworlds_cli.lensing.prior import COUNT, FAMILY, FIRST_HALO, HALO_WIDTH, Z_MASS
+from darkworlds_cli.methods.bayesian.driver import Driver
+from darkworlds_cli.methods.bayesian.evidence import log_mean_exp, sky_log_evidence
+from darkworlds_cli.methods.bayesian.posterior import Posterior
+from darkworlds_cli.methods.bayesian.sampling import moves
+from darkworlds_cli.methods.bayesian.sampling.position_proposal import (
+    PositionProposal,
+    draw_position,
+    position_density,
+)
+from darkworlds_cli.methods.bayesian.sampling.sampler import sample
+from darkworlds_cli.methods.bayesian.sampling.student_proposal import StudentProposal
 
 SIDE, WALKERS = 1000.0, 6000
 ISLANDS = np.array([250 + 250j, 750 + 280j, 300 + 760j, 760 + 750j])
@@ -26,7 +31,7 @@ COUNTS = {0: 0.005, 1: 0.045, 2: 0.35, 3: 0.6}
 MODEL = Population(
     {"isothermal": Family(0.4, 30, 1, 40), "nfw": Family(0.6, 30, 1, 150)},
     Role(Uniform(1, 2), ellipticity=0.1),
-    Shapes("source", 0.24, 0.2, 0.01, 1.1, 0.2, 0.05),
+    ShapeNoise("source", 0.24, 0.2, 0.01, 1.1, 0.2, 0.05),
     Role(Uniform(0.6, 1.2), LogUniform(0.7, 1.4)),
 )
 
@@ -46,7 +51,7 @@ def features(states):
     """Which island each role is on, the family, the count, and whether each mass is high."""
     columns = [states[:, FAMILY] == 1, *(states[:, COUNT] == n for n in COUNTS)]
     for slot in (0, 1):
-        halo, on = states[:, FIRST + SLOT * slot :], states[:, COUNT] > slot
+        halo, on = states[:, FIRST_HALO + HALO_WIDTH * slot :], states[:, COUNT] > slot
         columns += [on & (abs(halo[:, 0] + 1j * halo[:, 1] - centre) < 110) for centre in ISLANDS]
         columns.append(on & (halo[:, Z_MASS] > 0.5))
     return np.array(columns)
@@ -57,7 +62,7 @@ class Integral:
 
     def __init__(self, cells=36):
         rng, self.sky = np.random.default_rng(1), island_sky()
-        self.posterior = posterior_of(self.sky, COUNTS, MODEL)
+        self.posterior = Posterior.of(self.sky, COUNTS, MODEL)
         corners = (np.arange(cells) + 1j * np.arange(cells)[:, None]).ravel()
         corners = np.stack(np.meshgrid(corners, corners), axis=2).reshape(-1, 2)
         positions = (corners + complex_uniform(rng, corners.shape)) * SIDE / cells
@@ -66,7 +71,7 @@ class Integral:
         shares = {0: 0.02, 1: 0.08, 2: 0.4, 3: 0.5}  # of the points, to suit each count's volume
         counts = rng.choice(list(shares), len(positions), p=list(shares.values()))
         self.states[:, COUNT] = counts
-        self.log_likelihoods = Batch([self.sky]).log_likelihoods(
+        self.log_likelihoods = PackedSkies([self.sky]).log_likelihoods(
             self.posterior.noise, self.posterior.prior.lenses(self.states), counts, 0 * counts
         )
         weights = (
@@ -82,15 +87,19 @@ class Integral:
         )
         return np.max(abs(features(states).mean(1) - self.expected) / np.sqrt(variance))
 
-    def after(self, proposal, slot, spoil=lambda guide: guide):
+    def after(self, proposal, slot, spoil=lambda places: places):
         """Start walkers on the posterior and apply one move. Return them before and after."""
         rng = np.random.default_rng(2)
         start = self.states[rng.choice(len(self.states), WALKERS, p=self.weights)]
-        guide = Guide.of([maps.significance_map(self.sky)], self.sky)
-        guide = spoil(guide.haunted(start[:20, FIRST : FIRST + 2]))
-        move = moves.Sweeps(self.posterior, guide, np.array([[proposal, slot, 1.0]]), 3, rng)
-        move.island = Island.of(
-            self.posterior.prior, start[:50, FAMILY], start[:50, FIRST : FIRST + SLOT]
+        places = PositionProposal.of([maps.snr_map(self.sky)], self.sky)
+        places = spoil(places.with_visits(start[:20, FIRST_HALO : FIRST_HALO + 2]))
+        move = moves.CompiledMoves(
+            self.posterior, places, np.array([[proposal, slot, 1.0]]), 3, rng
+        )
+        move.student = StudentProposal.of(
+            self.posterior.prior,
+            start[:50, FAMILY],
+            start[:50, FIRST_HALO : FIRST_HALO + HALO_WIDTH],
         )
         move.sweeps = 25
         sampler = Driver(start, move.log_prob, move)
@@ -111,8 +120,8 @@ def test_the_faint_halo_has_several_islands(integral):
 
 @pytest.mark.parametrize(
     ("name", "slot"),
-    [(name, slot) for name in ("DIFFERENTIAL", "NUDGE", "REDRAW") for slot in (0, 1)]
-    + [("LEAP", 0), ("SWITCH_FAMILY", -1), ("SWAP_LABELS", -1), ("BIRTH_OR_DEATH", -1)],
+    [(name, slot) for name in ("DIFFERENTIAL", "RANDOM_WALK", "RELOCATE") for slot in (0, 1)]
+    + [("INDEPENDENCE", 0), ("CHANGE_FAMILY", -1), ("SWAP_LABELS", -1), ("BIRTH_OR_DEATH", -1)],
 )
 def test_a_move_keeps_the_islands_weights(integral, name, slot):
     before, after = integral.after(getattr(moves, name), slot)
@@ -121,29 +130,29 @@ def test_a_move_keeps_the_islands_weights(integral, name, slot):
 
 
 def test_a_jump_that_ignores_its_own_density_is_caught(integral):
-    def spoil(guide):
-        return guide._replace(density=np.full_like(guide.density, SIDE**-2))
+    def spoil(places):
+        return places._replace(density=np.full_like(places.density, SIDE**-2))
 
-    assert integral.discrepancy(integral.after(moves.REDRAW, 1, spoil)[1], WALKERS) > 8
+    assert integral.discrepancy(integral.after(moves.RELOCATE, 1, spoil)[1], WALKERS) > 8
 
 
 @njit
-def draws_and_densities(guide, box, einstein_radius, size):
+def draws_and_densities(places, box, einstein_radius, size):
     np.random.seed(0)
     found = np.empty((size, 3))
     for row in found:
-        row[0], row[1] = draw_position(guide, box, einstein_radius)
-        row[2] = position_density(guide, box, einstein_radius, row[0], row[1])
+        row[0], row[1] = draw_position(places, box, einstein_radius)
+        row[2] = position_density(places, box, einstein_radius, row[0], row[1])
     return found
 
 
-def test_the_guide_states_the_density_that_it_draws_from():
-    """Weighted by 1 / density, draws must cover the field evenly, perches and haunts included."""
+def test_the_position_proposal_states_the_density_that_it_draws_from():
+    """Weighted by 1 / density, draws must cover the field evenly, arc sites and visits included."""
     sky = island_sky()
-    guide = Guide.of([maps.significance_map(sky)], sky).haunted(
+    places = PositionProposal.of([maps.snr_map(sky)], sky).with_visits(
         np.array([[500.0, 500], [100, 880]])
     )
-    x, y, density = draws_and_densities(guide, sky.field.box, 40.0, 4_000_000).T
+    x, y, density = draws_and_densities(places, sky.footprint.box, 40.0, 4_000_000).T
     areas = np.histogram2d(x, y, 20, [(0, SIDE)] * 2, weights=1 / density / len(x))[0]
     np.testing.assert_allclose(areas, (SIDE / 20) ** 2, rtol=0.12)
 
@@ -153,14 +162,14 @@ def test_the_whole_sampler_finds_the_islands_weights(integral):
     chain = sample(integral.sky, integral.posterior, settings, False, np.random.default_rng(3))
     assert (
         integral.discrepancy(
-            chain.states.reshape(-1, chain.states.shape[2]), chain.facts["ess"] / 2
+            chain.states.reshape(-1, chain.states.shape[2]), chain.diagnostics.ess / 2
         )
         < 4
     )
 
 
 def test_the_evidence_matches_the_integral(integral):
-    rng, posterior = np.random.default_rng(4), posterior_of(integral.sky, {2: 1.0}, MODEL)
+    rng, posterior = np.random.default_rng(4), Posterior.of(integral.sky, {2: 1.0}, MODEL)
     chain = sample(integral.sky, posterior, load_config("two-stage").bayesian.sampler, False, rng)
     expected = log_mean_exp(integral.log_likelihoods[integral.states[:, COUNT] == 2])
     assert sky_log_evidence(integral.sky, posterior, chain.states, rng) == pytest.approx(

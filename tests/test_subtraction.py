@@ -5,10 +5,10 @@ from msgspec.structs import replace
 from support import complex_uniform, darkworlds, labelled_skies, sky_at, table
 
 from darkworlds_cli import api
-from darkworlds_cli.pipeline import methods
-from darkworlds_cli.pipeline.config import load_config
-from darkworlds_cli.pipeline.models import load_model
-from darkworlds_cli.subtraction import counting, peeling
+from darkworlds_cli.config import load_config
+from darkworlds_cli.methods.subtraction import counting, rounds
+from darkworlds_cli.models import load_model
+from darkworlds_cli.solver import Solver
 
 
 def test_the_original_reproduces_its_authors_output(real_data, tmp_path):
@@ -17,16 +17,16 @@ def test_the_original_reproduces_its_authors_output(real_data, tmp_path):
     darkworlds(
         "subtract", tmp_path, "--halos", 3, "-c", "subtraction-original", "-o", tmp_path / "run"
     )
-    rounds, expected = (
+    found, expected = (
         table(tmp_path / "run", "rounds"),
         pd.read_csv(real_data / "reference/subtraction_five_halos.csv"),
     )
-    assert list(rounds.sky[::5]) == list(expected.SkyId)
+    assert list(found.sky[::5]) == list(expected.SkyId)
     np.testing.assert_array_equal(
-        rounds[["x", "y"]].to_numpy().reshape(-1, 10), expected.iloc[:, 1:11]
+        found[["x", "y"]].to_numpy().reshape(-1, 10), expected.iloc[:, 1:11]
     )
     np.testing.assert_allclose(
-        rounds.strength.to_numpy().reshape(-1, 5), expected.iloc[:, 11:], atol=1e-4
+        found.strength.to_numpy().reshape(-1, 5), expected.iloc[:, 11:], atol=1e-4
     )
 
 
@@ -35,15 +35,13 @@ def test_the_original_follows_its_four_steps():
     grid = (np.arange(0, 4200, 70) + 1j * np.arange(0, 4200, 70)[:, None]).ravel()
     offsets = sky.x + 1j * sky.y - grid[:, None]
     pattern, e, taken = -((offsets / abs(offsets)) ** 2), sky.e, []
-    for found in api.Finder("subtraction-original").locate(sky, 1).tables["rounds"]:
+    for found in api.Finder("subtraction-original").locate(sky, 1).rounds:
         signal = (e * pattern.conj()).real.mean(1)
         signal[taken] = -np.inf
         taken.append(best := signal.argmax())
         m = signal[best] / (1 / abs(offsets[best])).mean()
         e = e - m * pattern[best] / abs(offsets[best])
-        assert (found["x"], found["y"], found["strength"]) == pytest.approx(
-            (grid[best].real, grid[best].imag, m)
-        )
+        assert found == pytest.approx((grid[best].real, grid[best].imag, m))
 
 
 def test_the_improved_method_beats_the_original():
@@ -65,7 +63,7 @@ def lone_halo(centre):
 
 def test_a_fraction_leaves_the_rest_and_the_edge_rejects_peaks():
     sky, settings = lone_halo(2000 + 2000j), load_config("subtraction").subtraction
-    first, second = peeling.peel(sky, settings, 0.5, 2)
+    first, second = rounds.find_peaks(sky, settings, 0.5, 2)
     assert abs(first.position - (2000 + 2000j)) < 20
     assert first.strength == pytest.approx(100, rel=0.03)
     assert second.strength == pytest.approx(50, rel=0.25)
@@ -73,7 +71,7 @@ def test_a_fraction_leaves_the_rest_and_the_edge_rejects_peaks():
     sky = lone_halo(60 + 2000j)
     for edge, is_found in ((0, True), (0.1, False)):
         answer = api.Finder("subtraction", subtraction={"edge": edge}).locate(sky, 1)
-        assert (answer.halos[0]["x"] < 419) == is_found
+        assert (answer.halos[0].x < 419) == is_found
 
 
 @pytest.mark.parametrize(
@@ -93,8 +91,8 @@ def test_the_ratio_rule(ratios, count):
 def test_the_count_prior_undoes_a_lopsided_training_set():
     counts, prior = np.array([1] * 89 + [2] * 9), {1: 0.5, 2: 0.5}
     everyone = np.ones(len(counts), bool)
-    assert counting.chances(everyone, counts, prior, reweigh=False) == pytest.approx([0.9, 0.1])
-    assert counting.chances(everyone, counts, prior, reweigh=True) == pytest.approx([0.5, 0.5])
+    assert counting.vote_shares(everyone, counts, prior, reweigh=False) == pytest.approx([0.9, 0.1])
+    assert counting.vote_shares(everyone, counts, prior, reweigh=True) == pytest.approx([0.5, 0.5])
 
 
 @pytest.mark.parametrize("rule", ["ratio", "neighbours"])
@@ -105,11 +103,9 @@ def test_trained_counting_is_right_when_the_halos_are_plain_to_see(rule):
         "subtraction", {"subtraction.counting": rule, "subtraction.main_cores": [200, 280]}
     )
     start = load_model("subtraction-start", "subtraction")
-    solver = methods.Solver(
-        config, methods.train(labelled_skies(120, 3, clear), config, start).model
-    )
+    solver = Solver(config, Solver(config, start).train(labelled_skies(120, 3, clear)).model)
     held_out = labelled_skies(90, 4, clear)
     assert (
-        np.mean([len(solver.locate(sky, None).halos) == len(t.positions) for sky, t in held_out])
+        np.mean([len(solver.solve(sky, None)[1].halos) == len(t.positions) for sky, t in held_out])
         > 0.5
     )

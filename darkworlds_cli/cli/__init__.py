@@ -1,6 +1,6 @@
 """The `darkworlds` command. Each command parses, calls and prints.
 
-The pipeline is imported inside the commands, so that `--help` loads nothing but click.
+The jobs are imported inside the commands, so that `--help` loads nothing but click.
 """
 
 import errno

@@ -66,14 +66,14 @@ def evaluate(
       darkworlds evaluate data/Train_Skies --truth data/Training_halos.csv \\
         -c bayesian -c subtraction
     """
-    from darkworlds_cli.pipeline import evaluation
-    from darkworlds_cli.pipeline.inputs import find_labelled
-    from darkworlds_cli.pipeline.progress import Progress
+    from darkworlds_cli.batch.progress import Progress
+    from darkworlds_cli.jobs import evaluate as job
+    from darkworlds_cli.jobs.inputs import find_labelled
 
     configs = [(name, options.configured(name, flags)) for name in config]
-    labelled = find_labelled(skies, truth, configs[0][1].input)
+    labelled = find_labelled(skies, truth, configs[0][1])
     modes = [only] if only else ["given", "hidden"]
-    results = evaluation.evaluate(labelled, configs, folds, seeds, modes, model, Progress(quiet))
+    results = job.evaluate(labelled, configs, folds, seeds, modes, model, Progress(quiet))
     if as_json:
         click.echo(json.dumps(results, indent=2))
     else:

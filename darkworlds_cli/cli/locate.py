@@ -8,10 +8,8 @@ import click
 from darkworlds_cli.cli import options, printing
 from darkworlds_cli.errors import InputError
 
-_COMMANDS = {"bayesian": "infer", "subtraction": "subtract"}
 
-
-def _options(method: str) -> options.Decorator:
+def _options(command: str, preset: str) -> options.Decorator:
     return options.together(
         options.skies,
         click.option(
@@ -20,15 +18,15 @@ def _options(method: str) -> options.Decorator:
             help="A counts or truth file.  [default: the competition's file beside the skies]",
         ),
         options.model("A file that `train` wrote.  [default: the preset's shipped model]"),
-        options.config(method),
-        options.output(_COMMANDS[method], "The run folder. Running again resumes it."),
+        options.config(preset),
+        options.output(command, "The run folder. Running again resumes it."),
         options.batch,
         options.catalogue,
     )
 
 
 @click.command()
-@_options("bayesian")
+@_options("infer", "bayesian")
 @click.option("--z-lens", type=float, help="With --z-source, gives a catalogue's halos masses.")
 @click.option("--z-source", type=float, help="The galaxies' effective redshift.")
 @options.effort
@@ -42,11 +40,11 @@ def infer(**arguments: Any) -> None:
       darkworlds infer data/Test_Skies -o outputs/test
       darkworlds infer cluster.fits -c cluster --z-lens 0.3 --z-source 1
     """
-    _locate("bayesian", **arguments)
+    _locate("infer", **arguments)
 
 
 @click.command()
-@_options("subtraction")
+@_options("subtract", "subtraction")
 def subtract(**arguments: Any) -> None:
     """Locate halos quickly, by finding and subtracting them.
 
@@ -56,11 +54,11 @@ def subtract(**arguments: Any) -> None:
     Example:
       darkworlds subtract data/Test_Skies -o outputs/peeled
     """
-    _locate("subtraction", **arguments)
+    _locate("subtract", **arguments)
 
 
 def _locate(
-    method: str,
+    command: str,
     skies: tuple[Path, ...],
     counts: Path | None,
     halos: Any,
@@ -72,17 +70,16 @@ def _locate(
     quiet: bool,
     **flags: Any,
 ) -> None:
-    from darkworlds_cli.pipeline import records
-    from darkworlds_cli.pipeline.batch import run_batch
-    from darkworlds_cli.pipeline.inputs import find_inputs
-    from darkworlds_cli.pipeline.methods import Solver
-    from darkworlds_cli.pipeline.progress import Progress
+    from darkworlds_cli.batch.progress import Progress
+    from darkworlds_cli.batch.runner import run_batch
+    from darkworlds_cli.jobs.inputs import find_inputs
+    from darkworlds_cli.methods import METHODS
+    from darkworlds_cli.runs import records
+    from darkworlds_cli.solver import Solver
 
     settings = options.configured(config, flags)
-    if settings.method != method:
-        raise InputError(
-            f"{config} is a {settings.method} config; use `darkworlds {_COMMANDS[settings.method]}`"
-        )
+    if (suited := METHODS[settings.method].command) != command:
+        raise InputError(f"{config} is a {settings.method} config; use `darkworlds {suited}`")
     inputs, solver = find_inputs(skies, counts, halos), Solver.of(settings, model)
     batch = run_batch(inputs, solver, output, overwrite, scheduler, Progress(quiet))
     if (
@@ -90,19 +87,7 @@ def _locate(
         and isinstance(text := next(iter(batch.outcomes.values())), str)
         and not quiet
     ):
-        _print_answer(records.parse(text))
+        printing.answer(records.Saved(records.parse(text)).answer())
     printing.batch(batch, quiet)
     if batch.failed:
         raise SystemExit(1)
-
-
-def _print_answer(record: Any) -> None:
-    rows = [{"halo": number} | halo for number, halo in enumerate(record.halos, 1)]
-    click.echo(printing.table(rows) if rows else "No halo found.")
-    if chances := [
-        f"{key[1:]}: {p:.2f}" for key, p in record.facts.items() if key[1:].isdigit() and p
-    ]:
-        click.echo(f"Chance of each count: {', '.join(chances)}")
-    if "summary" in record.tables:
-        click.echo()
-        printing.posterior(record.tables["summary"], record.facts)

@@ -8,9 +8,10 @@ import click
 from click.shell_completion import CompletionItem
 
 from darkworlds_cli.errors import InputError
+from darkworlds_cli.presets import PRESETS, shipped
 
 if TYPE_CHECKING:
-    from darkworlds_cli.pipeline.config import Config
+    from darkworlds_cli.config import Config
 
 Decorator = Callable[[Any], Any]
 PATH = click.Path(path_type=Path, readable=False)
@@ -24,7 +25,7 @@ _KEYS |= {
 
 
 def configured(name: str, flags: dict[str, Any]) -> "Config":
-    from darkworlds_cli.pipeline.config import load_config
+    from darkworlds_cli.config import load_config
 
     return load_config(name, {_KEYS[flag]: value for flag, value in flags.items()})
 
@@ -40,9 +41,7 @@ def protect(output: Path, *inputs: Path | None) -> None:
 
 
 def _complete_config(_context: Any, _parameter: Any, start: str) -> list[CompletionItem]:
-    from darkworlds_cli.pipeline.config import PRESETS
-
-    names = [path.stem for path in sorted(PRESETS.glob("*.yaml")) if path.stem.startswith(start)]
+    names = [name for name in shipped(PRESETS) if name.startswith(start)]
     return [CompletionItem(name) for name in names] or [CompletionItem(start, type="file")]
 
 
@@ -54,8 +53,7 @@ def config(default: Any, **settings: Any) -> Decorator:
         show_default=True,
         metavar="CONFIG",
         shell_complete=_complete_config,
-        help="A YAML file, or a preset: bayesian, two-stage, salimans, subtraction, "
-        "subtraction-original or cluster.",
+        help=f"A YAML file, or a preset: {', '.join(shipped(PRESETS))}.",
         **settings,
     )
 

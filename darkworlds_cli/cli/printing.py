@@ -7,7 +7,8 @@ import click
 from darkworlds_cli.errors import some
 
 if TYPE_CHECKING:
-    from darkworlds_cli.pipeline.batch import Batch
+    from darkworlds_cli.answer import Answer
+    from darkworlds_cli.batch.runner import BatchResult
 
 Row = dict[str, Any]
 
@@ -53,6 +54,17 @@ def posterior(summary: list[Row], facts: Row) -> None:
         click.echo("\n".join(lines))
 
 
+def answer(found: "Answer") -> None:
+    rows = [{"halo": number} | halo.row for number, halo in enumerate(found.halos, 1)]
+    click.echo(table(rows) if rows else "No halo found.")
+    if counts := found.count_probabilities:
+        listed = ", ".join(f"{count}: {probability:.2f}" for count, probability in counts.items())
+        click.echo(f"The probability of each count: {listed}")
+    if found.summary:
+        click.echo()
+        posterior(list(found.summary), found.facts)
+
+
 def score(figures: Row) -> None:
     click.echo(
         f"score {figures['score']:.5f} = F {figures['F']:.3f} / 1000 "
@@ -73,7 +85,7 @@ def score(figures: Row) -> None:
     click.echo(table(rows))
 
 
-def batch(result: "Batch", quiet: bool) -> None:
+def batch(result: "BatchResult", quiet: bool) -> None:
     """How a run ended. Failures go to standard error, quiet or not."""
     path, failed = result.folder.path, result.failed
     if not quiet:

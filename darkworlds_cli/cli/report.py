@@ -29,15 +29,16 @@ def report(
     """
     from darkworlds_cli.errors import InputError
     from darkworlds_cli.formats.sources import Source
-    from darkworlds_cli.pipeline import reporting
+    from darkworlds_cli.jobs import report as job
+    from darkworlds_cli.runs.folder import runs_in
 
     output = output or Path("outputs", "sky.png" if sky else "report.html")
     options.protect(output, truth)
-    runs, labels = reporting.runs_in(run), Source.of(truth) if truth else None
+    runs, labels = runs_in(run), Source.of(truth) if truth else None
     if sky:
-        reporting.write_figure(runs, sky, labels, output)
+        job.write_figure(runs, sky, labels, output)
     elif output.suffix.lower() in (".html", ".htm"):
-        reporting.write_report(runs, labels, output)
+        job.write_report(runs, labels, output)
     else:
         raise InputError(
             f"the report is a page, so -o must end in .html; use --sky ID to draw {output}"

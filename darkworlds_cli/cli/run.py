@@ -42,24 +42,24 @@ def run(
     Example:
       darkworlds run data -o outputs/kaggle
     """
-    from darkworlds_cli.pipeline import competition
-    from darkworlds_cli.pipeline.progress import Progress
+    from darkworlds_cli.batch.progress import Progress
+    from darkworlds_cli.jobs import run as job
 
     settings, progress = options.configured(config, flags), Progress(quiet)
     output = output or Path("outputs", "run" if data else f"demo-{Path(config).stem}")
     if data is None:
-        from darkworlds_cli.pipeline.methods import Solver
-        from darkworlds_cli.pipeline.simulation import MARKER, simulate
+        from darkworlds_cli.jobs.simulate import MARKER, simulate
+        from darkworlds_cli.solver import Solver
 
         model = model or settings.section.model
-        Solver.of(settings, model).compile(progress)
+        Solver.of(settings, model).compile(progress.say)
         if (
             overwrite
             or not (output / "data" / "Training_halos.csv").exists()
             or not (output / "data" / MARKER).exists()
         ):
             simulate(output / "data", _DEMO_SKIES, seed=settings.seed)
-    result = competition.run_competition(
+    result = job.run_competition(
         data or output / "data", settings, output, model, halos, overwrite, scheduler, progress
     )
 
@@ -75,10 +75,10 @@ def run(
             click.echo(f"\nThe training skies ({kind}):" if data else "\nSimulated skies:")
             printing.score(result.score)
         click.echo()
-        if (output / competition.SUBMISSION).exists():
+        if (output / job.SUBMISSION).exists():
             skies = "test" if "test" in result.batches else "training" if data else "simulated"
-            click.echo(f"Submission for the {skies} skies: {output / competition.SUBMISSION}")
-        click.echo(f"Report: {output / competition.REPORT}")
+            click.echo(f"Submission for the {skies} skies: {output / job.SUBMISSION}")
+        click.echo(f"Report: {output / job.REPORT}")
         if data is None:
             click.echo(
                 "These skies are simulated. For real ones, put the files of Kaggle's Observing "

@@ -19,7 +19,7 @@ def score(file: Path, truth: Path, as_json: bool) -> None:
     Example:
       darkworlds score outputs/submission.csv --truth data/Training_halos.csv
     """
-    from darkworlds_cli.pipeline.scoring import score_file
+    from darkworlds_cli.jobs.score import score_file
 
     figures = score_file(file, truth)
     if as_json:

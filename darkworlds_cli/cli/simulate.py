@@ -39,12 +39,10 @@ def simulate(
     Example:
       darkworlds simulate --skies 300 -o outputs/simulated
     """
-    from darkworlds_cli.pipeline import simulation
-    from darkworlds_cli.pipeline.progress import Progress
+    from darkworlds_cli.batch.progress import Progress
+    from darkworlds_cli.jobs import simulate as job
 
     seed = 1 if seed is None else seed
-    simulation.simulate(
-        output, skies, test_skies, galaxies, model or "bayesian", seed, Progress(quiet)
-    )
+    job.simulate(output, skies, test_skies, galaxies, model or "bayesian", seed, Progress(quiet))
     if not quiet:
         click.echo(f"{skies + test_skies:,} simulated skies: {output}")

@@ -20,10 +20,10 @@ def submit(run: Path, output: Path, quiet: bool) -> None:
     Example:
       darkworlds submit outputs/test -o outputs/submission.csv
     """
-    from darkworlds_cli.pipeline import submission
-    from darkworlds_cli.pipeline.run_folder import OWN_FILES
+    from darkworlds_cli.jobs import submit as job
+    from darkworlds_cli.runs.folder import OWN_FILES
 
     options.protect(output, *(run / name for name in OWN_FILES))
-    skies = submission.submit(run, output)
+    skies = job.submit(run, output)
     if not quiet:
         click.echo(f"Submission for {skies:,} skies: {output}")

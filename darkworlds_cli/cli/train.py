@@ -34,19 +34,19 @@ def train(
     Example:
       darkworlds train data/Train_Skies --truth data/Training_halos.csv
     """
-    from darkworlds_cli.pipeline import methods
-    from darkworlds_cli.pipeline.inputs import find_labelled
-    from darkworlds_cli.pipeline.models import save_model
-    from darkworlds_cli.pipeline.progress import Progress
+    from darkworlds_cli.batch.progress import Progress
+    from darkworlds_cli.jobs.inputs import find_labelled
+    from darkworlds_cli.models import save_model
+    from darkworlds_cli.solver import Solver
 
     options.protect(output, truth, Path(config), *skies)
     settings, progress = options.configured(config, flags), Progress(quiet)
-    start = methods.Solver.of(settings, model or settings.section.training.start)
-    labelled = find_labelled(skies, truth, settings.input)
-    start.compile(progress)
+    start = Solver.of(settings, model or settings.section.starting_model)
+    labelled = find_labelled(skies, truth, settings)
+    start.compile(progress.say)
     used = min(len(labelled), settings.max_training_skies)
     progress.say(f"Training on {used:,} of {len(labelled):,} labelled skies")
-    training = methods.train(labelled, settings, start.model)
+    training = start.train(labelled)
     save_model(output, training, settings.method)
     if not quiet:
         printing.posterior(training.summary, training.facts)

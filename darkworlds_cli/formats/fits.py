@@ -1,4 +1,4 @@
-"""FITS tables in; FITS maps and DS9 regions out. astropy is an optional extra."""
+"""Read FITS tables. astropy is an optional extra."""
 
 import importlib.util
 import io
@@ -10,9 +10,8 @@ from typing import Any, NoReturn
 import numpy as np
 
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.projection import Origin
 from darkworlds_cli.formats.tables import MAX_ROWS, Aliases, find_columns, require_columns
-from darkworlds_cli.sky import Array, Row
+from darkworlds_cli.sky import Array
 
 
 def require_astropy() -> None:
@@ -77,30 +76,3 @@ def read_fits(
     found = find_columns(name, table.colnames, aliases)
     require_columns(name, table.colnames, found, required, advice)
     return FitsTable(name, {column: table.columns[index] for column, index in found.items()})
-
-
-def map_bytes(values: Array, xs: Array, ys: Array, origin: Origin) -> bytes:
-    """An image [y, x] on the tangent plane, with its WCS."""
-    from astropy.io import fits
-
-    image, stream = fits.PrimaryHDU(values.astype(np.float32)), io.BytesIO()
-    axes = (1, "RA---TAN", xs, -1, origin[0]), (2, "DEC--TAN", ys, 1, origin[1])
-    for axis, kind, centres, sign, middle in axes:
-        step = centres[1] - centres[0]
-        cards = {"CTYPE": kind, "CUNIT": "deg", "CRVAL": middle, "CRPIX": 1 - centres[0] / step}
-        for key, value in (cards | {"CDELT": sign * step / 3600}).items():
-            image.header[f"{key}{axis}"] = value
-    image.header.update(RADESYS="ICRS", LONPOLE=180.0, BTYPE="signal to noise")
-    image.writeto(stream)
-    return stream.getvalue()
-
-
-def region_text(halos: list[Row]) -> str:
-    lines = ["# Region file format: DS9 version 4.1", "icrs"]
-    for number, halo in enumerate(halos, 1):
-        place = f"{halo['ra']:.7f},{halo['dec']:.7f}"
-        lines.append(f"point({place}) # point=cross text={{halo {number}}}")
-        for radius, dash in (("r68", 0), ("r95", 1)):
-            if halo[radius]:
-                lines.append(f'circle({place},{halo[radius]:.2f}") # dash={dash}')
-    return "\n".join(lines) + "\n"

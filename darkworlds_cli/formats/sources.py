@@ -1,4 +1,4 @@
-"""Find the files in folders and zips, and tell which sky each holds."""
+"""Find the files in folders and zips."""
 
 import functools
 import io
@@ -17,8 +17,6 @@ MAX_ZIP_BYTES = 16 * 2**30
 RUN_MARKER = "run.yaml"
 
 _TABLE = re.compile(r"(.+)\.(csv|tsv|txt|dat|cat|fits?)(\.gz)?", re.IGNORECASE | re.DOTALL)
-_SET = re.compile(r"(training|test)_(sky.+)", re.IGNORECASE)
-_LABEL_SETS = {"training_halos": "training", "test_halocounts": "test"}
 _NOT_SKIES = re.compile(r"readme.*|licen[cs]e.*|.*benchmark|(sample_?)?submission", re.IGNORECASE)
 
 
@@ -33,34 +31,14 @@ class Source:
     def of(cls, path: Path | str) -> "Source":
         return cls(str(path), functools.partial(_read_path, str(path)))
 
-    @property
-    def id(self) -> str:
-        return sky_id(self.name)
-
 
 def _read_path(path: str) -> bytes:
     return read_file(Path(path))
 
 
-def _stem(name: str) -> str:
+def stem(name: str) -> str:
     name = name.replace(os.sep, "/").rpartition("/")[2]
     return (match[1] if (match := _TABLE.fullmatch(name)) else name).strip()
-
-
-def sky_id(name: str) -> str:
-    """Training_Sky7.csv holds Sky7. Any other file's sky has the file's name."""
-    stem = _stem(name).encode(errors="backslashreplace").decode()
-    return "Sky" + match[2][3:] if (match := _SET.fullmatch(stem)) else stem
-
-
-def set_of(name: str) -> str | None:
-    """The competition's set, training or test, if the file's name shows it."""
-    match = _SET.fullmatch(_stem(name))
-    return match[1].lower() if match else _LABEL_SETS.get(_stem(name).lower())
-
-
-def is_labels(name: str) -> bool:
-    return _stem(name).lower() in _LABEL_SETS
 
 
 def natural_order(name: str) -> list[str]:
@@ -86,7 +64,7 @@ def _is_clutter(part: str) -> bool:
 
 
 def _is_wanted(name: str) -> bool:
-    return bool(_TABLE.fullmatch(name)) and not _NOT_SKIES.fullmatch(_stem(name))
+    return bool(_TABLE.fullmatch(name)) and not _NOT_SKIES.fullmatch(stem(name))
 
 
 def _walk_folder(root: Path) -> Iterator[Source]:
@@ -135,37 +113,3 @@ def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -
             return read_limited(stream, name)
     except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError) as error:
         raise InputError(f"cannot unpack {name} ({error}); pack it again") from error
-
-
-def skies_among(sources: Iterable[Source], where: str) -> list[Source]:
-    """In numeric order, and one file for each sky."""
-    skies: dict[str, Source] = {}
-    for source in sources:
-        if is_labels(source.name):
-            continue
-        first = skies.setdefault(source.id.casefold(), source)
-        if first is not source and Path(first.name).resolve() != Path(source.name).resolve():
-            two_sets = {set_of(first.name), set_of(source.name)} == {"training", "test"}
-            fix = "give one set's folder, or use `run`" if two_sets else "remove or rename one"
-            raise InputError(f"two files hold {source.id}: {first.name} and {source.name}; {fix}")
-    if not skies:
-        raise InputError(f"no sky files in {where}; they end in .csv, .tsv, .txt, .dat or .fits")
-    return sorted(skies.values(), key=lambda source: natural_order(source.id))
-
-
-def labels_beside(skies: list[Source], found: list[Source]) -> Source | None:
-    """The competition's counts or truth for these skies: among `found`, or a little above them."""
-    sets = {set_of(sky.name) for sky in skies}
-    if sets not in ({"training"}, {"test"}):
-        return None
-    above = [
-        folder for folder in Path(skies[0].name).absolute().parents if os.access(folder, os.R_OK)
-    ]
-    files = (
-        Source.of(path)
-        for folder in [folder for folder in above if folder.is_dir()][:3]
-        for path in sorted(folder.glob("[Tt]*_[Hh][Aa][Ll][Oo]*"))
-    )
-    return next(
-        (s for s in (*found, *files) if is_labels(s.name) and {set_of(s.name)} == sets), None
-    )

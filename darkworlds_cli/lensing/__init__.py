@@ -1,1 +1,1 @@
-"""How halos bend light: profiles, shape likelihoods, signal maps and the simulator."""
+"""How halos bend light: profiles, shape likelihoods, priors, signal maps and the simulator."""

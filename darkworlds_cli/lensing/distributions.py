@@ -1,4 +1,8 @@
-"""Distributions of positive quantities. Each maps a standard normal z to its own values."""
+"""Priors of positive quantities.
+
+Each one's `table` holds its quantiles at the standard normal numbers `Z`. So the sampler moves
+only standard normals, whatever the prior, and looks their values up.
+"""
 
 import functools
 from statistics import NormalDist
@@ -7,22 +11,17 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
+from darkworlds_cli.settings import Positive, Settings
 from darkworlds_cli.sky import Array
 
-Positive = Annotated[float, msgspec.Meta(gt=0, le=1e12)]
 Real = Annotated[float, msgspec.Meta(ge=-100, le=100)]
 
-# Values are tabulated at these z.
 Z = np.linspace(-6, 6, 385)
 
 
 @functools.cache
 def _quantiles() -> Array:
     return np.array([NormalDist().cdf(z) for z in Z])
-
-
-class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """A section of a config or model file."""
 
 
 class _Distribution(Settings, frozen=True, tag_field="kind"):

@@ -1,4 +1,7 @@
-"""float32 `log` and `exp` that vectorise, which libm's do not. Both are good to about 1e-6."""
+"""Arithmetic for compiled loops.
+
+These float32 `log` and `exp` vectorise, which libm's do not. Both are good to about 1e-6.
+"""
 
 from typing import Any
 
@@ -6,10 +9,13 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from darkworlds_cli.compiled import kernel
+from darkworlds_cli.compiled import kernel, routine
+from darkworlds_cli.sky import Array
 
 f32: Any = np.float32
 i32: Any = np.int32
+
+LANES = 16  # float32 numbers in the widest vector, and in a cache line
 
 _ROOT_HALF_BITS = 0x3F3504F3
 _LN2 = np.log(2)
@@ -62,3 +68,36 @@ def exp(x: float) -> float:
     x = (x if x > f32(-60) else f32(-60)) * f32(1 / _LN2)
     power = np.rint(x)
     return polynomial(_EXP2, x - power) * _from_bits(i32((i32(power) + 127) << 23))
+
+
+@kernel
+def clip(value: float, low: float, high: float) -> float:
+    value = value if value > low else low
+    return value if value < high else high
+
+
+@kernel
+def interpolate(table: Array, place: float) -> float:
+    """A table's value at a fractional index, level past either end."""
+    place = min(max(place, 0.0), len(table) - 1.000001)
+    below = int(place)
+    return table[below] + (place - below) * (table[below + 1] - table[below])
+
+
+@routine
+def folded_sum(terms: Array) -> float:
+    """Fold the terms in half until one vector is left: quick, precise, and in a fixed order.
+
+    Their number must be a multiple of LANES, and they are used up.
+    """
+    size = len(terms)
+    while size > LANES:
+        half = size // (2 * LANES) * LANES
+        size -= half
+        low, high = terms[:half], terms[size : size + half]
+        for i in range(half):
+            low[i] += high[i]
+    total = 0.0
+    for i in range(size):
+        total += terms[i]
+    return total

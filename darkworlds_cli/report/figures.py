@@ -6,9 +6,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Circle
 
-from darkworlds_cli.lensing.lenses import LENS_COLUMNS, STRENGTH
+from darkworlds_cli.answer import Draws
+from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.report.views import View
-from darkworlds_cli.sky import Array, Row
+from darkworlds_cli.sky import Row
 
 _ANSWER, _PANEL_INCHES = "#008a4b", 4.2
 
@@ -19,8 +20,10 @@ def sky_figure(view: View, chains: bool = True) -> Figure:
     panels = 1 + len(signal_maps) + (density is not None) + bool(profile)
     columns = 4 if panels in (4, 7, 8) else min(panels, 3)
     rows = -(-panels // columns)
-    chains = chains and density is not None and bool(view.answer.halos)
-    heights = [rows * _PANEL_INCHES] + [1.8 * _PANEL_INCHES] * chains
+    draws = view.answer.draws if chains and view.answer.halos else None
+    heights = [rows * _PANEL_INCHES]
+    if draws is not None:
+        heights.append(1.8 * _PANEL_INCHES)
     figure = Figure((columns * _PANEL_INCHES * 1.1, sum(heights)), layout="constrained")
     figure.suptitle(view.sky.id, parse_math=False)
     parts = figure.subfigures(len(heights), 1, height_ratios=heights, squeeze=False)[:, 0]
@@ -29,7 +32,7 @@ def sky_figure(view: View, chains: bool = True) -> Figure:
     _draw_sticks(first := next(axes), view)
     if view.answer.halos or view.truth:
         first.legend(loc="upper right", fontsize="small")
-    left, bottom, width, height = view.sky.field.box
+    left, bottom, width, height = view.sky.footprint.box
     extent = left, left + width, bottom, bottom + height
     top = max(4, *(values.max() for values in signal_maps.values()))
     for title, values in signal_maps.items():
@@ -45,16 +48,16 @@ def sky_figure(view: View, chains: bool = True) -> Figure:
         _finish_field(ax, view, "The posterior's density")
     if profile:
         _draw_profile(next(axes), profile)
-    if chains:
+    if draws is not None:
         traces, corner = parts[1].subfigures(1, 2, width_ratios=[2, 3])
-        _draw_traces(traces, view)
-        _draw_corner(corner, view.answer.matched_draws())
+        _draw_traces(traces, draws)
+        _draw_corner(corner, view.answer.matched_lenses())
     return figure
 
 
 def _draw_sticks(ax: Axes, view: View) -> None:
     places, lengths, phases = view.sticks()
-    halves = view.sky.field.width / 55 * lengths * np.exp(0.5j * phases)
+    halves = view.sky.footprint.width / 55 * lengths * np.exp(0.5j * phases)
     ends = np.array([places - halves, places + halves]).T
     ax.add_collection(
         LineCollection(list(np.stack([ends.real, ends.imag], 2)), colors="#39445a", linewidths=0.8)
@@ -64,18 +67,16 @@ def _draw_sticks(ax: Axes, view: View) -> None:
 
 def _finish_field(ax: Axes, view: View, title: str) -> None:
     for halo in view.answer.halos:
-        for radius, style in (("r68", "-"), ("r95", "--")):
-            if halo[radius]:
-                ax.add_patch(
-                    Circle((halo["x"], halo["y"]), halo[radius], fill=False, ec=_ANSWER, ls=style)
-                )
+        for radius, style in ((halo.r68, "-"), (halo.r95, "--")):
+            if radius:
+                ax.add_patch(Circle((halo.x, halo.y), radius, fill=False, ec=_ANSWER, ls=style))
     if len(answer := view.answer.positions):
         ax.plot(answer.real, answer.imag, "+", color=_ANSWER, ms=12, mew=2, label="answer")
     if view.truth:
         ax.plot(view.truth.positions.real, view.truth.positions.imag, "kx", ms=8, label="truth")
-    left, bottom, width, height = view.sky.field.box
+    left, bottom, width, height = view.sky.footprint.box
     ax.set(xlim=(left, left + width), ylim=(bottom, bottom + height), aspect=1, title=title)
-    ax.set_xlabel("px" if view.sky.origin is None else "arcsec west")
+    ax.set_xlabel(view.x_label)
 
 
 def _draw_profile(ax: Axes, rows: list[Row]) -> None:
@@ -89,12 +90,10 @@ def _draw_profile(ax: Axes, rows: list[Row]) -> None:
     ax.legend()
 
 
-def _draw_traces(part: SubFigure, view: View) -> None:
-    draws = view.answer.arrays["draws"]
-    traces = {"log posterior": view.answer.arrays["log_prob"]}
-    traces |= {
-        f"sum of {LENS_COLUMNS[c]}": np.nansum(draws[..., c], axis=2) for c in range(STRENGTH + 1)
-    }
+def _draw_traces(part: SubFigure, draws: Draws) -> None:
+    traces = {"log posterior": draws.log_posterior}
+    for name in ("x", "y", "strength"):
+        traces[f"sum of {name}"] = np.nansum(getattr(draws, name), axis=2)
     axes = part.subplots(len(traces), sharex=True)
     for ax, (name, values) in zip(axes, traces.items(), strict=True):
         ax.plot(values, lw=0.6)
@@ -103,10 +102,13 @@ def _draw_traces(part: SubFigure, view: View) -> None:
     axes[-1].set_xlabel("saved step")
 
 
-def _draw_corner(part: SubFigure, draws: Array) -> None:
+def _draw_corner(part: SubFigure, draws: Lenses) -> None:
     """The first halo's position and strength, and the next two's positions."""
-    chosen = [(0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (2, 0), (2, 1)][: 1 + 2 * draws.shape[1]]
-    columns = [(f"{LENS_COLUMNS[c]}{halo + 1}", draws[:, halo, c]) for halo, c in chosen]
+    columns = [
+        (f"{name}{halo + 1}", getattr(draws, name)[:, halo])
+        for halo in range(min(draws.shape[1], 3))
+        for name in (("x", "y") if halo else ("x", "y", "strength"))
+    ]
     axes = part.subplots(len(columns), len(columns), sharex="col")
     for (row, column), ax in np.ndenumerate(axes):
         (y_name, y), (x_name, x) = columns[row], columns[column]
@@ -117,4 +119,7 @@ def _draw_corner(part: SubFigure, draws: Array) -> None:
         else:
             ax.plot(x, y, ".", ms=2, color="#6a3d9a", alpha=0.5)
         ax.tick_params(labelsize="x-small", left=column < row, labelleft=column == 0 < row)
-        ax.set(xlabel=x_name * (row == len(columns) - 1), ylabel=y_name * (column == 0 < row))
+        if row == len(columns) - 1:
+            ax.set_xlabel(x_name)
+        if column == 0 < row:
+            ax.set_ylabel(y_name)

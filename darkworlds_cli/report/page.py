@@ -8,11 +8,12 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from darkworlds_cli.metric import comparison
-from darkworlds_cli.metric.score import measure
+from darkworlds_cli.answer import Answer
+from darkworlds_cli.competition import comparison
+from darkworlds_cli.competition.score import measure
+from darkworlds_cli.methods.subtraction.counting import ratios_of
 from darkworlds_cli.report.views import View
-from darkworlds_cli.sky import Answer, Array, Row, Truth
-from darkworlds_cli.subtraction.counting import ratios_of
+from darkworlds_cli.sky import Array, Row, Truth
 
 MAX_DRAWN = 500  # in each set; the others have a row in the table, and `report --sky` draws them
 _MAP_STEP = 0.25  # of signal to noise, in a byte
@@ -28,21 +29,21 @@ class Entry:
 
 def picture(view: View) -> Row:
     """A sky's drawing, in a few kilobytes."""
-    left, bottom, width, height = box = view.sky.field.box
+    left, bottom, width, height = box = view.sky.footprint.box
     places, lengths, phases = view.sticks()
     sticks = [(places.real - left) / width, (places.imag - bottom) / height]
     sticks += [lengths, phases / (2 * np.pi) % 1]
     density = view.density()
     return {
         "box": box,
-        "unit": "px" if view.sky.origin is None else "arcsec",
+        "unit": view.sky.unit,
         "sticks": _bytes(255 * np.transpose(sticks)),
         "maps": {
             name: _bytes(128 + values / _MAP_STEP) for name, values in view.signal_maps().items()
         },
         "density": None if density is None else _bytes(255 * density),
         "profile": view.shear_profile(),
-        "rounds": view.answer.tables.get("rounds", []),
+        "rounds": [found._asdict() for found in view.answer.rounds],
     }
 
 
@@ -79,7 +80,7 @@ def _set(name: str, entries: list[Entry]) -> Row:
     skies: list[Row] = [
         {
             "row": dict(entry.row),
-            "halos": entry.answer.halos if entry.answer else [],
+            "halos": [halo.row for halo in entry.answer.halos] if entry.answer else [],
             "truth": [[p.real, p.imag] for p in entry.truth.positions.tolist()]
             if entry.truth
             else [],
@@ -111,7 +112,7 @@ def _against_truth(skies: list[Row], answers: list[Answer], truths: list[Truth])
     )
     return {
         "errors": [{"group": name} | figures for name, figures in groups.items()],
-        "counted": any("p1" in answer.facts for answer in answers),
+        "counted": any(answer.count_probabilities for answer in answers),
         "coverage": [
             {
                 "radius": name.replace("_", " "),
@@ -131,14 +132,14 @@ def _ratios(entries: list[Entry]) -> list[Row]:
     """Each ratio's quantiles among the skies of each count: the true one, if that is known."""
     groups: dict[str, list[Array]] = {}
     for entry in entries:
-        if entry.answer and "rounds" in entry.answer.tables:
+        if entry.answer and entry.answer.rounds:
             count = (
                 f"{len(entry.truth.positions)} true"
                 if entry.truth
                 else f"{len(entry.answer.halos)} found"
             )
             groups.setdefault(count, []).append(
-                ratios_of([r["strength"] for r in entry.answer.tables["rounds"]])
+                ratios_of([found.strength for found in entry.answer.rounds])
             )
     quantiles = {
         name: np.quantile(groups[name], np.linspace(0, 1, 51), axis=0).T for name in sorted(groups)

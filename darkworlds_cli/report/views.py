@@ -1,13 +1,16 @@
 """What the page and the figures both draw of a sky."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from darkworlds_cli.lensing import fields, maps
-from darkworlds_cli.lensing.lenses import positions_of, typical_lenses
-from darkworlds_cli.sky import Answer, Array, Row, Sky, Truth
-from darkworlds_cli.subtraction.locate import maps_after_rounds
+from darkworlds_cli.answer import Answer
+from darkworlds_cli.catalogues.catalogue import Catalogue
+from darkworlds_cli.lensing import maps
+from darkworlds_cli.lensing.lens_field import LensField
+from darkworlds_cli.methods.subtraction.locate import maps_after_rounds
+from darkworlds_cli.sky import Array, Row, Sky, Truth
 
 _MAX_STICKS, _STICK_CELLS, _DENSITY_CELLS = 1500, 28, 64
 
@@ -17,6 +20,8 @@ class View:
     sky: Sky
     answer: Answer
     truth: Truth | None = None
+
+    x_label: ClassVar[str] = Sky.unit
 
     def sticks(self) -> tuple[Array, Array, Array]:
         """Complex positions, lengths from 0 to 1, and the shapes' phases."""
@@ -29,7 +34,7 @@ class View:
         sky = self.sky
         if len(sky) <= _MAX_STICKS:
             return sky.x + 1j * sky.y, sky.e
-        xs, ys = sky.field.grid(0, _STICK_CELLS)
+        xs, ys = sky.footprint.grid(0, _STICK_CELLS)
         weight, e1, e2 = (
             self._histogram(sky.x + 1j * sky.y, xs, ys, sky.weight * value)
             for value in (1, sky.e.real, sky.e.imag)
@@ -38,22 +43,19 @@ class View:
         return (xs + 1j * ys[:, None])[full], (e1 + 1j * e2)[full] / weight[full]
 
     def signal_maps(self) -> dict[str, Array]:
-        found = {"Signal to noise": maps.significance_map(self.sky)}
-        if self.sky.origin is not None:
-            found["B mode (should be noise)"] = maps.significance_map(
-                self.sky.with_shapes(1j * self.sky.e)
-            )
-        if "subtracted" in self.answer.arrays:
-            after = maps_after_rounds(self.sky, self.answer)
-            found |= {f"After round {number}": values for number, values in enumerate(after, 1)}
-        return found
+        """Maps of signal to noise, by title."""
+        after = enumerate(maps_after_rounds(self.sky, self.answer), 1)
+        return self._sky_maps() | {f"After round {number}": values for number, values in after}
+
+    def _sky_maps(self) -> dict[str, Array]:
+        return {"Signal to noise": maps.snr_map(self.sky)}
 
     def density(self) -> Array | None:
-        """Where the draws put halos, from 0 to 1, on a scale that shows faint islands too."""
-        if "draws" not in self.answer.arrays:
+        """Where the draws put halos, from 0 to 1, on a scale that shows faint modes too."""
+        if self.answer.draws is None:
             return None
-        places = positions_of(self.answer.arrays["draws"]).ravel()
-        xs, ys = self.sky.field.grid(0, _DENSITY_CELLS)
+        places = self.answer.draws.positions.ravel()
+        xs, ys = self.sky.footprint.grid(0, _DENSITY_CELLS)
         counts = self._histogram(places[np.isfinite(places)], xs, ys)
         rows, columns = (
             np.exp(-(np.subtract.outer(*[np.arange(n)] * 2) ** 2) / 2) for n in counts.shape
@@ -62,13 +64,36 @@ class View:
         return (smooth / max(smooth.max(), 1e-9)) ** 0.4
 
     def shear_profile(self) -> list[Row]:
+        """A competition sky has too few galaxies for one."""
+        return []
+
+    def _histogram(
+        self, places: Array, xs: Array, ys: Array, weights: Array | None = None
+    ) -> Array:
+        left, bottom, width, height = self.sky.footprint.box
+        span, cells = ((bottom, bottom + height), (left, left + width)), (len(ys), len(xs))
+        return np.histogram2d(places.imag, places.real, cells, span, weights=weights)[0]
+
+
+class CatalogueView(View):
+    """Adds an astronomer's usual checks."""
+
+    x_label = f"{Catalogue.unit} west"
+
+    def _sky_maps(self) -> dict[str, Array]:
+        turned = self.sky.with_shapes(1j * self.sky.e)
+        return super()._sky_maps() | {"B mode (should be noise)": maps.snr_map(turned)}
+
+    def shear_profile(self) -> list[Row]:
         """In rings about the first halo: the tangential and cross shear, their error, the fit."""
         sky, answer = self.sky, self.answer
-        if sky.origin is None or not answer.halos:
+        if not answer.halos:
             return []
         offsets = sky.x + 1j * sky.y - answer.positions[0]
         turn, radii = -np.exp(-2j * np.angle(offsets)), np.abs(offsets)
-        fit = fields.mean_shapes(sky, typical_lenses(answer)) if "draws" in answer.arrays else None
+        fit = None
+        if answer.draws is not None:
+            fit = LensField.of(sky, answer.typical_lenses()).mean_shapes()
         ring = np.digitize(radii, np.geomspace(3 * sky.spacing, radii.max(), 10)[:-1])
         rows = []
         for members in (ring == index for index in np.unique(ring)):
@@ -81,11 +106,6 @@ class View:
             rows.append({key: float(value) for key, value in row.items()})
         return rows
 
-    def _histogram(
-        self, places: Array, xs: Array, ys: Array, weights: Array | None = None
-    ) -> Array:
-        left, bottom, width, height = self.sky.field.box
-        span = (bottom, bottom + height), (left, left + width)
-        return np.histogram2d(places.imag, places.real, (len(ys), len(xs)), span, weights=weights)[
-            0
-        ]
+
+def view_of(sky: Sky, answer: Answer, truth: Truth | None = None) -> View:
+    return (CatalogueView if isinstance(sky, Catalogue) else View)(sky, answer, truth)

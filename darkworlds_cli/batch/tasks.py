@@ -1,0 +1,37 @@
+"""What a worker does with one sky. Bytes come in and go out, so it needs no disk."""
+
+from typing import NamedTuple
+
+from darkworlds_cli.kinds import kind_of, parse_sky
+from darkworlds_cli.runs import records
+from darkworlds_cli.solver import Solver
+
+
+class Task(NamedTuple):
+    file: str
+    data: bytes
+    halos: int | None
+    fingerprint: str
+    solver: Solver
+    summarise: bool
+
+
+class Solved(NamedTuple):
+    record: str  # as JSON
+    file: bytes
+    maps: dict[str, bytes]
+
+
+def check(task: Task) -> tuple[str, ...]:
+    """Find what is wrong with a sky before any is sampled. Returns notes on how it was read."""
+    sky = parse_sky(task.file, task.data, task.solver.config)
+    task.solver.check(task.file, sky, task.halos)
+    return sky.notes
+
+
+def solve(task: Task) -> Solved:
+    config = task.solver.config
+    sky = parse_sky(task.file, task.data, config)
+    sky, answer = task.solver.solve(sky, task.halos, task.summarise)
+    maps = kind_of(sky, config).map_files(sky, answer)
+    return Solved(*records.encode(sky, answer, task.fingerprint), maps)

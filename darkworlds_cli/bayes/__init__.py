@@ -1,1 +1,0 @@
-"""Bayesian inference: one sampler, whose settings make each preset."""

@@ -1,0 +1,1 @@
+"""Real shear catalogues: reading, checking, and what their answers gain."""

@@ -1,0 +1,16 @@
+"""A sky whose galaxies are real."""
+
+from dataclasses import dataclass, field
+
+from darkworlds_cli.catalogues.projection import Origin
+from darkworlds_cli.sky import Sky
+
+
+@dataclass(frozen=True)
+class Catalogue(Sky):
+    """Galaxies on the plane that touches the celestial sphere at `origin`, where x = y = 0."""
+
+    origin: Origin = field(kw_only=True)
+
+    unit = "arcsec"
+    filter_spacings = 2.0  # about 30″ at Subaru's depth

@@ -1,0 +1,36 @@
+"""Check a catalogue's sign convention. A wrong sign still makes peaks, but lower ones."""
+
+from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats.galaxy_tables import Reading
+from darkworlds_cli.lensing import maps
+from darkworlds_cli.lensing.significance import LookElsewhere
+from darkworlds_cli.sky import Sky
+
+# Another convention must peak this many times higher, and be this significant, to be believed.
+_CLEARLY_ABOVE, _BELIEVABLE = 1.35, 3.7
+
+
+def check_signs(name: str, sky: Sky, reading: Reading) -> None:
+    """Raise InputError, with the flags to use, if negating e1, e2 or both is clearly better."""
+    present, mirrored = (maps.snr_map(sky.with_shapes(e)) for e in (sky.e, sky.e.conj()))
+    peaks = {
+        (True, False): -mirrored.min(),
+        (False, True): mirrored.max(),
+        (True, True): -present.min(),
+    }
+    negate, peak = max(peaks.items(), key=lambda item: item[1])
+    if (
+        peak <= _CLEARLY_ABOVE * present.max()
+        or LookElsewhere(sky).significance(peak) <= _BELIEVABLE
+    ):
+        return
+    given = reading.flip_e1, reading.flip_e2
+    flags = zip(("--flip-e1", "--flip-e2"), negate, given, strict=True)
+    advice = " ".join(flag for flag, change, is_given in flags if change != is_given)
+    if advice and any(given):
+        advice += " as the only flip"
+    raise InputError(
+        f"{name}: the shapes' signs look wrong. Another convention peaks at S/N {peak:.1f}, and "
+        f"this one at {present.max():.1f}. Use {advice or 'no flip option'}, "
+        "or --no-sign-check to insist"
+    )

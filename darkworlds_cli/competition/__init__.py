@@ -1,0 +1,1 @@
+"""Kaggle's Observing Dark Worlds: its skies, labels, metric and submissions."""

@@ -1,0 +1,60 @@
+"""How a sky in the competition's pixels is read, checked and solved."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from darkworlds_cli.answer import Answer
+from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats.galaxy_tables import COLUMN_ADVICE, GalaxyTable, Reading
+from darkworlds_cli.lensing.cosmology import Cosmology
+from darkworlds_cli.methods import Method
+from darkworlds_cli.sky import Array, Footprint, Sky
+
+
+@dataclass(frozen=True)
+class CompetitionSkies:
+    """A `kinds.Kind`. These skies are simulated, so a bad row is an error and is never dropped."""
+
+    reading: Reading
+    cosmology: Cosmology
+
+    def read(self, sky_id: str, table: GalaxyTable, passes: Array) -> Sky:
+        if missing := [column for column in "xy" if column not in table.columns]:
+            raise InputError(
+                f"{table.name}: the header has no column {', '.join(missing)}; {COLUMN_ADVICE}"
+            )
+        x, y, e1, e2 = (table.numbers(column) for column in ("x", "y", "e1", "e2"))
+        side = self.reading.field
+        if (outside := passes & ((np.minimum(x, y) < 0) | (np.maximum(x, y) > side))).any():
+            row = int(outside.argmax())
+            table.fail(
+                row,
+                f"({x[row]:g}, {y[row]:g}) is outside the field of 0 to {side:g} px; correct it, "
+                "or set input.field in a config",
+            )
+        if (impossible := passes & (np.hypot(e1, e2) >= 1)).any():
+            row = int(impossible.argmax())
+            table.fail(
+                row, f"the ellipticity ({e1[row]:g}, {e2[row]:g}) is not below 1; correct it"
+            )
+        if not passes.any():
+            raise InputError(f"{table.name}: --where leaves no galaxies; loosen it")
+        e = self.reading.shapes(e1[passes], e2[passes])
+        return Sky(sky_id, x[passes], y[passes], e, np.ones(len(e)), Footprint.square(side))
+
+    def check(self, name: str, sky: Sky, method: Method) -> None:
+        if self.cosmology.z_lens:
+            raise InputError(f"{name} is in pixels, so it has no masses; leave out the redshifts")
+
+    def prepare(self, sky: Sky) -> Sky:
+        return sky
+
+    def adapt(self, method: Method) -> Method:
+        return method
+
+    def complete(self, sky: Sky, answer: Answer) -> Answer:
+        return answer
+
+    def map_files(self, sky: Sky, answer: Answer) -> dict[str, bytes]:
+        return {}

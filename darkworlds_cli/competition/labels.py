@@ -1,0 +1,143 @@
+"""The competition's files with a row for each sky: counts, truth and submissions."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from darkworlds_cli.answer import MAX_HALOS
+from darkworlds_cli.competition.names import are_of_different_sets, set_of, sky_id
+from darkworlds_cli.errors import InputError, some
+from darkworlds_cli.formats.csv_output import csv_lines
+from darkworlds_cli.formats.files import unpacked
+from darkworlds_cli.formats.sources import Source, natural_order
+from darkworlds_cli.formats.tables import Aliases, Table, read_table
+from darkworlds_cli.sky import Array, Row, Truth
+
+SUBMISSION_HALOS = 3  # how many a row of a submission or of the truth has room for
+
+_ID = {"SkyId": ("SkyId", "sky", "id", "name")}
+_COUNT = {"numberHalos": ("numberHalos", "halos", "count", "n_halos", "num_halos", "n")}
+_PLACES = [f"{axis}{slot}" for slot in range(1, SUBMISSION_HALOS + 1) for axis in "xy"]
+_TRUTH_COLUMNS = ["SkyId", "numberHalos", "x_ref", "y_ref", *(f"halo_{p}" for p in _PLACES)]
+_SUBMISSION_COLUMNS = ["SkyId", *(f"pred_{place}" for place in _PLACES)]
+
+Label = TypeVar("Label")
+
+
+def read_counts(source: Source) -> dict[str, int]:
+    """From a counts file or a truth file. Nothing else in it is read."""
+    table = _read(source, _ID | _COUNT)
+    return dict(zip(_ids(table), _counts(table, 0, MAX_HALOS), strict=True))
+
+
+def read_truth(source: Source) -> dict[str, Truth]:
+    table = _read(source, _ID | _COUNT | {name: (name,) for name in _TRUTH_COLUMNS[2:]})
+    counts = _counts(table, 1, SUBMISSION_HALOS)
+    positions = _positions(table, "halo_")
+    for row, count in enumerate(counts):
+        if (positions[row, :count] == 0).any() or positions[row, count:].any():
+            table.fail(row, f"numberHalos is {count}, so just that many halos need a position")
+    references = table.numbers("x_ref") + 1j * table.numbers("y_ref")
+    rows = zip(_ids(table), counts, positions, references, strict=True)
+    return {sky: Truth(halos[:count], complex(centre)) for sky, count, halos, centre in rows}
+
+
+def read_submission(source: Source) -> dict[str, Array]:
+    places = {f"pred_{place}": (f"pred_{place}", f"halo_{place}", place) for place in _PLACES}
+    table = _read(source, _ID | places, _SUBMISSION_COLUMNS)
+    return dict(zip(_ids(table), _positions(table, "pred_"), strict=True))
+
+
+def _read(source: Source, aliases: Aliases, unnamed: Sequence[str] | None = None) -> Table:
+    data = unpacked(source.read(), source.name)
+    advice = f"its header should be {','.join(aliases)}"
+    table = read_table(source.name, data, aliases, list(aliases), advice, unnamed)
+    if not len(table):
+        raise InputError(f"{source.name} lists no skies; add a row for each")
+    return table
+
+
+def _ids(table: Table) -> list[str]:
+    ids, seen, repeated = table.text("SkyId"), set(), {}
+    for row, sky in enumerate(ids):
+        if not sky:
+            table.fail(row, "the sky's id is empty; fill it in, or remove the row")
+        if sky.casefold() in seen:
+            repeated[sky] = row
+        seen.add(sky.casefold())
+    if repeated:
+        table.fail(min(repeated.values()), f"repeated skies: {some(repeated)}; keep one row each")
+    return ids
+
+
+def _counts(table: Table, least: int, most: int) -> list[int]:
+    counts = table.numbers("numberHalos")
+    if (bad := ~np.isin(counts, range(least, most + 1))).any():
+        row = int(bad.argmax())
+        table.fail(row, f"numberHalos is {counts[row]:g}; give a whole number, {least} to {most}")
+    return counts.astype(int).tolist()
+
+
+def _positions(table: Table, prefix: str) -> Array:
+    """[sky, slot]. An absent halo is 0, or has both cells empty."""
+    columns = []
+    for slot in range(1, SUBMISSION_HALOS + 1):
+        names = f"{prefix}x{slot}", f"{prefix}y{slot}"
+        x, y = (table.numbers(name, gaps=slot > 1) for name in names)
+        empty = np.array(
+            [not (a + b).strip() for a, b in zip(*map(table.cells, names), strict=True)]
+        )
+        if (bad := ~(empty | np.isfinite(x + y))).any():
+            table.fail(int(bad.argmax()), f"{' and '.join(names)} must be numbers, or 0 if absent")
+        columns.append(np.where(empty, 0, x + 1j * y))
+    return np.transpose(columns)
+
+
+def labels_for(files: Sequence[str], labels: Mapping[str, Label], origin: str) -> list[Label]:
+    """Each sky file's label. The labels may list more skies."""
+    for name in files:
+        if are_of_different_sets(name, origin):
+            raise InputError(
+                f"{name} is a {set_of(name)} sky, but {origin} describes the {set_of(origin)} "
+                "skies, which have the same ids; give this set's file"
+            )
+    return look_up([sky_id(name) for name in files], labels, origin)
+
+
+def look_up(ids: Sequence[str], labels: Mapping[str, Label], origin: str) -> list[Label]:
+    folded = {sky.casefold(): label for sky, label in labels.items()}
+    if missing := [sky for sky in ids if sky.casefold() not in folded]:
+        raise InputError(f"{origin} has no row for {some(missing)}; add the missing skies")
+    return [folded[sky.casefold()] for sky in ids]
+
+
+def submission_lines(answers: Mapping[str, Array]) -> Iterator[str]:
+    rows = (
+        {"SkyId": sky} | _places(answers[sky], "pred_")
+        for sky in sorted(answers, key=natural_order)
+    )
+    return csv_lines(_SUBMISSION_COLUMNS, rows)
+
+
+def truth_lines(truths: Mapping[str, Truth]) -> Iterator[str]:
+    rows = (
+        {"SkyId": sky, "numberHalos": len(truth.positions)}
+        | {"x_ref": round(truth.reference.real, 2), "y_ref": round(truth.reference.imag, 2)}
+        | _places(truth.positions, "halo_")
+        for sky, truth in truths.items()
+    )
+    return csv_lines(_TRUTH_COLUMNS, rows)
+
+
+def count_lines(truths: Mapping[str, Truth]) -> Iterable[str]:
+    rows = ({"SkyID": sky, "NumberHalos": len(truth.positions)} for sky, truth in truths.items())
+    return csv_lines(["SkyID", "NumberHalos"], rows)
+
+
+def _places(positions: Array, prefix: str) -> Row:
+    values = [round(float(v), 2) for position in positions for v in (position.real, position.imag)]
+    return {
+        prefix + place: v
+        for place, v in zip(_PLACES, values + [0] * 2 * SUBMISSION_HALOS, strict=False)
+    }

@@ -1,0 +1,32 @@
+"""Skies like the competition's, and their files."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from darkworlds_cli.competition.labels import SUBMISSION_HALOS
+from darkworlds_cli.lensing import simulator
+from darkworlds_cli.lensing.population import Population
+from darkworlds_cli.sky import Sky, Truth
+
+SIDE = 4200.0  # px
+GALAXIES = (300, 740)
+
+
+def simulate_sky(
+    index: int, model: Population, galaxies: int | None, rng: np.random.Generator
+) -> tuple[Sky, Truth]:
+    """The counts take turns, so a third of a set has each."""
+    galaxies = galaxies or int(rng.integers(*GALAXIES, endpoint=True))
+    count = 1 + index % SUBMISSION_HALOS
+    return simulator.simulate(f"Sky{index + 1}", model, count, galaxies, SIDE, rng)
+
+
+def sky_lines(sky: Sky) -> Iterator[str]:
+    """In the competition's layout."""
+    yield "GalaxyID,x,y,e1,e2\n"
+    rows = np.array([sky.x, sky.y, sky.e.real, sky.e.imag]).T.tolist()
+    yield "".join(
+        f"Galaxy{number},{x:.2f},{y:.2f},{e1:.6f},{e2:.6f}\n"
+        for number, (x, y, e1, e2) in enumerate(rows, 1)
+    )

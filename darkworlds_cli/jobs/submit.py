@@ -1,0 +1,40 @@
+"""`submit`: from a run folder to a submission."""
+
+from pathlib import Path
+
+from darkworlds_cli.competition import labels, submission
+from darkworlds_cli.errors import InputError, some
+from darkworlds_cli.formats.files import write_file
+from darkworlds_cli.runs.folder import RunFolder, runs_in
+from darkworlds_cli.runs.records import DRAW_ARRAYS
+from darkworlds_cli.sky import Array
+
+
+def submit(run: Path, output: Path) -> int:
+    """Write the joint decision, and return the number of skies. Of two sets, take the test one."""
+    *_, last = runs_in(run).values()
+    answers = decide_run(last)
+    write_file(output, labels.submission_lines(answers))
+    return len(answers)
+
+
+def decide_run(run: RunFolder) -> dict[str, Array]:
+    """Each sky's positions to submit."""
+    offers, missing = {}, []
+    for sky, planned in run.plan().items():
+        if (saved := run.load(sky, planned, *DRAW_ARRAYS)) is None:
+            missing.append(sky)
+            continue
+        if saved.record.origin or len(saved.record.halos) > labels.SUBMISSION_HALOS:
+            raise InputError(
+                f"{sky} does not fit a submission, which holds up to {labels.SUBMISSION_HALOS} "
+                f"halos in the competition's pixels; its answer is in {run.path / 'halos.csv'}"
+            )
+        *_, side = saved.record.box
+        offers[sky] = submission.offer(saved.answer(), side)
+    if missing:
+        raise InputError(
+            f"{run.path} has missing or failed skies: {some(missing, 20)}. "
+            "Fix any that skies.csv gives a reason for, and run its command again"
+        )
+    return dict(zip(offers, submission.decide(list(offers.values())), strict=True))

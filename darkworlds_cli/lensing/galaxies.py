@@ -1,0 +1,26 @@
+"""A sky's galaxies as compiled code takes them: a float32 array [row, galaxy]."""
+
+import math
+
+import numpy as np
+
+from darkworlds_cli.lensing.fastmath import LANES, f32
+from darkworlds_cli.sky import Array, Sky
+
+GALAXY_ROWS = 5
+GALAXY_X, GALAXY_Y, E1, E2, WEIGHT = range(GALAXY_ROWS)
+
+
+def pack(sky: Sky) -> Array:
+    """The rows are padded to whole vectors with weightless galaxies."""
+    galaxies = aligned_zeros(GALAXY_ROWS, math.ceil(len(sky) / LANES) * LANES)
+    galaxies[:, : len(sky)] = sky.x, sky.y, sky.e.real, sky.e.imag, sky.weight
+    return galaxies
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """float32 zeros that start on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape)
+    spare = np.zeros(size + LANES, f32)
+    start = -spare.ctypes.data // 4 % LANES
+    return spare[start : start + size].reshape(shape)

@@ -1,0 +1,103 @@
+"""The convergence κ and shear γ that halos cast on galaxies.
+
+Compiled code holds a lens field as a float32 array [row, galaxy], with the rows named below.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from darkworlds_cli.compiled import entry, kernel, named, routine, switch
+from darkworlds_cli.lenses import PROFILE, RADIUS, STRENGTH, A, B, Lenses, X, Y
+from darkworlds_cli.lensing.fastmath import f32
+from darkworlds_cli.lensing.galaxies import GALAXY_X, GALAXY_Y, aligned_zeros, pack
+from darkworlds_cli.lensing.profiles import PROFILES, load_profile
+from darkworlds_cli.sky import Array, Sky
+
+FIELD_ROWS = 3
+KAPPA, GAMMA1, GAMMA2 = range(FIELD_ROWS)
+SPARE, TOTAL_ROWS = FIELD_ROWS, FIELD_ROWS + 1  # a summed field has a row for a likelihood to use
+
+
+class LensField(NamedTuple):
+    """κ and the complex γ = γ1 + i·γ2 at each galaxy."""
+
+    kappa: Array
+    gamma: Array
+
+    @classmethod
+    def of(cls, sky: Sky, lenses: Lenses) -> "LensField":
+        """Of all the lenses together."""
+        galaxies = pack(sky)
+        field = aligned_zeros(FIELD_ROWS, galaxies.shape[1])
+        total = np.zeros(field.shape)
+        for lens in np.array(lenses.values, float):
+            _cast_from_python(galaxies, lens, field)
+            total += field
+        kappa, gamma1, gamma2 = total[:, : len(sky)]
+        return cls(kappa, gamma1 + 1j * gamma2)
+
+    def mean_shapes(self) -> Array:
+        """The shapes that round galaxies would have: g = γ / (1 − κ), or 1/ḡ where |g| > 1."""
+        kappa, gamma = self
+        if not kappa.any():
+            return gamma
+        return gamma * (1 - kappa) / np.maximum((1 - kappa) ** 2, np.abs(gamma) ** 2)
+
+
+def without_lenses(sky: Sky, lenses: Lenses) -> Sky:
+    """The sky with the lenses' mean shapes subtracted."""
+    return sky.with_shapes(sky.e - LensField.of(sky, lenses).mean_shapes())
+
+
+def _caster(name: str) -> Callable[..., None]:
+    """A loop for one profile, so that it holds no branch and vectorises.
+
+    The potential is elliptical. At an offset d, in units of the radius, u² = dᵀQd with
+    Q = [[1 − a, −b], [−b, 1 + a]]. With v = Qd as a complex number,
+    κ = κ̄ − |v|² γₜ / u² and γ = −(a + ib) κ̄ − v² γₜ / u².
+    """
+    profile = load_profile(name).kernel
+
+    def cast_profile(galaxies: Array, lens: Array, field: Array) -> None:
+        x, y, a, b = f32(lens[X]), f32(lens[Y]), f32(lens[A]), f32(lens[B])
+        shrink, amplitude = f32(1 / lens[RADIUS]), f32(lens[STRENGTH] / lens[RADIUS])
+        for i in range(galaxies.shape[1]):
+            dx, dy = (galaxies[GALAXY_X, i] - x) * shrink, (galaxies[GALAXY_Y, i] - y) * shrink
+            vx, vy = (f32(1) - a) * dx - b * dy, (f32(1) + a) * dy - b * dx
+            mean, shear = profile(abs(dx * vx + dy * vy))
+            mean, shear = amplitude * mean, amplitude * shear
+            field[KAPPA, i] = mean - shear * (vx * vx + vy * vy)
+            field[GAMMA1, i] = -a * mean - shear * (vx * vx - vy * vy)
+            field[GAMMA2, i] = -b * mean - shear * f32(2) * vx * vy
+
+    return routine(named(f"cast_{name}", cast_profile))
+
+
+_cast_profile = switch("cast", [_caster(name) for name in PROFILES])
+
+
+@routine
+def cast(galaxies: Array, lens: Array, field: Array) -> None:
+    """Overwrite `field` with one lens's."""
+    _cast_profile(int(lens[PROFILE]), galaxies, lens, field)
+
+
+@entry
+def _cast_from_python(galaxies: Array, lens: Array, field: Array) -> None:
+    cast(galaxies, lens, field)
+
+
+@kernel
+def add(field: Array, total: Array) -> None:
+    for row in range(FIELD_ROWS):
+        for i in range(field.shape[1]):
+            total[row, i] += field[row, i]
+
+
+@kernel
+def clear(total: Array) -> None:
+    for row in range(FIELD_ROWS):
+        for i in range(total.shape[1]):
+            total[row, i] = 0

@@ -1,0 +1,73 @@
+"""How a galaxy's shape follows from the lens field on it: a module for each likelihood."""
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+from msgspec import Meta
+
+from darkworlds_cli.settings import Positive, Settings
+from darkworlds_cli.sky import Array, Sky
+
+# Each name's module defines LIKELIHOOD.
+LIKELIHOODS = (
+    "source",
+    "linear",
+    "measured",
+)
+
+Share = Annotated[float, Meta(ge=0, lt=1)]
+LikelihoodName: Any = Literal[LIKELIHOODS]
+
+
+class ShapeNoise(Settings, frozen=True):
+    """The `shapes` section of a model. Each likelihood's module explains the values it uses."""
+
+    likelihood: LikelihoodName
+    sigma: Positive = 1.0
+    spread: Annotated[float, Meta(ge=0, le=0.5)] = 0.0
+    outliers: Share = 0.0
+    hole_edge: Annotated[float, Meta(ge=0.7, le=2)] = 1.0
+    hole_blur: Annotated[float, Meta(gt=0, le=0.6)] = 0.001
+    leak: Share = 0.0
+    tails: Annotated[float, Meta(gt=2, le=100)] = 30.0
+
+    @property
+    def is_fitted_to_each_sky(self) -> bool:
+        """As a real catalogue needs, whose noise and depth no model knows beforehand."""
+        return load_likelihood(self.likelihood).fit is not None
+
+
+class NoiseValues(NamedTuple):
+    """`ShapeNoise`, as compiled code takes it."""
+
+    likelihood: int
+    sigma: float
+    spread: float
+    outliers: float
+    hole_edge: float
+    hole_blur: float
+    leak: float
+    tails: float
+
+    @classmethod
+    def of(cls, noise: ShapeNoise) -> "NoiseValues":
+        values = (float(getattr(noise, name)) for name in cls._fields[1:])
+        return cls(LIKELIHOODS.index(noise.likelihood), *values)
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    # Compiled: ln p(shapes | field), from the arguments that `dispatch.log_likelihood` describes.
+    log_likelihood: Callable[..., float]
+    # From κ and γ to random shapes, with NaN for a galaxy that is not seen. None: it cannot.
+    simulate: Callable[[Array, Array, ShapeNoise, np.random.Generator], Array] | None = None
+    # The noise fitted to one sky, and the unit of the model's lengths there. None: as the model's.
+    fit: Callable[[Sky, ShapeNoise], tuple[ShapeNoise, float]] | None = None
+
+
+def load_likelihood(name: str) -> Likelihood:
+    """Imported on demand, so that checking a model's names does not load numba."""
+    return importlib.import_module(f"{__name__}.{name}").LIKELIHOOD

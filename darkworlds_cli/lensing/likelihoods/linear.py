@@ -1,0 +1,38 @@
+"""The published entries' likelihood: each component of e is N(γ, sigma² / weight)."""
+
+import math
+
+import numba
+import numpy as np
+
+from darkworlds_cli.compiled import routine
+from darkworlds_cli.lensing.fastmath import folded_sum
+from darkworlds_cli.lensing.galaxies import E1, E2, WEIGHT
+from darkworlds_cli.lensing.lens_field import GAMMA1, GAMMA2, SPARE
+from darkworlds_cli.lensing.likelihoods import Likelihood, NoiseValues, ShapeNoise
+from darkworlds_cli.sky import Array, Box
+
+
+@numba.njit(fastmath=False)
+def _product(a: float, b: float) -> float:
+    """Rounded by itself, and never fused with a following sum."""
+    return a * b
+
+
+@routine
+def _linear(
+    galaxies: Array, size: int, box: Box, noise: NoiseValues, lenses: Array, field: Array
+) -> float:
+    constant = _product(size, math.log(2 * math.pi * noise.sigma**2))
+    for i in range(galaxies.shape[1]):
+        d1, d2 = galaxies[E1, i] - field[GAMMA1, i], galaxies[E2, i] - field[GAMMA2, i]
+        field[SPARE, i] = galaxies[WEIGHT, i] * (d1 * d1 + d2 * d2)
+    return -folded_sum(field[SPARE]) / (2 * noise.sigma**2) - constant
+
+
+def _simulate(kappa: Array, gamma: Array, noise: ShapeNoise, rng: np.random.Generator) -> Array:
+    size = len(gamma)
+    return gamma + noise.sigma * (rng.standard_normal(size) + 1j * rng.standard_normal(size))
+
+
+LIKELIHOOD = Likelihood(_linear, _simulate)

@@ -1,0 +1,25 @@
+"""The pattern that the published entries use: γₜ = 1 / max(u, 1), and no convergence."""
+
+import numpy as np
+
+from darkworlds_cli.compiled import kernel
+from darkworlds_cli.lensing.fastmath import f32
+from darkworlds_cli.lensing.profiles import Profile
+from darkworlds_cli.sky import Array
+
+
+@kernel
+def _flat_core(u2: float) -> tuple[float, float]:
+    return f32(0), f32(1) / ((u2 + f32(1e-12)) * np.sqrt(u2 if u2 > f32(1) else f32(1)))
+
+
+def _exact(u: Array) -> tuple[Array, Array]:
+    return np.zeros_like(u), 1 / np.maximum(u, 1)
+
+
+@kernel
+def _critical_radius(amplitude: float) -> float:
+    return 0.0
+
+
+PROFILE = Profile(_flat_core, _exact, _critical_radius)

@@ -1,0 +1,65 @@
+"""The Navarro-Frenk-White halo. Its radius is the scale radius rₛ, and its strength κₛ·rₛ.
+
+With A = arcosh(1/u) / √(1 − u²) below u = 1 and arccos(1/u) / √(u² − 1) above it,
+κ̄ = 4 (ln(u/2) + A) / u² and γₜ = κ̄ − 2 (1 − A) / (u² − 1) (Wright & Brainerd 2000).
+"""
+
+from typing import Any
+
+import numpy as np
+
+from darkworlds_cli.compiled import kernel
+from darkworlds_cli.lensing.fastmath import clip, f32, interpolate, log, polynomial
+from darkworlds_cli.lensing.profiles import Profile
+from darkworlds_cli.sky import Array
+
+
+def _exact(u: Array) -> tuple[Array, Array]:
+    inverse = (1 / u).astype(complex)
+    arc = np.abs(np.arccosh(inverse)) / np.sqrt(np.abs(1 - u**2))
+    mean = 4 * (np.log(u / 2) + arc) / u**2
+    return mean, mean - 2 * (1 - arc) / (u**2 - 1)
+
+
+# The exact form cancels badly in float32. So the kernel uses polynomials, fitted to κ̄ and γₜ times
+# 1 + u², in t = (ln u² − _MIDDLE) / _REACH from −1 to 1.
+_MIDDLE, _REACH, _DEGREE = -2.0, 9.5, 15
+
+
+def _fit(part: int) -> tuple[float, ...]:
+    def flattened(t: Any) -> Any:
+        u = np.exp((_MIDDLE + _REACH * t) / 2)
+        return _exact(u)[part] * (1 + u**2)
+
+    series: Any = np.polynomial.chebyshev.chebinterpolate(flattened, _DEGREE)
+    return tuple(np.polynomial.chebyshev.cheb2poly(series)[::-1].astype(f32))
+
+
+_MEAN, _SHEAR = _fit(0), _fit(1)
+
+
+@kernel
+def _nfw(u2: float) -> tuple[float, float]:
+    u2 += f32(1e-12)
+    t = clip((log(u2) - f32(_MIDDLE)) * f32(1 / _REACH), f32(-1), f32(1))
+    inverse = f32(1) / (u2 * (f32(1) + u2))
+    return polynomial(_MEAN, t) * u2 * inverse, polynomial(_SHEAR, t) * inverse
+
+
+_KAPPA_STEP = 0.005
+_U = np.geomspace(1e-4, 50, 4000)
+_CRITICAL_RADII = np.interp(np.arange(1000) * _KAPPA_STEP, 1 / _exact(_U)[0], _U)
+
+
+@kernel
+def _critical_radius(amplitude: float) -> float:
+    return interpolate(_CRITICAL_RADII, amplitude / _KAPPA_STEP)
+
+
+def _concentration(overdensity: Array) -> Array:
+    """Solve ρₛ / ρ_crit = (200 / 3) c³ / (ln(1 + c) − c / (1 + c)) for c."""
+    c = np.geomspace(0.01, 1000, 4000)
+    return np.interp(overdensity, 200 / 3 * c**3 / (np.log1p(c) - c / (1 + c)), c)
+
+
+PROFILE = Profile(_nfw, _exact, _critical_radius, _concentration)

@@ -1,0 +1,52 @@
+"""Bayesian inference: one sampler, whose settings and model make each preset."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from darkworlds_cli.answer import Answer, Counts
+from darkworlds_cli.lensing.population import Population
+from darkworlds_cli.methods.bayesian.settings import BayesianSettings
+from darkworlds_cli.methods.interface import Method, Training
+from darkworlds_cli.sky import Labelled, Sky, Truth
+
+
+@dataclass(frozen=True)
+class Bayesian(Method):
+    settings: BayesianSettings
+    model: Population
+
+    settings_type = BayesianSettings
+    model_type = Population
+
+    def locate(
+        self, sky: Sky, count_prior: Counts, rng: np.random.Generator, summarise: bool = False
+    ) -> Answer:
+        from darkworlds_cli.methods.bayesian.locate import locate
+
+        sampler = self.settings.sampler.at(self.settings.effort)
+        return locate(sky, count_prior, self.model, sampler, rng, summarise)
+
+    def for_catalogues(self) -> Self:
+        return self if self.model.shapes.is_fitted_to_each_sky else super().for_catalogues()
+
+    @property
+    def is_trainable(self) -> bool:
+        return self.settings.training.scheme != "none"
+
+    def train(self, labelled: Labelled, count_prior: Counts, rng: np.random.Generator) -> Training:
+        from darkworlds_cli.methods.bayesian.training import population, stage_one
+
+        settings = self.settings.training
+        if settings.scheme == "stage-one":
+            return stage_one.train(labelled, settings, rng)
+        return population.train(labelled, self.model, settings, rng)
+
+    def log_likelihood(self, sky: Sky, truth: Truth, rng: np.random.Generator) -> float:
+        from darkworlds_cli.methods.bayesian.evidence import labelled_log_likelihood
+
+        return labelled_log_likelihood(sky, truth, self.model, rng)
+
+
+METHOD = Bayesian

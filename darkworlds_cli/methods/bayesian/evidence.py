@@ -1,0 +1,80 @@
+"""Marginal likelihoods, by importance sampling."""
+
+import math
+
+import numpy as np
+
+from darkworlds_cli.lensing.likelihoods import NoiseValues
+from darkworlds_cli.lensing.packed_skies import PackedSkies
+from darkworlds_cli.lensing.population import Population
+from darkworlds_cli.lensing.prior import COUNT, Prior
+from darkworlds_cli.methods.bayesian.posterior import Posterior
+from darkworlds_cli.sky import Array, Sky, Truth
+
+_DRAWS = 8192
+_TAILS = 5
+
+
+def log_mean_exp(values: Array) -> float:
+    return float(np.logaddexp.reduce(values) - math.log(len(values)))
+
+
+class Envelope:
+    """A Student's t fitted to draws [draw, dimension]: like them, but with wider tails."""
+
+    def __init__(self, draws: Array) -> None:
+        self.mean = draws.mean(0)
+        self.root = np.linalg.cholesky(np.cov(draws.T) + 1e-12 * np.eye(len(self.mean)))
+
+    def draw(self, size: int, rng: np.random.Generator) -> Array:
+        stretch = np.sqrt(_TAILS / rng.chisquare(_TAILS, (size, 1)))
+        return self.mean + stretch * rng.standard_normal((size, len(self.mean))) @ self.root.T
+
+    def log_density(self, points: Array) -> Array:
+        half = (_TAILS + len(self.mean)) / 2
+        squares = (((points - self.mean) @ np.linalg.inv(self.root).T) ** 2).sum(1)
+        constant = math.lgamma(half) - math.lgamma(_TAILS / 2) - np.log(self.root.diagonal()).sum()
+        constant -= len(self.mean) / 2 * math.log(_TAILS * math.pi)
+        return constant - half * np.log1p(squares / _TAILS)
+
+
+def sky_log_evidence(
+    sky: Sky, posterior: Posterior, states: Array, rng: np.random.Generator
+) -> float:
+    """ln p(shapes | count). Each halo comes from its draws' envelope or from the prior.
+
+    The prior's share keeps the weights bounded where a halo is on a plateau.
+    """
+    states = states.reshape(-1, states.shape[-1])
+    count, (left, bottom, width, height) = int(states[0, COUNT]), posterior.box
+    across, up = rng.random((2, _DRAWS, count))
+    trials = posterior.prior.draw(left + width * across + 1j * (bottom + height * up), rng)
+    log_weights = np.zeros(_DRAWS)
+    for slot in range(count):
+        columns = posterior.prior.free_columns(slot)
+        envelope, guided = Envelope(states[:, columns]), np.flatnonzero(rng.random(_DRAWS) < 0.5)
+        trials[guided[:, None], columns] = envelope.draw(len(guided), rng)
+        halos = trials[:, columns]
+        log_prior = -(halos[:, 2:] ** 2 + math.log(math.tau)).sum(1) / 2 - math.log(width * height)
+        inside = np.abs((halos[:, :2] - (left, bottom)) / (width, height) - 0.5).max(1) < 0.5
+        log_proposal = np.logaddexp(envelope.log_density(halos), log_prior) - math.log(2)
+        log_weights += np.where(inside, log_prior - log_proposal, -np.inf)
+    return log_mean_exp(
+        log_weights + _log_likelihoods(sky, posterior.noise, posterior.prior, trials)
+    )
+
+
+def labelled_log_likelihood(
+    sky: Sky, truth: Truth, model: Population, rng: np.random.Generator
+) -> float:
+    """ln p(galaxies | true positions), with all else about the halos integrated out."""
+    prior = Prior.of(model)
+    trials = prior.draw(np.tile(truth.positions, (_DRAWS, 1)), rng)
+    return log_mean_exp(_log_likelihoods(sky, NoiseValues.of(model.shapes), prior, trials))
+
+
+def _log_likelihoods(sky: Sky, noise: NoiseValues, prior: Prior, states: Array) -> Array:
+    counts = states[:, COUNT].astype(int)
+    return PackedSkies([sky]).log_likelihoods(
+        noise, prior.lenses(states), counts, np.zeros_like(counts)
+    )

@@ -1,0 +1,180 @@
+"""One sky's posterior, and the cache that lets a move recompute only the halos it changed."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from darkworlds_cli.answer import Counts
+from darkworlds_cli.compiled import kernel, routine
+from darkworlds_cli.lenses import LENS_COLUMNS
+from darkworlds_cli.lensing import lens_field
+from darkworlds_cli.lensing.galaxies import aligned_zeros, pack
+from darkworlds_cli.lensing.lens_field import FIELD_ROWS, TOTAL_ROWS
+from darkworlds_cli.lensing.likelihoods import NoiseValues, load_likelihood
+from darkworlds_cli.lensing.likelihoods.dispatch import log_likelihood
+from darkworlds_cli.lensing.population import Population
+from darkworlds_cli.lensing.prior import (
+    COUNT,
+    FAMILY,
+    HALO_WIDTH,
+    HALO_X,
+    HALO_Y,
+    Z_MASS,
+    Prior,
+    fill_lens,
+    role_of,
+    slot_start,
+)
+from darkworlds_cli.sky import Array, Box, Sky
+
+_LOG_ROOT_TAU = math.log(math.tau) / 2
+
+
+class Posterior(NamedTuple):
+    """All that `log_posterior` needs, in a form that compiled code takes."""
+
+    noise: NoiseValues
+    prior: Prior
+    galaxies: Array  # packed
+    size: int  # the number of galaxies, padding aside
+    box: Box
+    covered: Array  # the footprint's cells
+    log_area: float
+    log_counts: Array  # the prior of each count, from 0 to the number of slots
+
+    @classmethod
+    def of(cls, sky: Sky, count_prior: Counts, model: Population) -> "Posterior":
+        fit = load_likelihood(model.shapes.likelihood).fit
+        noise, unit = fit(sky, model.shapes) if fit else (model.shapes, 1.0)
+        log_counts = np.full(max(*count_prior, 1) + 1, -np.inf)
+        for count, probability in count_prior.items():
+            log_counts[count] = math.log(probability)
+        return cls(
+            NoiseValues.of(noise),
+            Prior.of(model, unit),
+            pack(sky),
+            len(sky),
+            sky.footprint.box,
+            np.ascontiguousarray(sky.footprint.covered),
+            math.log(sky.footprint.area),
+            log_counts,
+        )
+
+    @property
+    def slots(self) -> int:
+        return len(self.log_counts) - 1
+
+    def as_tuples(self) -> tuple[Any, ...]:
+        """For `from_tuples`. numba takes 30 µs a call to work out a named tuple's type."""
+        return tuple(self.noise), tuple(self.prior), self[2:]
+
+
+@kernel
+def from_tuples(parts: tuple[Any, ...]) -> Posterior:
+    return Posterior(*((NoiseValues(*parts[0]), Prior(*parts[1])) + parts[2]))
+
+
+class Cache(NamedTuple):
+    """Two lens fields for each slot: the current state's, and a spare for proposals."""
+
+    fields: Array  # [slot, copy, row, galaxy]
+    lenses: Array  # [slot, copy, LENS_COLUMNS]: what each field was cast from
+    current: Array  # [slot]: the current state's copy
+    proposed: Array  # [slot]: the last proposal's copy
+    trial: Array  # [slot, LENS_COLUMNS]: the last proposal's lenses
+    total: Array  # the summed field
+
+    @classmethod
+    def of(cls, posterior: Posterior) -> "Cache":
+        slots, width = posterior.slots, posterior.galaxies.shape[1]
+        columns = len(LENS_COLUMNS)
+        return cls(
+            aligned_zeros(slots, 2, FIELD_ROWS, width),
+            np.full((slots, 2, columns), np.nan),
+            np.zeros(slots, np.int64),
+            np.zeros(slots, np.int64),
+            np.zeros((slots, columns)),
+            aligned_zeros(TOTAL_ROWS, width),
+        )
+
+
+@kernel
+def cell_value(grid: Array, box: Box, x: float, y: float) -> float:
+    """The value at a point of a grid [y, x] that spans the box, or 0 outside the box."""
+    left, bottom, width, height = box
+    across, up = (x - left) / width, (y - bottom) / height
+    if not (0 <= across < 1 and 0 <= up < 1):
+        return 0.0
+    return grid[int(up * grid.shape[0]), int(across * grid.shape[1])]
+
+
+@kernel
+def log_normals(prior: Prior, state: Array, slot: int) -> float:
+    """The prior of a halo's standard normals. Those that change nothing are left out."""
+    total = 0.0
+    for offset in range(Z_MASS, HALO_WIDTH):
+        if prior.varies[role_of(slot), offset]:
+            total -= 0.5 * state[slot_start(slot) + offset] ** 2 + _LOG_ROOT_TAU
+    return total
+
+
+@kernel
+def log_prior(posterior: Posterior, state: Array) -> float:
+    """ln p(count) + ln p(family) + each halo's: uniform over the footprint, and its normals."""
+    count = int(state[COUNT])
+    total = posterior.log_counts[count] + posterior.prior.log_shares[int(state[FAMILY])]
+    for slot in range(count):
+        at = slot_start(slot)
+        if not cell_value(posterior.covered, posterior.box, state[at + HALO_X], state[at + HALO_Y]):
+            return -math.inf
+        total += log_normals(posterior.prior, state, slot) - posterior.log_area
+    return total
+
+
+@routine
+def cast_state(posterior: Posterior, cache: Cache, state: Array) -> None:
+    """Cast those halos that differ from the current state's."""
+    for slot in range(int(state[COUNT])):
+        lens, copy = cache.trial[slot], cache.current[slot]
+        fill_lens(posterior.prior, state, slot, lens)
+        if not _same(lens, cache.lenses[slot, copy]):
+            copy = 1 - copy
+            lens_field.cast(posterior.galaxies, lens, cache.fields[slot, copy])
+            assign(cache.lenses[slot, copy], lens)
+        cache.proposed[slot] = copy
+
+
+@routine
+def log_posterior(posterior: Posterior, cache: Cache, state: Array) -> float:
+    """The log of prior × likelihood. Call `adopt` afterwards if the state becomes the current."""
+    prior = log_prior(posterior, state)
+    if prior == -math.inf:
+        return prior
+    count = int(state[COUNT])
+    cast_state(posterior, cache, state)
+    lens_field.clear(cache.total)
+    for slot in range(count):
+        lens_field.add(cache.fields[slot, cache.proposed[slot]], cache.total)
+    galaxies, size, box, noise = posterior.galaxies, posterior.size, posterior.box, posterior.noise
+    return prior + log_likelihood(galaxies, size, box, noise, cache.trial[:count], cache.total)
+
+
+@kernel
+def adopt(cache: Cache) -> None:
+    for slot in range(len(cache.current)):
+        cache.current[slot] = cache.proposed[slot]
+
+
+@kernel
+def assign(target: Array, source: Array) -> None:
+    for index in range(len(source)):
+        target[index] = source[index]
+
+
+@kernel
+def _same(first: Array, second: Array) -> bool:
+    for index in range(len(first)):  # noqa: SIM110
+        if first[index] != second[index]:
+            return False
+    return True

@@ -1,0 +1,158 @@
+"""Where to propose a halo: a density over the footprint that is high wherever one would fit.
+
+It is a mixture of three parts:
+
+- Matched-filter maps, which show the posterior's broad modes.
+- Arc sites: tiny modes beside very elongated galaxies, where a faint halo would draw a round
+  source out into that arc.
+- Visited positions, where walkers have already been, so that what one finds, all can reach.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from darkworlds_cli.compiled import kernel
+from darkworlds_cli.methods.bayesian.posterior import cell_value
+from darkworlds_cli.methods.bayesian.sampling.choices import below, weighted_choice
+from darkworlds_cli.sky import Array, Box, Sky
+
+# Shares of the likelihood raised to these powers. The flatter ones find a second mode beside a
+# dominant one, and keep the proposal's tails wider than the posterior's.
+_POWERS, _SHARES = np.array([0.9, 0.45, 0.0]), np.array([0.45, 0.42, 0.13])
+_FADE = 0.1  # the weight of each map, against the next one's
+
+_VISITED, _VISITED_SHARE = 96, 0.35
+_VISITED_SPACINGS = 0.3  # half the side of the square about each, in galaxy spacings
+
+_ARC_GALAXIES, _ARC_SHARE = 12, 0.25
+# A site is a rectangle on each side of its galaxy: this far off, and this wide, in Einstein radii.
+_NEAR, _FAR, _WIDTH = 0.85, 1.85, 0.6
+_X, _Y, _AXIS_X, _AXIS_Y, _PROBABILITY = range(5)  # a galaxy's place and minor axis, and its share
+
+
+class PositionProposal(NamedTuple):
+    density: Array  # [y, x]: of the maps' part, per unit area
+    cumulative: Array  # the running total of those cells' probabilities
+    arc_sites: Array  # [site, the five columns above]
+    visited_positions: Array  # [(x, y), position]
+    reach: float  # half the side of the square about a visited position
+
+    @classmethod
+    def of(cls, snr_maps: list[Array], residual: Sky) -> "PositionProposal":
+        """From signal-to-noise maps, of which the last counts most, and the last one's shapes."""
+        probabilities = np.zeros(snr_maps[0].shape)
+        for snr in snr_maps:
+            # The likelihood, integrated over a positive strength, goes roughly like this.
+            log_odds = snr + np.maximum(snr - 1, 0) ** 2 / 2
+            probabilities = probabilities * _FADE + _tempered(log_odds)
+        probabilities /= probabilities.sum()
+        box_area = residual.footprint.width * residual.footprint.height
+        return cls(
+            probabilities * (probabilities.size / box_area),
+            probabilities.cumsum(),
+            _arc_sites(residual),
+            np.zeros((2, 0)),
+            _VISITED_SPACINGS * residual.spacing,
+        )
+
+    def with_visits(self, positions: Array) -> "PositionProposal":
+        """With an even sample of these earlier draws [draw, (x, y)] as its visited positions."""
+        chosen = np.linspace(0, len(positions) - 1, min(len(positions), _VISITED)).astype(int)
+        return self._replace(visited_positions=np.ascontiguousarray(positions[chosen].T))
+
+
+def _tempered(log_odds: Array) -> Array:
+    odds = np.exp(_POWERS[:, None] * (log_odds.ravel() - log_odds.max()))
+    return (_SHARES / odds.sum(1) @ odds).reshape(log_odds.shape)
+
+
+def _arc_sites(sky: Sky) -> Array:
+    squares = np.abs(sky.e) ** 2
+    chosen = np.argsort(-squares, kind="stable")[:_ARC_GALAXIES]
+    axes = np.exp(0.5j * np.angle(-sky.e[chosen]))
+    odds = _tempered(squares[chosen] / (squares.mean() + 1e-12))
+    return np.column_stack([sky.x[chosen], sky.y[chosen], axes.real, axes.imag, odds / odds.sum()])
+
+
+@kernel
+def draw_position(
+    proposal: PositionProposal, box: Box, einstein_radius: float
+) -> tuple[float, float]:
+    """An Einstein radius of 0 leaves the arc sites out."""
+    if proposal.visited_positions.shape[1] and np.random.random() < _VISITED_SHARE:
+        return _draw_visited(proposal.visited_positions, proposal.reach)
+    if einstein_radius > 0 and np.random.random() < _ARC_SHARE:
+        return _draw_arc_site(proposal.arc_sites, einstein_radius)
+    return _draw_from_maps(proposal, box)
+
+
+@kernel
+def position_density(
+    proposal: PositionProposal, box: Box, einstein_radius: float, x: float, y: float
+) -> float:
+    """The density with which `draw_position` gives this point."""
+    density = cell_value(proposal.density, box, x, y)
+    if einstein_radius > 0:
+        density += _ARC_SHARE * (_arc_density(proposal.arc_sites, einstein_radius, x, y) - density)
+    if proposal.visited_positions.shape[1]:
+        visited = _visited_density(proposal.visited_positions, proposal.reach, x, y)
+        density += _VISITED_SHARE * (visited - density)
+    return density
+
+
+@kernel
+def _draw_from_maps(proposal: PositionProposal, box: Box) -> tuple[float, float]:
+    target, cell, last = np.random.random(), 0, len(proposal.cumulative) - 1
+    while cell < last:  # bisection
+        middle = (cell + last) // 2
+        if proposal.cumulative[middle] < target:
+            cell = middle + 1
+        else:
+            last = middle
+    (left, bottom, width, height), (rows, columns) = box, proposal.density.shape
+    return (
+        left + width * (cell % columns + np.random.random()) / columns,
+        bottom + height * (cell // columns + np.random.random()) / rows,
+    )
+
+
+@kernel
+def _draw_arc_site(sites: Array, einstein_radius: float) -> tuple[float, float]:
+    site = sites[weighted_choice(sites[:, _PROBABILITY])]
+    side = einstein_radius if np.random.random() < 0.5 else -einstein_radius
+    along = side * (_NEAR + (_FAR - _NEAR) * np.random.random())
+    across = side * _WIDTH * (np.random.random() - 0.5)
+    return (
+        site[_X] + along * site[_AXIS_X] - across * site[_AXIS_Y],
+        site[_Y] + along * site[_AXIS_Y] + across * site[_AXIS_X],
+    )
+
+
+@kernel
+def _arc_density(sites: Array, einstein_radius: float, x: float, y: float) -> float:
+    probability = 0.0
+    for i in range(len(sites)):
+        dx, dy = (x - sites[i, _X]) / einstein_radius, (y - sites[i, _Y]) / einstein_radius
+        along = abs(dx * sites[i, _AXIS_X] + dy * sites[i, _AXIS_Y])
+        across = abs(dy * sites[i, _AXIS_X] - dx * sites[i, _AXIS_Y])
+        is_inside = (across < _WIDTH / 2) & (along > _NEAR) & (along < _FAR)
+        probability += sites[i, _PROBABILITY] * is_inside
+    return probability / (2 * (_FAR - _NEAR) * _WIDTH * einstein_radius**2)
+
+
+@kernel
+def _draw_visited(visited: Array, reach: float) -> tuple[float, float]:
+    index = below(visited.shape[1])
+    return (
+        visited[_X, index] + reach * (2 * np.random.random() - 1),
+        visited[_Y, index] + reach * (2 * np.random.random() - 1),
+    )
+
+
+@kernel
+def _visited_density(visited: Array, reach: float, x: float, y: float) -> float:
+    near = 0
+    for i in range(visited.shape[1]):
+        near += (abs(x - visited[_X, i]) < reach) & (abs(y - visited[_Y, i]) < reach)
+    return near / (visited.shape[1] * 4 * reach * reach)

@@ -1,0 +1,178 @@
+"""The proposals. Each edits a copy of a state and returns ln q(old | new) − ln q(new | old).
+
+−∞ withdraws the proposal. Accepting or rejecting is `moves.py`'s job.
+"""
+
+import math
+
+import numpy as np
+
+from darkworlds_cli.compiled import kernel, routine
+from darkworlds_cli.lensing.prior import (
+    COUNT,
+    FAINT,
+    FAMILY,
+    FIRST_HALO,
+    HALO_WIDTH,
+    HALO_X,
+    HALO_Y,
+    MAIN,
+    Z_MASS,
+    role_of,
+    slot_start,
+    strength,
+    switch_family,
+)
+from darkworlds_cli.methods.bayesian.posterior import Posterior, log_normals
+from darkworlds_cli.methods.bayesian.sampling import student_proposal
+from darkworlds_cli.methods.bayesian.sampling.choices import below, unit_step
+from darkworlds_cli.methods.bayesian.sampling.position_proposal import (
+    PositionProposal,
+    draw_position,
+    position_density,
+)
+from darkworlds_cli.methods.bayesian.sampling.student_proposal import StudentProposal
+from darkworlds_cli.sky import Array
+
+_KEEP_SHAPE, _KEEP_POSITION = range(2)  # a third of random walks change both
+
+
+@routine
+def differential_evolution(
+    posterior: Posterior, state: Array, slot: int, one: Array, other: Array
+) -> float:
+    """Within a mode: step along the difference between two other walkers' nearest halos."""
+    if one[COUNT] == 0 or other[COUNT] == 0:
+        return -math.inf
+    at = slot_start(slot)
+    start = _nearest(one, state, at)
+    end = _nearest(other, one, start)
+    scale = (0.15 + 0.75 * np.random.random()) * (2 * below(2) - 1)
+    for offset in range(HALO_WIDTH):
+        if posterior.prior.varies[role_of(slot), offset]:
+            state[at + offset] += scale * (other[end + offset] - one[start + offset])
+    # The step is reversible only if the way back would use the same pair of halos.
+    return 0.0 if _nearest(one, state, at) == start else -math.inf
+
+
+@routine
+def random_walk(posterior: Posterior, places: PositionProposal, state: Array, slot: int) -> float:
+    """A step of a random size: in position, in all else, or in both."""
+    at, kept = slot_start(slot), below(3)
+    scale = math.exp(-2.5 * np.random.random())
+    # Positions move by up to about a cell of the maps, or three for a faint halo.
+    reach = scale * posterior.box[2] / places.density.shape[1] * (1 if slot == 0 else 3)
+    for offset in range(HALO_WIDTH):
+        is_position = offset < Z_MASS
+        is_kept = kept == (_KEEP_POSITION if is_position else _KEEP_SHAPE)
+        if posterior.prior.varies[role_of(slot), offset] and not is_kept:
+            state[at + offset] += (reach if is_position else scale) * unit_step()
+    return 0.0
+
+
+@routine
+def independence_proposal(
+    posterior: Posterior, student: StudentProposal, state: Array, slot: int
+) -> float:
+    """Across the strongest halo's mode, and between families, in one independent draw."""
+    varies = posterior.prior.varies[MAIN]
+    before = student_proposal.log_density(student, varies, state, slot)
+    student_proposal.draw(student, varies, state, slot)
+    ratio = before - student_proposal.log_density(student, varies, state, slot)
+    # Not worth a likelihood for a halo far from that mode. The cut is the same both ways.
+    return ratio if abs(ratio) < 20 else -math.inf
+
+
+@routine
+def relocate_halo(posterior: Posterior, places: PositionProposal, state: Array, slot: int) -> float:
+    """Between modes: a new halo in the place of an old one."""
+    before = _log_halo_density(posterior, places, state, slot)
+    return before - _draw_halo(posterior, places, state, slot)
+
+
+@routine
+def change_family(posterior: Posterior, state: Array) -> float:
+    families = len(posterior.prior.profiles)
+    switch_family(state, families, below(families - 1), 0.3 * unit_step())
+    return 0.0
+
+
+@routine
+def swap_labels(posterior: Posterior, state: Array) -> float:
+    """The main halo trades places with another, and may trade the rest that both have."""
+    if state[COUNT] < 2:
+        return -math.inf
+    other, varies = slot_start(1 + below(int(state[COUNT]) - 1)), posterior.prior.varies
+    for offset in range(Z_MASS if below(2) else HALO_WIDTH):
+        if varies[MAIN, offset] and varies[FAINT, offset]:
+            i, j = FIRST_HALO + offset, other + offset
+            state[i], state[j] = state[j], state[i]
+    return 0.0
+
+
+@routine
+def birth_or_death(posterior: Posterior, places: PositionProposal, state: Array) -> float:
+    """Add a halo in a random faint slot, or remove one. The main halo goes last."""
+    count = int(state[COUNT])
+    if below(2):
+        if count == len(posterior.log_counts) - 1:
+            return -math.inf
+        log_density = _draw_halo(posterior, places, state, count)
+        _exchange(state, count, min(count, 1 + below(count)))
+        state[COUNT] = count + 1
+        return -log_density
+    if count == 0:
+        return -math.inf
+    last = count - 1
+    _exchange(state, last, min(last, 1 + below(last)))
+    state[COUNT] = last
+    return _log_halo_density(posterior, places, state, last)
+
+
+@routine
+def _draw_halo(posterior: Posterior, places: PositionProposal, state: Array, slot: int) -> float:
+    """A position from `places`, and all else from the prior. Returns the draw's log density."""
+    at = slot_start(slot)
+    for offset in range(Z_MASS, HALO_WIDTH):
+        if posterior.prior.varies[role_of(slot), offset]:
+            state[at + offset] = np.random.standard_normal()
+    radius = _arc_radius(posterior, state, slot)
+    state[at + HALO_X], state[at + HALO_Y] = draw_position(places, posterior.box, radius)
+    return _log_halo_density(posterior, places, state, slot)
+
+
+@routine
+def _log_halo_density(
+    posterior: Posterior, places: PositionProposal, state: Array, slot: int
+) -> float:
+    """The log density with which `_draw_halo` draws this slot's halo."""
+    at, radius = slot_start(slot), _arc_radius(posterior, state, slot)
+    x, y = state[at + HALO_X], state[at + HALO_Y]
+    density = position_density(places, posterior.box, radius, x, y)
+    return math.log(density) + log_normals(posterior.prior, state, slot)
+
+
+@kernel
+def _arc_radius(posterior: Posterior, state: Array, slot: int) -> float:
+    """The Einstein radius of a faint halo that makes arcs, or else 0."""
+    makes_arcs = slot > 0 and posterior.prior.makes_arcs[int(state[FAMILY])]
+    return strength(posterior.prior, state, slot) if makes_arcs else 0.0
+
+
+@routine
+def _nearest(state: Array, target: Array, at: int) -> int:
+    """Where in `state` the halo starts that is nearest to the one starting at target[at]."""
+    best, least = FIRST_HALO, math.inf
+    for start in range(FIRST_HALO, slot_start(int(state[COUNT])), HALO_WIDTH):
+        dx = state[start + HALO_X] - target[at + HALO_X]
+        dy = state[start + HALO_Y] - target[at + HALO_Y]
+        if dx * dx + dy * dy < least:
+            best, least = start, dx * dx + dy * dy
+    return best
+
+
+@routine
+def _exchange(state: Array, slot: int, other: int) -> None:
+    for offset in range(HALO_WIDTH):
+        i, j = slot_start(slot) + offset, slot_start(other) + offset
+        state[i], state[j] = state[j], state[i]

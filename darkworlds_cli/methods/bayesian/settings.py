@@ -1,0 +1,90 @@
+"""The `bayesian` section of a config. configs/bayesian.yaml explains each key."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+from msgspec.structs import replace
+
+from darkworlds_cli.methods.interface import MethodSettings
+from darkworlds_cli.settings import Positive, Settings
+
+Effort = Literal["quick", "standard", "thorough"]
+Steps = Annotated[int, Meta(ge=1, le=100_000)]
+
+
+class SamplerSettings(Settings, frozen=True):
+    ensembles: Annotated[int, Meta(ge=2, le=32)]
+    walkers: Annotated[int, Meta(ge=3, le=64)]
+    search_stages: Annotated[int, Meta(ge=1, le=20)]
+    search_sweeps: Steps
+    sweeps: Steps
+    warmup_stages: Annotated[int, Meta(ge=1, le=20)]
+    warmup_steps: Steps
+    steps: Annotated[int, Meta(ge=8, le=100_000)]
+    max_steps: Steps
+    min_ess: Positive
+    max_rhat: Annotated[float, Meta(gt=1)]
+    counting_factor: Annotated[int, Meta(ge=1, le=100)]
+    kept_draws: Annotated[int, Meta(ge=100, le=100_000)]
+    evidence: bool
+
+    def __post_init__(self) -> None:
+        if self.max_steps < self.steps:
+            raise ValueError("max_steps must be at least steps")
+
+    def for_counting(self) -> "SamplerSettings":
+        """Probabilities of counts that differ little need more draws than positions do."""
+        factor = self.counting_factor
+        return replace(
+            self,
+            steps=factor * self.steps,
+            max_steps=factor * self.max_steps,
+            min_ess=factor * self.min_ess,
+        )
+
+    def at(self, effort: Effort) -> "SamplerSettings":
+        if effort == "quick":
+            steps = max(8, self.steps // 2)
+            return replace(
+                self,
+                ensembles=max(2, self.ensembles // 2),
+                search_stages=max(1, self.search_stages - 1),
+                warmup_stages=max(1, self.warmup_stages - 2),
+                warmup_steps=self.warmup_steps + 1,
+                sweeps=max(1, self.sweeps // 2),
+                steps=steps,
+                max_steps=steps,
+                min_ess=self.min_ess / 5,
+                max_rhat=1 + 3 * (self.max_rhat - 1),
+            )
+        if effort == "thorough":
+            return replace(
+                self,
+                search_sweeps=4 * self.search_sweeps,
+                sweeps=3 * self.sweeps,
+                warmup_steps=3 * self.warmup_steps,
+                steps=3 * self.steps,
+                max_steps=6 * self.max_steps,
+                min_ess=4 * self.min_ess,
+                max_rhat=1 + (self.max_rhat - 1) / 4,
+            )
+        return self
+
+
+class TrainingSettings(Settings, frozen=True):
+    scheme: Literal["population", "stage-one", "none"]
+    start: str
+    fit: tuple[str, ...]
+    mass_ratios: bool
+    steps: Annotated[int, Meta(ge=30, le=1_000_000)]
+
+
+class BayesianSettings(MethodSettings, frozen=True):
+    model: str
+    effort: Effort
+    sampler: SamplerSettings
+    training: TrainingSettings
+
+    @property
+    def starting_model(self) -> str:
+        return self.training.start

@@ -1,0 +1,1 @@
+"""Learn a population from labelled skies."""

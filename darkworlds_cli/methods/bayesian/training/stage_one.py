@@ -1,0 +1,101 @@
+"""The two-stage model's supervised stage, whose posterior becomes the second stage's prior.
+
+sig2 is shared by all skies, and rmax by all halos of a role. Each halo has its own lm, x and y.
+"""
+
+import math
+
+import numpy as np
+
+from darkworlds_cli.lenses import LENS_COLUMNS, Lenses
+from darkworlds_cli.lensing.distributions import LogNormal, ReciprocalNormal
+from darkworlds_cli.lensing.likelihoods import NoiseValues, ShapeNoise
+from darkworlds_cli.lensing.packed_skies import PackedSkies
+from darkworlds_cli.lensing.population import Family, Population, Role
+from darkworlds_cli.lensing.profiles import PROFILES
+from darkworlds_cli.methods.bayesian import diagnostics
+from darkworlds_cli.methods.bayesian.evidence import Envelope, log_mean_exp
+from darkworlds_cli.methods.bayesian.settings import TrainingSettings
+from darkworlds_cli.methods.bayesian.training.gibbs import WALKERS, Gibbs, Hierarchy, jitter
+from darkworlds_cli.methods.bayesian.training.labelled import true_slots
+from darkworlds_cli.methods.interface import Training
+from darkworlds_cli.sky import Array, Labelled
+
+# The published priors: rmax is uniform, lm normal, and sig2 inverse-gamma.
+RMAX_LOW, RMAX_HIGH = 0.001, 0.1
+LM_MEAN, LM_VARIANCE = 1.0, 10.0
+SIG2_SHAPE = SIG2_SCALE = 0.1
+
+
+def train(labelled: Labelled, settings: TrainingSettings, rng: np.random.Generator) -> Training:
+    counts, on, truths = true_slots(labelled)
+    roles = np.minimum(np.arange(on.shape[1]), 1)
+    packed = PackedSkies([sky for sky, _ in labelled])
+
+    def log_terms(shared: Array, local: Array) -> Array:
+        """Shared: sig2, then each role's rmax. Local: each halo's offset from the truth, and lm."""
+        sig2, (dx, dy, lm) = shared[0], local.reshape(len(local), -1, 3).transpose(2, 0, 1)
+        lenses = Lenses(np.zeros((*on.shape, len(LENS_COLUMNS))))
+        lenses.x[:], lenses.y[:] = truths.real + dx, truths.imag + dy
+        lenses.strength[:], lenses.radius[:] = np.exp(lm), 1 / shared[1 + roles]
+        lenses.profile[:] = PROFILES.index("flat-core")
+        priors = (
+            _log_normal(dx, sig2) + _log_normal(dy, sig2) + _log_normal(lm - LM_MEAN, LM_VARIANCE)
+        )
+        noise, skies = NoiseValues.of(ShapeNoise("linear", math.sqrt(sig2))), np.arange(len(local))
+        return (priors * on).sum(1) + packed.log_likelihoods(noise, lenses, counts, skies)
+
+    proposals = []
+    for slot in range(on.shape[1]):
+        proposals += [jitter([3 * slot, 3 * slot + 1], 0.8, rng), jitter([3 * slot + 2], 2.5, rng)]
+    hierarchy = Hierarchy(_log_prior, log_terms, proposals)
+    start = np.array([0.05, 0.01, 0.01][: 2 + roles.max()])
+    move = Gibbs(hierarchy, np.diag(start / 5), rng)
+    local = np.tile([0.0, 0.0, 3.0], (WALKERS, *on.shape))
+    # Many skies pin the shared values down, and pool their halos' draws, in far fewer steps.
+    steps = max(settings.steps // math.isqrt(len(labelled)), 30)
+    chain = move.run(np.tile(start, (WALKERS, 1)), local, max(steps // 3, 100), steps)
+    shared, local = map(np.array, zip(*chain, strict=True))
+
+    columns, priors = {}, []
+    facts = {"acceptance": move.accepted / move.proposed}
+    if len(labelled) == 1:
+        columns = {
+            "x": truths[0, 0].real + local[..., 0, 0],
+            "y": truths[0, 0].imag + local[..., 0, 1],
+        }
+        facts["log_evidence"] = _log_evidence(hierarchy, shared, local, rng)
+    for role, suffix in enumerate(["", "_faint"][: 1 + roles.max()]):
+        rmax, lm = shared[..., 1 + role], local[..., 2::3][..., on & (roles == role)]
+        columns |= {f"rmax{suffix}": rmax, f"lm{suffix}": lm.mean(2)}
+        size = ReciprocalNormal(float(rmax.mean()), float(rmax.std()))
+        priors.append(Role(LogNormal(float(lm.mean()), float(lm.std())), size))
+    columns["sig2"] = shared[..., 0]
+    shapes = ShapeNoise("linear", math.sqrt(shared[..., 0].mean()))
+    model = Population({"flat-core": Family()}, priors[0], shapes, *priors[1:])
+    summary = diagnostics.summarise(list(columns), np.stack(list(columns.values()), 2))
+    return Training(model, summary, facts)
+
+
+def _log_normal(deviation: Array, variance: float) -> Array:
+    return -(deviation**2 / variance + math.log(math.tau * variance)) / 2
+
+
+def _log_prior(shared: Array) -> float:
+    sig2, rmax = shared[0], shared[1:]
+    if sig2 <= 0 or rmax.min() < RMAX_LOW or rmax.max() > RMAX_HIGH:
+        return -math.inf
+    gamma = SIG2_SHAPE * math.log(SIG2_SCALE / sig2) - SIG2_SCALE / sig2 - math.lgamma(SIG2_SHAPE)
+    return gamma - math.log(sig2) - len(rmax) * math.log(RMAX_HIGH - RMAX_LOW)
+
+
+def _log_evidence(
+    hierarchy: Hierarchy, shared: Array, local: Array, rng: np.random.Generator
+) -> float:
+    draws = np.concatenate([shared, local[:, :, 0]], axis=2)
+    envelope = Envelope(draws.reshape(-1, draws.shape[2]))
+    trials, split = envelope.draw(3000, rng), shared.shape[2]
+    values = np.array([hierarchy.log_prior(trial[:split]) for trial in trials])
+    for index in np.flatnonzero(np.isfinite(values)):
+        values[index] += hierarchy.log_terms(trials[index, :split], trials[index, None, split:])[0]
+    return log_mean_exp(values - envelope.log_density(trials))

@@ -1,0 +1,81 @@
+"""What the rest of the program asks of a method."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from darkworlds_cli.answer import Answer, Counts
+from darkworlds_cli.errors import InputError
+from darkworlds_cli.settings import Settings
+from darkworlds_cli.sky import Footprint, Labelled, Row, Sky, Truth
+
+
+class MethodSettings(Settings, frozen=True):
+    """A method's section of a config. Keys under `training` may affect nothing but training."""
+
+    model: str | None  # a model file, or a shipped one's name; None is the model type's defaults
+
+    @property
+    def starting_model(self) -> str | None:
+        """Where training starts."""
+        return self.model
+
+
+@dataclass(frozen=True)
+class Training:
+    """A trained model, with a row for each fitted value and facts about the fit."""
+
+    model: Any
+    summary: list[Row]
+    facts: Row
+
+
+@dataclass(frozen=True)
+class Method(ABC):
+    """A method with its settings, which users choose, and its model, which training learns.
+
+    Only `locate` is required. Every command imports every method's module, so import numba and
+    emcee inside the functions that use them.
+    """
+
+    settings: Any
+    model: Any
+
+    settings_type: ClassVar[type[MethodSettings]] = MethodSettings
+    model_type: ClassVar[type[Settings]] = Settings
+    command: ClassVar[str] = "infer"  # which of `infer` and `subtract` runs it
+
+    @abstractmethod
+    def locate(
+        self, sky: Sky, count_prior: Counts, rng: np.random.Generator, summarise: bool = False
+    ) -> Answer:
+        """A given count is a prior with one entry. `summarise` asks for the answer's `summary`."""
+
+    def check(self, count_prior: Counts) -> None:  # noqa: B027
+        """Raise InputError, before any work, if these settings cannot serve these counts."""
+
+    def for_catalogues(self) -> Self:
+        """This method as it should treat a real catalogue, whose scales nothing has trained on."""
+        raise InputError("this model is the competition's; use -c cluster")
+
+    @property
+    def is_trainable(self) -> bool:
+        return False
+
+    def train(self, labelled: Labelled, count_prior: Counts, rng: np.random.Generator) -> Training:
+        """Learn a model, starting from this one. Called only if `is_trainable`."""
+        raise NotImplementedError
+
+    def log_likelihood(self, sky: Sky, truth: Truth, rng: np.random.Generator) -> float | None:
+        """ln p(galaxies | true positions), if the model gives galaxies a probability."""
+        return None
+
+    def warm_up(self) -> None:
+        """Run on a tiny sky, so that whatever the method compiles is compiled."""
+        rng = np.random.default_rng(0)
+        x, y, e1, e2 = rng.random((4, 64))
+        sky = Sky("", 4200 * x, 4200 * y, (e1 + 1j * e2) / 4, np.ones(64), Footprint.square(4200))
+        self.locate(sky, {2: 1.0}, rng)
+        self.log_likelihood(sky, Truth(np.ones(1, complex), 1), rng)

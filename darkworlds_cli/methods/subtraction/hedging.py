@@ -1,0 +1,39 @@
+"""A faint halo's highest peak is usually noise. Answer between the peaks, as their odds advise."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from darkworlds_cli.lensing import maps
+from darkworlds_cli.methods.subtraction import rounds
+from darkworlds_cli.methods.subtraction.rounds import Peak
+from darkworlds_cli.methods.subtraction.settings import SubtractionSettings
+from darkworlds_cli.sky import Array, Sky
+
+
+def hedge(
+    sky: Sky, peaks: list[Peak], settings: SubtractionSettings, strength: float
+) -> list[Peak]:
+    """Move all but the first to the k-medians of where halos of a typical `strength` could be."""
+    main, faint = peaks[0], peaks[1:]
+    xs, ys = rounds.grid(sky, settings)
+    allowed = rounds.searchable(sky, settings)
+    probabilities = np.zeros(allowed.sum())
+    for index in range(len(faint)):
+        residual = rounds.without(sky, [main, *faint[:index]])
+        overlap, power = maps.signal_map(residual, xs, ys, settings.faint_core)
+        log_odds = (strength * overlap - strength**2 * power / 2) / maps.noise_level(residual) ** 2
+        odds = np.exp(log_odds[allowed] - log_odds[allowed].max())
+        probabilities += odds / odds.sum()
+    centres = np.array([peak.position for peak in faint])
+    centres = _medians((xs + 1j * ys[:, None])[allowed], probabilities, centres, xs[1] - xs[0])
+    return [main, *(replace(p, position=complex(c)) for p, c in zip(faint, centres, strict=True))]
+
+
+def _medians(places: Array, probabilities: Array, centres: Array, cell: float) -> Array:
+    """Weiszfeld's steps, each place pulling on its nearest centre."""
+    for _ in range(15):
+        distances = np.abs(places - centres[:, None])
+        pulls = (distances == distances.min(0)) * probabilities / (distances + cell / 2) + 1e-300
+        centres = pulls @ places / pulls.sum(1)
+    return centres

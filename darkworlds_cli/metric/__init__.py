@@ -1,1 +1,0 @@
-"""The competition's score, and the decisions that minimise it."""

@@ -1,1 +1,0 @@
-"""Whole jobs: configs, the batch runner and the run folder."""

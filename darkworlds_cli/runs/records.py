@@ -1,0 +1,110 @@
+"""One sky's saved result: an .npz file that holds its answer, its draws and its galaxies."""
+
+import dataclasses
+import io
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from darkworlds_cli.answer import Answer, Draws, Round, Subtracted
+from darkworlds_cli.catalogues.catalogue import Catalogue
+from darkworlds_cli.catalogues.projection import Origin
+from darkworlds_cli.sky import Array, Box, Footprint, Row, Sky
+
+_RECORD = "record.json"
+DRAW_ARRAYS = ("draws", "log_prob")
+ALL_ARRAYS = (*DRAW_ARRAYS, "subtracted", "galaxies", "covered")
+
+
+@dataclass(frozen=True)
+class Record:
+    """The part that is not arrays, which is quick to read: the sky's rows of the tables."""
+
+    fingerprint: str
+    galaxies: int
+    box: Box
+    origin: Origin | None  # a catalogue's
+    notes: tuple[str, ...]
+    halos: list[Row]
+    facts: Row
+    tables: dict[str, list[Row]]
+
+
+@dataclass(frozen=True)
+class Saved:
+    """A record, with those of its arrays that were asked for."""
+
+    record: Record
+    arrays: dict[str, Array] = dataclasses.field(default_factory=dict)
+
+    def answer(self) -> Answer:
+        record, arrays = self.record, self.arrays
+        return dataclasses.replace(
+            Answer.from_rows(record.halos, record.facts),
+            draws=Draws(arrays["draws"], arrays["log_prob"]) if "draws" in arrays else None,
+            summary=tuple(record.tables.get("summary", ())),
+            rounds=tuple(Round(**row) for row in record.tables.get("rounds", ())),
+            subtracted=tuple(Subtracted(*row) for row in arrays.get("subtracted", ())),
+        )
+
+    def sky(self, sky_id: str) -> Sky:
+        x, y, e1, e2, weight = self.arrays["galaxies"].astype(float)
+        footprint = Footprint(*self.record.box, self.arrays["covered"])
+        values = sky_id, x, y, e1 + 1j * e2, weight, footprint, self.record.notes
+        return Catalogue(*values, origin=self.record.origin) if self.record.origin else Sky(*values)
+
+
+def encode(sky: Sky, answer: Answer, fingerprint: str) -> tuple[str, bytes]:
+    """The record as JSON, and the whole file."""
+    tables = {"summary": list(answer.summary), "rounds": [row._asdict() for row in answer.rounds]}
+    record = Record(
+        fingerprint,
+        len(sky),
+        sky.footprint.box,
+        sky.origin if isinstance(sky, Catalogue) else None,
+        sky.notes,
+        [halo.row for halo in answer.halos],
+        answer.facts,
+        {name: rows for name, rows in tables.items() if rows},
+    )
+    text = msgspec.json.encode(record, enc_hook=np.generic.item).decode()
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_RECORD), text)
+        for name, array in _arrays(sky, answer).items():
+            with archive.open(f"{name}.npy", "w") as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+    return text, stream.getvalue()
+
+
+def _arrays(sky: Sky, answer: Answer) -> dict[str, Array]:
+    arrays: dict[str, Array] = {}
+    if answer.draws is not None:
+        arrays |= {"draws": answer.draws.values, "log_prob": answer.draws.log_posterior}
+    if answer.subtracted:
+        arrays["subtracted"] = np.array(answer.subtracted)
+    galaxies = np.array([sky.x, sky.y, sky.e.real, sky.e.imag, sky.weight], np.float32)
+    return arrays | {"galaxies": galaxies, "covered": sky.footprint.covered}
+
+
+def parse(text: str) -> Record:
+    return msgspec.json.decode(text, type=Record)
+
+
+def read(path: Path, *names: str, verify: bool = False) -> tuple[str, dict[str, Array]] | None:
+    """The record as JSON, and those named arrays that it has. None if missing or damaged.
+
+    `verify` also looks for damage in the arrays that are not read.
+    """
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if verify and archive.testzip():
+                return None
+            present = [name for name in names if f"{name}.npy" in archive.namelist()]
+            arrays = {name: np.load(io.BytesIO(archive.read(f"{name}.npy"))) for name in present}
+            return archive.read(_RECORD).decode(), arrays
+    except (FileNotFoundError, zipfile.BadZipFile, KeyError, ValueError, EOFError):
+        return None

@@ -1,1 +1,0 @@
-"""Find the strongest halo, subtract it, and look again."""
