@@ -2,7 +2,8 @@
 method: bayesian        # or subtraction, whose section is in subtraction.yaml
 seed: 1
 jobs: null              # worker processes; null is every core that this job may use
-counts: [1, 2, 3]       # the counts allowed when a sky's is not given; 0 may be one of them
+counts: null            # those allowed when a sky's is not given, such as [0, 1, 2]. null is
+                        # [1, 2, 3], or for `subtract` on a catalogue any from 0
 count_odds: 1.0         # the prior odds of each halo more
 max_training_skies: 1000  # past this many, `train` takes a random sample
 

@@ -103,12 +103,12 @@ def cache_folder() -> Path | None:
 
 
 def _source_digest() -> str:
-    """numba notices changes only in a function's own file, so key the folder on all of them."""
+    """numba notices changes only in a function's own file, but compiles in other files' functions
+    and constants too. So key the folder on every file.
+    """
     package = Path(__file__).parent
     installed = PathFinder.find_spec("numba")
     digest = hashlib.sha256(f"{package} {installed and installed.origin}".encode())
     for path in sorted(package.rglob("*.py")):
-        source = path.read_bytes()
-        if b"darkworlds_cli.compiled import" in source:
-            digest.update(source + str(path.stat().st_mtime).encode())
+        digest.update(path.read_bytes() + str(path.stat().st_mtime).encode())
     return digest.hexdigest()[:12]

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from darkworlds_cli.answer import MAX_HALOS, Counts
+from darkworlds_cli.answer import MAX_HALOS
 from darkworlds_cli.formats.galaxy_tables import Reading
 from darkworlds_cli.formats.yaml_files import convert, read_yaml
 from darkworlds_cli.lensing.cosmology import Cosmology
@@ -15,6 +15,7 @@ from darkworlds_cli.methods.interface import MethodSettings
 from darkworlds_cli.presets import PRESETS, locate_file
 from darkworlds_cli.settings import Positive, Settings
 
+Count = Annotated[int, Meta(ge=0, le=MAX_HALOS)]
 MethodName: Any = Literal[tuple(METHODS)]
 
 
@@ -24,7 +25,7 @@ class Config(Settings, frozen=True):
     method: MethodName
     seed: Annotated[int, Meta(ge=0, lt=2**63 - 1)]
     jobs: Annotated[int, Meta(ge=1)] | None
-    counts: Annotated[tuple[Annotated[int, Meta(ge=0, le=MAX_HALOS)], ...], Meta(min_length=1)]
+    counts: Annotated[tuple[Count, ...], Meta(min_length=1)] | None
     count_odds: Positive
     max_training_skies: Annotated[int, Meta(ge=1, le=3000)]
     input: Reading
@@ -34,10 +35,6 @@ class Config(Settings, frozen=True):
     def section(self) -> MethodSettings:
         """The chosen method's."""
         return getattr(self, self.method)
-
-    def count_prior(self, given: int | None = None) -> Counts:
-        odds = {n: self.count_odds**n for n in sorted(self.counts if given is None else [given])}
-        return {n: value / sum(odds.values()) for n, value in odds.items()}
 
 
 # A config has every method's section too, so that changing `method` is enough to change the

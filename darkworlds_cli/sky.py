@@ -58,10 +58,15 @@ class Footprint:
 
     def covers(self, xs: Array, ys: Array) -> Array:
         """Which points of a grid are covered, indexed [y, x]."""
+        return self.contains(xs, ys[:, None])
+
+    def contains(self, x: Array, y: Array) -> Array:
+        """Which points are covered. `x` and `y` broadcast together."""
         ny, nx = self.covered.shape
-        rows = np.minimum(((ys - self.bottom) * (ny / self.height)).astype(int), ny - 1)
-        columns = np.minimum(((xs - self.left) * (nx / self.width)).astype(int), nx - 1)
-        return self.covered[rows][:, columns]
+        across, up = (x - self.left) * (nx / self.width), (y - self.bottom) * (ny / self.height)
+        columns, rows = np.clip(across, 0, nx - 1), np.clip(up, 0, ny - 1)
+        in_box = (np.abs(across - nx / 2) <= nx / 2) & (np.abs(up - ny / 2) <= ny / 2)
+        return in_box & self.covered[rows.astype(int), columns.astype(int)]
 
 
 @dataclass(frozen=True)

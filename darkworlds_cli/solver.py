@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from darkworlds_cli.answer import Answer
+from darkworlds_cli.answer import Answer, Counts
 from darkworlds_cli.compiled import cache_folder
 from darkworlds_cli.config import Config
 from darkworlds_cli.errors import InputError
@@ -40,17 +40,23 @@ class Solver:
     def method(self) -> Method:
         return METHODS[self.config.method](self.config.section, self.model)
 
+    def count_prior(self, method: Method, given: int | None = None) -> Counts:
+        allowed = (self.config.counts or method.usual_counts) if given is None else [given]
+        odds = {count: self.config.count_odds**count for count in sorted(allowed)}
+        return {count: value / sum(odds.values()) for count, value in odds.items()}
+
     def check(self, name: str, sky: Sky, count: int | None) -> None:
         """Raise InputError, without sampling, if the file `name` cannot be solved like this."""
-        kind_of(sky, self.config).check(name, sky, self.method)
-        self.method.check(self.config.count_prior(count))
+        kind = kind_of(sky, self.config)
+        kind.check(name, sky, self.method)
+        method = kind.adapt(self.method)
+        method.check(self.count_prior(method, count))
 
     def solve(self, sky: Sky, count: int | None, summarise: bool = False) -> tuple[Sky, Answer]:
         """The sky as it was solved, and its answer. A count of None is inferred."""
-        count_prior, rng = self.config.count_prior(count), random_for(self.config.seed, sky.id)
-        kind = kind_of(sky, self.config)
-        sky = kind.prepare(sky)
-        answer = kind.adapt(self.method).locate(sky, count_prior, rng, summarise)
+        kind, rng = kind_of(sky, self.config), random_for(self.config.seed, sky.id)
+        sky, method = kind.prepare(sky), kind.adapt(self.method)
+        answer = method.locate(sky, self.count_prior(method, count), rng, summarise)
         return sky, kind.complete(sky, answer)
 
     def log_likelihood(self, sky: Sky, truth: Truth) -> float | None:
@@ -61,7 +67,7 @@ class Solver:
         if not self.method.is_trainable:
             raise InputError("this config has nothing to train; use its model as it is")
         labelled, rng = self.training_sample(labelled), random_for(self.config.seed, "training")
-        trained = self.method.train(labelled, self.config.count_prior(), rng)
+        trained = self.method.train(labelled, self.count_prior(self.method), rng)
         return Training(trained.model, trained.summary, {"skies": len(labelled)} | trained.facts)
 
     def training_sample(self, skies: list[Any]) -> list[Any]:

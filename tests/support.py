@@ -9,6 +9,9 @@ import pandas as pd
 from click.testing import CliRunner
 
 from darkworlds_cli import cli
+from darkworlds_cli.lenses import Lenses
+from darkworlds_cli.lensing.lens_field import LensField
+from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.lensing.simulator import simulate
 from darkworlds_cli.models import load_model
 from darkworlds_cli.sky import Footprint, Sky
@@ -71,3 +74,27 @@ def complex_normal(rng, size):
 
 def complex_uniform(rng, size):
     return rng.random(size) + 1j * rng.random(size)
+
+
+def lens(profile, position, strength, radius, a=0.0, b=0.0):
+    return [position.real, position.imag, strength, radius, a, b, 1.0, PROFILES.index(profile)]
+
+
+def compiled_field(sky, lenses):
+    return LensField.of(sky, Lenses(np.array(lenses)))
+
+
+def plain_field(sky, lenses):
+    """docs/model.md's formulas for κ and γ, in float64."""
+    kappa, gamma = np.zeros(len(sky)), 0
+    for x, y, strength, radius, a, b, _, index in lenses:
+        d = np.array([sky.x - x, sky.y - y])
+        v = np.array([[1 - a, -b], [-b, 1 + a]]) @ d
+        r = np.sqrt((d * v).sum(0))
+        u, v = r / radius, (v[0] + 1j * v[1]) / r
+        profile = load_profile(PROFILES[index])
+        mean, shear = profile.exact(u)
+        if profile.has_convergence:
+            kappa += strength / radius * (mean - shear * abs(v) ** 2)
+        gamma += strength / radius * (-(a + 1j * b) * mean - shear * v**2)
+    return kappa, gamma

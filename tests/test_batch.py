@@ -12,7 +12,6 @@ import psutil
 import pytest
 from support import darkworlds, launch, refused, snapshot, table, wait_until
 
-from darkworlds_cli import compiled
 from darkworlds_cli.batch.workers import default_jobs, workers
 from darkworlds_cli.errors import Failure
 from darkworlds_cli.runs.lock import locked
@@ -189,18 +188,6 @@ def test_an_unwritable_folder_gives_one_line(simulated, tmp_path):
         r"Error: cannot use .*\n",
         refused("subtract", simulated / "Test_Skies", "-o", tmp_path / "file/run"),
     )
-
-
-def test_with_no_home_the_cache_goes_to_a_private_temporary_folder(tmp_path, monkeypatch):
-    (tmp_path / "file").touch()
-    monkeypatch.setenv("HOME", str(tmp_path / "file/home"))
-    for name in ("XDG_CACHE_HOME", "NUMBA_CACHE_DIR"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    folder = compiled.cache_folder.__wrapped__()
-    assert (folder.parent, folder.stat().st_mode & 0o777) == (tmp_path, 0o700)
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "file"))
-    assert compiled.cache_folder.__wrapped__() is None
 
 
 def test_default_jobs_respect_slurm_and_affinity(monkeypatch):

@@ -18,8 +18,10 @@ from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.yaml_files import read_yaml
 from darkworlds_cli.lensing import maps
 from darkworlds_cli.lensing.cosmology import Cosmology
+from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.lensing.profiles.nfw import PROFILE as NFW
 from darkworlds_cli.lensing.significance import LookElsewhere
+from darkworlds_cli.presets import MODELS
 
 CENTRE = SkyCoord(0.4, 85.03, unit="deg")  # far north, in a field that straddles RA = 0
 
@@ -124,6 +126,25 @@ def test_a_blank_field_has_no_halo(catalogue, tmp_path, preset):
     )
     assert table(tmp_path / "run", "halos").empty
     darkworlds("report", tmp_path / "run", "--sky", "blank", "-o", tmp_path / "blank.png")
+
+
+def test_subtract_keeps_to_the_counts_that_a_config_allows(catalogue, tmp_path):
+    path = saved(catalogue, tmp_path / "north.csv")
+    for counts, expected in (("null", 1), ("[0, 3, 4]", 0), ("[2, 3]", 2)):
+        (tmp_path / "mine.yaml").write_text(f"method: subtraction\ncounts: {counts}")
+        darkworlds("subtract", path, "-c", tmp_path / "mine.yaml", "-o", tmp_path / counts)
+        assert len(table(tmp_path / counts, "halos")) == expected
+
+
+@pytest.mark.parametrize("name", PROFILES)
+def test_only_a_profile_with_an_m200_is_given_one(catalogue, tmp_path, name):
+    model = tmp_path / "model.yaml"
+    model.write_text((MODELS / "cluster.yaml").read_text("utf-8").replace("nfw:", f"{name}:"))
+    finder = api.Finder("cluster", model, cosmology={"z_lens": 0.3, "z_source": 1})
+    halos = api.halo_table(finder.locate(api.read_sky(saved(catalogue, tmp_path / "a.fits")), 1))
+    has_mass = load_profile(name).concentration is not None
+    assert ("m200" in halos, "c200" in halos) == (has_mass, has_mass)
+    assert not has_mass or name not in ("isothermal", "flat-core")
 
 
 @pytest.mark.parametrize("negated", [["g1"], ["g2"], ["g1", "g2"]])

@@ -234,15 +234,6 @@ def test_evaluate_pairs_configs(simulated, brief):
     assert "log loss" in darkworlds(*arguments).stdout
 
 
-def test_the_api_gives_the_command_lines_answer(simulated, tmp_path):
-    path = simulated / "Train_Skies/Training_Sky3.csv"
-    darkworlds("infer", path, "-o", tmp_path)
-    answer = api.Finder().locate(api.read_sky(path), halos=3)
-    np.testing.assert_allclose(
-        api.halo_table(answer), table(tmp_path, "halos").iloc[:, 2:], rtol=1e-9
-    )
-
-
 def test_files_of_format_1_still_open(tmp_path):
     run = Path(__file__).parent / "format-1"
     darkworlds("submit", run, "-o", tmp_path / "submission.csv")

@@ -51,10 +51,15 @@ def test_radii_and_expected_error_are_calibrated():
         assert found[f"{role}_r68"][0] == pytest.approx(0.68, abs=0.07)
         assert found[f"{role}_r95"][0] == pytest.approx(0.95, abs=0.035)
     assert abs(found["F_over_expected"][0]) < 3 * found["F_over_expected"].std()
-    steps = {(answer.facts["converged"], answer.facts["steps"]) for answer in answers}
-    settings = load_config().bayesian.sampler
-    assert (True, settings.steps) in steps
-    assert {taken for converged, taken in steps if not converged} == {settings.max_steps}
+    assert np.mean([answer.converged for answer in answers]) > 0.9
+
+
+def test_sampling_stops_when_converged_and_else_at_the_limit():
+    sky = labelled_skies(1, seed=15)[0][0]
+    for min_ess, converged, steps in ((1, True, 10), (10**6, False, 25)):
+        sampler = {"steps": 10, "max_steps": 25, "min_ess": min_ess, "max_rhat": 5}
+        found = api.Finder(bayesian={"sampler": sampler}).locate(sky, 1).diagnostics
+        assert (found.converged, found.steps) == (converged, steps)
 
 
 def test_counts_are_better_than_chance_and_as_sure_as_they_say():

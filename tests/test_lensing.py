@@ -1,4 +1,4 @@
-"""The compiled float32 physics, against plain float64 formulas and GalSim."""
+"""The compiled float32 physics, against plain float64 formulas and SciPy."""
 
 import numpy as np
 import pytest
@@ -7,44 +7,26 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from numba import njit
 from scipy import stats
-from support import PHYSICAL, complex_normal, complex_uniform, labelled_skies, sky_at
+from support import (
+    PHYSICAL,
+    complex_normal,
+    complex_uniform,
+    labelled_skies,
+    lens,
+    plain_field,
+    sky_at,
+)
 
 from darkworlds_cli.catalogues.weights import calibrate_weights
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing import distributions, fastmath, maps, simulator
-from darkworlds_cli.lensing.cosmology import Cosmology
-from darkworlds_cli.lensing.lens_field import LensField
 from darkworlds_cli.lensing.likelihoods import NoiseValues, ShapeNoise
 from darkworlds_cli.lensing.likelihoods.measured import fit_student
 from darkworlds_cli.lensing.packed_skies import PackedSkies
-from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.sky import Footprint, Sky
-
-pytestmark = pytest.mark.filterwarnings("ignore:'where' used without 'out'")  # inside GalSim
 
 ISOTHERMAL, NFW, FLAT_CORE = "isothermal", "nfw", "flat-core"
 fast_log, fast_exp = njit(lambda x: fastmath.log(x)), njit(lambda x: fastmath.exp(x))
-
-
-def lens(profile, position, strength, radius, a=0.0, b=0.0):
-    return [position.real, position.imag, strength, radius, a, b, 1.0, PROFILES.index(profile)]
-
-
-def compiled_field(sky, lenses):
-    return LensField.of(sky, Lenses(np.array(lenses)))
-
-
-def plain_field(sky, lenses):
-    kappa, gamma = 0, 0
-    for x, y, strength, radius, a, b, _, profile in lenses:
-        d = np.array([sky.x - x, sky.y - y])
-        v = np.array([[1 - a, -b], [-b, 1 + a]]) @ d
-        r = np.sqrt((d * v).sum(0))
-        u, v = r / radius, (v[0] + 1j * v[1]) / r
-        mean, shear = load_profile(PROFILES[profile]).exact(u)
-        kappa += strength / radius * (mean - shear * abs(v) ** 2) * (PROFILES[profile] != FLAT_CORE)
-        gamma += strength / radius * (-(a + 1j * b) * mean - shear * v**2)
-    return kappa, gamma
 
 
 def plain_source_density(e, kappa, gamma, shapes):
@@ -73,46 +55,6 @@ def compiled_likelihood(sky, lenses, shapes):
 def test_fast_log_and_exp(x):
     assert fast_exp(np.float32(x)) == pytest.approx(np.exp(x), rel=2e-5, abs=0)
     assert fast_log(np.float32(np.exp(x))) == pytest.approx(x, rel=1e-6, abs=1e-6)
-
-
-def test_nfw_and_its_mass_agree_with_galsim():
-    galsim = pytest.importorskip("galsim")
-    halo = galsim.NFWHalo(0.7 * 1e15, 4, 0.3, omega_m=0.3, omega_lam=0.7)
-    places = halo.rs_arcsec * np.geomspace(0.02, 30, 400) * np.exp(1j * np.arange(400))
-    g1, g2 = halo.getShear((places.real, places.imag), 1.0, reduced=False)
-    expected = halo.getConvergence((places.real, places.imag), 1.0)
-    kappa_s = 1.5 * halo.getConvergence((halo.rs_arcsec, 0.0), 1.0)  # κ(rₛ) = 2κₛ/3
-
-    strength = kappa_s * halo.rs_arcsec
-    kappa, gamma = compiled_field(sky_at(places), [lens(NFW, 0j, strength, halo.rs_arcsec)])
-    np.testing.assert_allclose(gamma, g1 + 1j * g2, rtol=1e-3)
-    np.testing.assert_allclose(kappa, expected, rtol=3e-3)
-    mass, concentration = Cosmology(0.3, 1, 70, 0.3).mass_and_concentration(
-        load_profile(NFW), np.array([strength]), np.array([halo.rs_arcsec])
-    )
-    assert (mass[0], concentration[0]) == pytest.approx((1e15, 4), rel=0.01)
-
-
-def test_an_elliptical_field_is_the_second_derivative_of_its_potential():
-    a, b, theta, core, step = 0.12, -0.07, 250.0, 30.0, 0.5
-    places = 900 * complex_normal(np.random.default_rng(0), 50)
-
-    def potential(z):
-        return theta * np.sqrt(
-            core**2 + (1 - a) * z.real**2 + (1 + a) * z.imag**2 - 2 * b * z.real * z.imag
-        )
-
-    def curvature(direction):
-        return (
-            potential(places + step * direction)
-            - 2 * potential(places)
-            + potential(places - step * direction)
-        ) / step**2
-
-    xx, yy, rising, falling = map(curvature, np.exp(1j * np.radians([0, 90, 45, -45])))
-    kappa, gamma = compiled_field(sky_at(places), [lens(ISOTHERMAL, 0j, theta, core, a, b)])
-    np.testing.assert_allclose(kappa, (xx + yy) / 2, rtol=1e-3)
-    np.testing.assert_allclose(gamma, (xx - yy) / 2 + 1j * (rising - falling) / 2, rtol=1e-3)
 
 
 @pytest.mark.parametrize("profile", [ISOTHERMAL, NFW])

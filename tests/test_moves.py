@@ -1,5 +1,7 @@
 """Every move must leave the posterior unchanged, as judged by a grid integral."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -12,11 +14,11 @@ from darkworlds_cli.lensing.distributions import LogUniform, Uniform
 from darkworlds_cli.lensing.likelihoods import ShapeNoise
 from darkworlds_cli.lensing.packed_skies import PackedSkies
 from darkworlds_cli.lensing.population import Family, Population, Role
-from darkworlds_cli.lensing.prior import COUNT, FAMILY, FIRST_HALO, HALO_WIDTH, Z_MASS
+from darkworlds_cli.lensing.prior import COUNT, FAMILY, FIRST_HALO, HALO_WIDTH, Z_MASS, slots_of
 from darkworlds_cli.methods.bayesian.driver import Driver
 from darkworlds_cli.methods.bayesian.evidence import log_mean_exp, sky_log_evidence
 from darkworlds_cli.methods.bayesian.posterior import Posterior
-from darkworlds_cli.methods.bayesian.sampling import moves
+from darkworlds_cli.methods.bayesian.sampling import moves, proposals
 from darkworlds_cli.methods.bayesian.sampling.position_proposal import (
     PositionProposal,
     draw_position,
@@ -137,6 +139,26 @@ def test_a_jump_that_ignores_its_own_density_is_caught(integral):
 
 
 @njit
+def differential_steps(posterior, states, one, other):
+    np.random.seed(0)
+    for state in states:
+        before = state.copy()
+        if proposals.differential_evolution(posterior, state, 0, one, other) == -np.inf:
+            state[:] = before
+
+
+def test_the_differential_move_is_symmetric_where_the_nearest_pair_changes(integral):
+    """A symmetric proposal keeps a flat density flat, even where its step's length changes."""
+    rng, prior = np.random.default_rng(5), integral.posterior.prior
+    # Left of x = 500 the pair is 200 apart, and right of it 10.
+    one, other = prior.draw(np.array([[300, 700], [100, 710]]) + 500j, rng)
+    states = prior.draw(rng.uniform(-500, 1500, (400_000, 1)) + 500j, rng)
+    differential_steps(integral.posterior, states, one, other)
+    counts = np.histogram(states[:, FIRST_HALO], 20, (0, 1000))[0]
+    np.testing.assert_allclose(counts, 10_000, rtol=0.04)
+
+
+@njit
 def draws_and_densities(places, box, einstein_radius, size):
     np.random.seed(0)
     found = np.empty((size, 3))
@@ -168,10 +190,15 @@ def test_the_whole_sampler_finds_the_islands_weights(integral):
     )
 
 
-def test_the_evidence_matches_the_integral(integral):
-    rng, posterior = np.random.default_rng(4), Posterior.of(integral.sky, {2: 1.0}, MODEL)
-    chain = sample(integral.sky, posterior, load_config("two-stage").bayesian.sampler, False, rng)
-    expected = log_mean_exp(integral.log_likelihoods[integral.states[:, COUNT] == 2])
-    assert sky_log_evidence(integral.sky, posterior, chain.states, rng) == pytest.approx(
-        expected, abs=0.15
-    )
+@pytest.mark.parametrize("covered", [[[True]], [[True, False], [False, False]]])
+def test_the_evidence_matches_the_integral_over_the_footprint(integral, covered):
+    footprint = dataclasses.replace(integral.sky.footprint, covered=np.array(covered))
+    sky, rng = dataclasses.replace(integral.sky, footprint=footprint), np.random.default_rng(4)
+    posterior = Posterior.of(sky, {2: 1.0}, MODEL)
+    chain = sample(sky, posterior, load_config("two-stage").bayesian.sampler, False, rng)
+    is_low = slots_of(integral.states)[:, :2, :2] < SIDE / 2
+    is_covered = is_low.all((1, 2)) | footprint.covered.all()
+    expected = log_mean_exp(integral.log_likelihoods[is_covered & (integral.states[:, COUNT] == 2)])
+    # With four modes for each halo, one estimate scatters by about 0.2.
+    estimates = [sky_log_evidence(sky, posterior, chain.states, rng) for _ in range(40)]
+    assert log_mean_exp(np.array(estimates)) == pytest.approx(expected, abs=0.15)

@@ -119,7 +119,10 @@ class _Runner:
             except InputError as error:
                 data, self.outcomes[sky] = b"", Failure(str(error))
             self.heavy |= len(data) > _HEAVY_BYTES
-            self.plan[sky] = Planned(Path(source.name).name, digest(data, count, self.settings))
+            self.plan[sky] = Planned(Path(source.name).name, self._fingerprint(data, count))
+
+    def _fingerprint(self, data: bytes, count: int | None) -> str:
+        return digest(data, self.solver.config.counts if count is None else count, self.settings)
 
     def recall(self) -> None:
         """Take up the saved results that are still current."""
@@ -150,7 +153,7 @@ class _Runner:
     def task(self, sky: str) -> tasks.Task:
         source, count = self.sources[sky]
         data, fingerprint = source.read(), self.plan[sky].fingerprint
-        if digest(data, count, self.settings) != fingerprint:
+        if self._fingerprint(data, count) != fingerprint:
             raise InputError(f"{source.name} changed during the run; run the command again")
         return tasks.Task(source.name, data, count, fingerprint, self.solver, self.summarise)
 

@@ -10,7 +10,7 @@ from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.lensing.lens_field import without_lenses
-from darkworlds_cli.lensing.profiles import load_profile
+from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.lensing.significance import LookElsewhere, local_snr
 from darkworlds_cli.sky import Sky
 
@@ -37,9 +37,15 @@ def _without_others(sky: Catalogue, answer: Answer, index: int) -> Sky:
 
 
 def _masses(draws: Lenses, cosmology: Cosmology) -> dict[str, float]:
-    """The median and the 68% interval of M200 and c200, from one halo's draws."""
+    """The median and the 68% interval of M200 and c200, from one halo's draws.
+
+    Nothing, unless all the draws have one profile, and it has an M200.
+    """
+    profile = load_profile(PROFILES[int(draws.profile[0])])
+    if profile.concentration is None or np.ptp(draws.profile):
+        return {}
     strength, radius = draws.strength.astype(float), draws.radius.astype(float)
-    values = cosmology.mass_and_concentration(load_profile("nfw"), strength, radius)
+    values = cosmology.mass_and_concentration(profile, strength, radius)
     return {
         name + suffix: float(np.quantile(value, share))
         for name, value in zip(("m200", "c200"), values, strict=True)

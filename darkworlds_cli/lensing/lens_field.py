@@ -58,7 +58,7 @@ def _caster(name: str) -> Callable[..., None]:
     Q = [[1 − a, −b], [−b, 1 + a]]. With v = Qd as a complex number,
     κ = κ̄ − |v|² γₜ / u² and γ = −(a + ib) κ̄ − v² γₜ / u².
     """
-    profile = load_profile(name).kernel
+    profile, has_convergence = load_profile(name).kernel, load_profile(name).has_convergence
 
     def cast_profile(galaxies: Array, lens: Array, field: Array) -> None:
         x, y, a, b = f32(lens[X]), f32(lens[Y]), f32(lens[A]), f32(lens[B])
@@ -68,7 +68,7 @@ def _caster(name: str) -> Callable[..., None]:
             vx, vy = (f32(1) - a) * dx - b * dy, (f32(1) + a) * dy - b * dx
             mean, shear = profile(abs(dx * vx + dy * vy))
             mean, shear = amplitude * mean, amplitude * shear
-            field[KAPPA, i] = mean - shear * (vx * vx + vy * vy)
+            field[KAPPA, i] = mean - shear * (vx * vx + vy * vy) if has_convergence else f32(0)
             field[GAMMA1, i] = -a * mean - shear * (vx * vx - vy * vy)
             field[GAMMA2, i] = -b * mean - shear * f32(2) * vx * vy
 

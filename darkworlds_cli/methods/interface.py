@@ -53,6 +53,11 @@ class Method(ABC):
     ) -> Answer:
         """A given count is a prior with one entry. `summarise` asks for the answer's `summary`."""
 
+    @property
+    def usual_counts(self) -> tuple[int, ...]:
+        """The counts to choose among, if the config names none."""
+        return 1, 2, 3
+
     def check(self, count_prior: Counts) -> None:  # noqa: B027
         """Raise InputError, before any work, if these settings cannot serve these counts."""
 

@@ -29,6 +29,8 @@ class Profile:
     critical_radius: Callable[[float], float]
     # From the density scale over the critical density to r200 / radius. None: it has no M200.
     concentration: Callable[[Array], Array] | None = None
+    # False: a bare pattern of shear, with κ = 0, which no distribution of mass casts.
+    has_convergence: bool = True
     # Whether its strength is the distance at which it draws a round source out into an arc.
     makes_arcs: bool = False
 

@@ -22,4 +22,4 @@ def _critical_radius(amplitude: float) -> float:
     return 0.0
 
 
-PROFILE = Profile(_flat_core, _exact, _critical_radius)
+PROFILE = Profile(_flat_core, _exact, _critical_radius, has_convergence=False)

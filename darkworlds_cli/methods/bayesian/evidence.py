@@ -41,9 +41,10 @@ class Envelope:
 def sky_log_evidence(
     sky: Sky, posterior: Posterior, states: Array, rng: np.random.Generator
 ) -> float:
-    """ln p(shapes | count). Each halo comes from its draws' envelope or from the prior.
+    """ln p(shapes | count): the mean of likelihood × prior / proposal over draws of the proposal.
 
-    The prior's share keeps the weights bounded where a halo is on a plateau.
+    Each halo is proposed from its draws' envelope half of the time. Otherwise it is anywhere in
+    the footprint's box, which keeps the weights bounded where the posterior is flat.
     """
     states = states.reshape(-1, states.shape[-1])
     count, (left, bottom, width, height) = int(states[0, COUNT]), posterior.box
@@ -54,14 +55,16 @@ def sky_log_evidence(
         columns = posterior.prior.free_columns(slot)
         envelope, guided = Envelope(states[:, columns]), np.flatnonzero(rng.random(_DRAWS) < 0.5)
         trials[guided[:, None], columns] = envelope.draw(len(guided), rng)
-        halos = trials[:, columns]
-        log_prior = -(halos[:, 2:] ** 2 + math.log(math.tau)).sum(1) / 2 - math.log(width * height)
-        inside = np.abs((halos[:, :2] - (left, bottom)) / (width, height) - 0.5).max(1) < 0.5
-        log_proposal = np.logaddexp(envelope.log_density(halos), log_prior) - math.log(2)
-        log_weights += np.where(inside, log_prior - log_proposal, -np.inf)
-    return log_mean_exp(
-        log_weights + _log_likelihoods(sky, posterior.noise, posterior.prior, trials)
-    )
+        x, y, *normals = trials[:, columns].T
+        log_normals = -sum(z**2 + math.log(math.tau) for z in normals) / 2
+        log_prior = np.where(
+            sky.footprint.contains(x, y), log_normals - posterior.log_area, -np.inf
+        )
+        log_anywhere = log_normals - math.log(width * height)
+        log_guided = envelope.log_density(trials[:, columns])
+        log_weights += log_prior - (np.logaddexp(log_guided, log_anywhere) - math.log(2))
+    log_likelihoods = _log_likelihoods(sky, posterior.noise, posterior.prior, trials)
+    return log_mean_exp(log_weights + log_likelihoods)
 
 
 def labelled_log_likelihood(

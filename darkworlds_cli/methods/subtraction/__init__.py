@@ -29,6 +29,12 @@ class Subtraction(Method):
 
         return locate(sky, count_prior, self.model, self.settings)
 
+    @property
+    def usual_counts(self) -> tuple[int, ...]:
+        if self.settings.counting == "significance":
+            return tuple(range(self.settings.rounds + 1))
+        return super().usual_counts
+
     def check(self, count_prior: Counts) -> None:
         least, rounds = min(count_prior), self.settings.rounds
         if least > rounds:

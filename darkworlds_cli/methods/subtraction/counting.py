@@ -24,6 +24,10 @@ def ratio_rule(ratios: Array, thresholds: tuple[float, ...], allowed: Array) -> 
     limits = np.array(thresholds)[np.minimum(np.arange(ratios.shape[-1]), len(thresholds) - 1)]
     near = np.abs(ratios - 1) <= limits
     counts = np.maximum(np.where(near.any(-1), near.argmax(-1), ratios.shape[-1]), 1)
+    return nearest_allowed(counts, allowed)
+
+
+def nearest_allowed(counts: Array, allowed: Array) -> Array:
     return allowed[np.abs(counts[..., None] - allowed).argmin(-1)]
 
 

@@ -2,6 +2,8 @@
 
 import itertools
 
+import numpy as np
+
 from darkworlds_cli.answer import Answer, Counts, Halo, Round, Subtracted
 from darkworlds_cli.lensing import maps
 from darkworlds_cli.lensing.significance import LookElsewhere
@@ -24,7 +26,8 @@ def locate(
     by_significance = settings.counting == "significance"
     count, probabilities = min(count_prior), None
     if len(count_prior) > 1 and by_significance:
-        count = _significant_rounds(sky, peaks)
+        allowed = np.array([n for n in count_prior if n <= len(peaks)])
+        count = int(counting.nearest_allowed(np.array(_significant_rounds(sky, peaks)), allowed))
     elif len(count_prior) > 1:
         ratios = counting.ratios_of([peak.strength for peak in peaks])
         count, probabilities = counting.count(ratios, count_prior, settings, model)
