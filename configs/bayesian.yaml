@@ -26,6 +26,7 @@ bayesian:
   model: bayesian       # a model file, or the name of one in configs/models
   effort: standard      # quick or thorough scale the sampler's settings
   sampler:
+    moves: compiled     # ours; or emcee's own, stretch or de, which need the count to be given
     ensembles: 4        # independent of each other, for R-hat
     walkers: 3          # in each ensemble
     search_stages: 3    # after each, lost walkers are moved to their ensemble's best

@@ -8,8 +8,8 @@ class InputError(ValueError):
     """Bad input or usage. The message names the file, the place and the fix."""
 
 
-class ClusterLostError(RuntimeError):
-    """The Dask scheduler went away during a run."""
+class RunError(RuntimeError):
+    """Work that could not be finished, through no fault of the input."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,8 @@ class Failure:
     """Why one sky has no answer. It is a value, so that the other skies go on."""
 
     reason: str
+    is_bad_input: bool = False
+    traceback: str | None = None  # of a programming error
 
 
 def some(names: Iterable[str], most: int = 10) -> str:

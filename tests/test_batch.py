@@ -6,15 +6,17 @@ import resource
 import shutil
 import signal
 import time
+from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
 from support import darkworlds, launch, refused, snapshot, table, wait_until
 
-from darkworlds_cli.batch.workers import default_jobs, workers
-from darkworlds_cli.errors import Failure
+from darkworlds_cli.batch.local_pool import default_jobs
+from darkworlds_cli.batch.workers import workers
 from darkworlds_cli.runs.lock import locked
+from darkworlds_cli.solver import Solver
 
 SKIES = 240
 
@@ -116,6 +118,30 @@ def test_one_bad_sky_fails_alone(data, tmp_path):
     )
 
 
+@pytest.mark.parametrize("stage", ["check", "solve"])
+def test_a_programming_error_keeps_its_traceback(simulated, tmp_path, monkeypatch, stage):
+    def faulty_step(*_):
+        return {}["oops"]
+
+    command = "subtract", simulated / "Test_Skies", "-o", tmp_path, "-q"
+    with monkeypatch.context() as patch:
+        patch.setattr(Solver, stage, faulty_step)
+        said = darkworlds(*command, status=1).stderr
+        truth = "--truth", simulated / "Training_halos.csv", "--model", "bayesian"
+        evaluated = darkworlds("evaluate", simulated, *truth, "-q", status=1).stderr
+    assert str(tmp_path / "errors/Sky1.txt") in said
+    assert "in faulty_step" in (tmp_path / "errors/Sky1.txt").read_text()
+    assert (
+        table(tmp_path, "skies").reason[0]
+        == "KeyError: 'oops'; the traceback is in errors/Sky1.txt"
+    )
+    kept = Path(evaluated.split()[-1])
+    assert "in faulty_step" in kept.read_text()
+    kept.unlink()
+    darkworlds(*command)
+    assert not list(tmp_path.glob("errors/*"))
+
+
 def test_a_second_process_is_refused(simulated, tmp_path):
     with locked(tmp_path):
         process = launch("subtract", simulated / "Test_Skies", "-o", tmp_path)
@@ -166,7 +192,7 @@ def test_an_item_that_always_kills_its_worker_fails_alone():
     with workers(2, None, 4) as pool:
         found = dict(pool.map(lambda n: os._exit(1) if n == 2 else 6 // n, range(4), int))
     assert (found[1], found[3]) == (6, 2)
-    assert found[0] == Failure("ZeroDivisionError: integer division or modulo by zero")
+    assert found[0].reason == "ZeroDivisionError: integer division or modulo by zero"
     assert "worker was killed" in found[2].reason
 
 

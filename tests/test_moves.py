@@ -2,6 +2,7 @@
 
 import dataclasses
 
+import emcee
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -15,8 +16,8 @@ from darkworlds_cli.lensing.likelihoods import ShapeNoise
 from darkworlds_cli.lensing.packed_skies import PackedSkies
 from darkworlds_cli.lensing.population import Family, Population, Role
 from darkworlds_cli.lensing.prior import COUNT, FAMILY, FIRST_HALO, HALO_WIDTH, Z_MASS, slots_of
-from darkworlds_cli.methods.bayesian.driver import Driver
 from darkworlds_cli.methods.bayesian.evidence import log_mean_exp, sky_log_evidence
+from darkworlds_cli.methods.bayesian.log_probability import LogPosterior
 from darkworlds_cli.methods.bayesian.posterior import Posterior
 from darkworlds_cli.methods.bayesian.sampling import moves, proposals
 from darkworlds_cli.methods.bayesian.sampling.position_proposal import (
@@ -104,8 +105,9 @@ class Integral:
             start[:50, FIRST_HALO : FIRST_HALO + HALO_WIDTH],
         )
         move.sweeps = 25
-        sampler = Driver(start, move.log_prob, move)
-        return start, sampler.run_mcmc(sampler.start, 3, skip_initial_state_check=True).coords
+        log_prob = LogPosterior(self.posterior)
+        sampler = emcee.EnsembleSampler(*start.shape, log_prob, moves=move, vectorize=True)
+        return start, sampler.run_mcmc(start, 3, skip_initial_state_check=True).coords
 
 
 @pytest.fixture(scope="module")

@@ -88,6 +88,7 @@ def run_batch(
             folder.begin(solver, runner.plan)
             for sky in runner.stale:
                 folder.forget(sky)
+            runner.report_failures()
             pending = runner.pending()
             results = pool.map(tasks.solve, pending, runner.task, runner.heavy)
             for sky, result in progress.track(results, len(pending), "Solving"):
@@ -117,7 +118,7 @@ class _Runner:
             try:
                 data = source.read()
             except InputError as error:
-                data, self.outcomes[sky] = b"", Failure(str(error))
+                data, self.outcomes[sky] = b"", Failure(str(error), is_bad_input=True)
             self.heavy |= len(data) > _HEAVY_BYTES
             self.plan[sky] = Planned(Path(source.name).name, self._fingerprint(data, count))
 
@@ -166,21 +167,30 @@ class _Runner:
 
     def report_bad_input(self) -> None:
         failed = {s: o for s in self.plan if isinstance(o := self.outcomes.get(s), Failure)}
-        if len(failed) == len(self.plan):
+        if len(failed) == len(self.plan) and all(f.is_bad_input for f in failed.values()):
             others = f" (all {len(failed):,} skies failed)" * (len(failed) > 1)
             raise InputError(next(iter(failed.values())).reason + others)
-        for sky, failure in failed.items():
-            self._warn(sky, failure)
+
+    def report_failures(self) -> None:
+        for sky, outcome in self.outcomes.items():
+            if isinstance(outcome, Failure):
+                self._fail(sky, outcome)
 
     def solved(self, sky: str, result: tasks.Solved | Failure) -> None:
         if isinstance(result, Failure):
-            self._warn(sky, result)
-            self.outcomes[sky] = result
+            self._fail(sky, result)
         else:
             self.folder.save(sky, result.file, result.maps)
             self.outcomes[sky] = result.record
 
-    def _warn(self, sky: str, failure: Failure) -> None:
+    def _fail(self, sky: str, failure: Failure) -> None:
+        self.outcomes[sky], said = failure, failure.reason
+        if failure.traceback:
+            file = self.folder.save_traceback(sky, failure.traceback)
+            self.outcomes[sky] = Failure(f"{said}; the traceback is in {file}")
+            said += (
+                f". This is a fault in darkworlds; the traceback is in {self.folder.path / file}"
+            )
         self._failures += 1
         if self._failures <= _FAILURES_SHOWN:
-            self.progress.warn(f"{sky} failed: {failure.reason}")
+            self.progress.warn(f"{sky} failed: {said}")

@@ -2,26 +2,11 @@
 
 import atexit
 import gc
-import importlib
-import sys
 
 
-def load_libraries() -> None:
-    """Import numba and emcee without SciPy, which both load if it is there and neither needs here.
-
-    That saves over a second. SciPy still imports as usual afterwards.
+def spare_the_collector() -> None:
+    """Loading numba, SciPy and pandas makes a million objects that live to the end. By default
+    the garbage collector walks them again and again, and once more at exit.
     """
-    if "emcee" in sys.modules or "scipy" in sys.modules:
-        return
-    sys.modules["scipy"] = None  # type: ignore[assignment]
-    gc.disable()
-    try:
-        for name in ("emcee", "numba.np.arraymath"):
-            importlib.import_module(name)
-    finally:
-        del sys.modules["scipy"]
-        # The collector would otherwise walk these libraries' objects again and again.
-        gc.freeze()
-        gc.set_threshold(20_000)
-        gc.enable()
+    gc.set_threshold(100_000)
     atexit.register(gc.freeze)

@@ -11,8 +11,9 @@ from typing import Any
 
 import click
 
+from darkworlds_cli.batch.startup import spare_the_collector
 from darkworlds_cli.cli import evaluate, locate, report, run, score, simulate, submit, train
-from darkworlds_cli.errors import ClusterLostError, InputError
+from darkworlds_cli.errors import InputError, RunError
 from darkworlds_cli.version import __version__
 
 _OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -28,7 +29,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             message, status = f"Error: {error}", 2
-        except ClusterLostError as error:
+        except RunError as error:
             message, status = f"Error: {error}", 1
         except BrokenPipeError:
             raise
@@ -87,6 +88,7 @@ def _terminate(*_: object) -> None:
 def main() -> None:
     # Skies are the unit of parallel work. Threads within one would only compete with them.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    spare_the_collector()
     signal.signal(signal.SIGTERM, _terminate)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

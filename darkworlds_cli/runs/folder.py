@@ -88,7 +88,10 @@ class RunFolder:
     def _reopen(self) -> None:
         for name in TABLES:
             (self.path / name).unlink(missing_ok=True)
-        for folder in ("draws", "maps"):
+        for path in self.path.glob("errors/*.txt"):  # every failed sky is tried again
+            if read_file(path).startswith(b"Traceback"):
+                path.unlink()
+        for folder in ("draws", "maps", "errors"):
             remove_partial_files(self.path / folder)
 
     def begin(self, solver: Solver, plan: dict[str, Planned]) -> None:
@@ -110,6 +113,11 @@ class RunFolder:
         for suffix, content in maps.items():
             write_file(self.path / "maps" / f"{_file_name(sky)}{suffix}", content)
         write_file(self.record_path(sky), record)
+
+    def save_traceback(self, sky: str, text: str) -> str:
+        """Returns the file's place in the folder."""
+        write_file(self.path / (file := f"errors/{_file_name(sky)}.txt"), text)
+        return file
 
     def forget(self, sky: str) -> None:
         self._remove(_file_name(sky))

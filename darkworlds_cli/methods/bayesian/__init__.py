@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from darkworlds_cli.answer import Answer, Counts
+from darkworlds_cli.errors import InputError
 from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.methods.bayesian.settings import BayesianSettings
 from darkworlds_cli.methods.interface import Method, Training
@@ -27,6 +28,13 @@ class Bayesian(Method):
 
         sampler = self.settings.sampler.at(self.settings.effort)
         return locate(sky, count_prior, self.model, sampler, rng, summarise)
+
+    def check(self, count_prior: Counts) -> None:
+        if len(count_prior) > 1 and (moves := self.settings.sampler.moves) != "compiled":
+            raise InputError(
+                f"emcee's {moves} move cannot infer the count; give --counts or --halos N, "
+                "or set bayesian.sampler.moves to compiled"
+            )
 
     def for_catalogues(self) -> Self:
         return self if self.model.shapes.is_fitted_to_each_sky else super().for_catalogues()

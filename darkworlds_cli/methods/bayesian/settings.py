@@ -27,6 +27,7 @@ class SamplerSettings(Settings, frozen=True):
     counting_factor: Annotated[int, Meta(ge=1, le=100)]
     kept_draws: Annotated[int, Meta(ge=100, le=100_000)]
     evidence: bool
+    moves: Literal["compiled", "stretch", "de"] = "compiled"
 
     def __post_init__(self) -> None:
         if self.max_steps < self.steps:

@@ -2,12 +2,13 @@
 
 import math
 
+import emcee
 import numpy as np
 
 from darkworlds_cli.lensing import maps
 from darkworlds_cli.lensing.lens_field import without_lenses
 from darkworlds_cli.lensing.prior import COUNT, FAMILY, HALO_X, HALO_Y, slots_of
-from darkworlds_cli.methods.bayesian.driver import Driver
+from darkworlds_cli.methods.bayesian.log_probability import LogPosterior
 from darkworlds_cli.methods.bayesian.posterior import Posterior
 from darkworlds_cli.methods.bayesian.sampling.moves import CompiledMoves, schedule
 from darkworlds_cli.methods.bayesian.sampling.position_proposal import PositionProposal
@@ -33,8 +34,10 @@ class CompiledWalkers:
         places = PositionProposal.of(self._snr_maps, sky)
         searching = schedule(posterior, alike, searching=True)
         self._move = CompiledMoves(posterior, places, searching, settings.walkers, rng)
-        self._sampler = Driver(self._starting_states(rng), self._move.log_prob, self._move)
-        self.state = self._sampler.start
+        self.state = emcee.State(self._starting_states(rng))
+        self._sampler = emcee.EnsembleSampler(
+            *self.state.coords.shape, LogPosterior(posterior), moves=self._move, vectorize=True
+        )
         self._history = self.state.coords[None]  # the draws that proposals are fitted to
         self._warmup_steps = 0
 

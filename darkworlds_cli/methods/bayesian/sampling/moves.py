@@ -75,21 +75,14 @@ class CompiledMoves(emcee.moves.Move):
         self._scratch = tuple(Cache.of(posterior)), np.empty(slot_start(posterior.slots))
 
     def propose(self, model: Any, state: emcee.State) -> tuple[emcee.State, Array]:
-        before = state.log_prob.copy()
-        self._run(state.coords, state.log_prob, self.sweeps, int(self._rng.random() * 2**32))
-        return state, state.log_prob != before
-
-    def log_prob(self, states: Array) -> Array:
-        values = np.empty(len(states))
-        self._run(np.ascontiguousarray(states), values, 0, 0)
-        return values
-
-    def _run(self, states: Array, values: Array, sweeps: int, seed: int) -> None:
-        fitted = tuple(self.places), tuple(self.student)
-        plan = self.schedule, self.walkers, sweeps, seed
-        proposed, accepted = _sweep(self._posterior, fitted, plan, self._scratch, states, values)
+        before, fitted = state.log_prob.copy(), (tuple(self.places), tuple(self.student))
+        plan = self.schedule, self.walkers, self.sweeps, int(self._rng.random() * 2**32)
+        proposed, accepted = _sweep(
+            self._posterior, fitted, plan, self._scratch, state.coords, state.log_prob
+        )
         self.proposed += proposed
         self.accepted += accepted
+        return state, state.log_prob != before
 
 
 @entry
@@ -105,10 +98,7 @@ def _sweep(
     for walker in range(len(states)):
         state, first = states[walker], walker - walker % walkers
         ensemble = states[first : first + walkers]
-        if sweeps:  # its value is known already
-            cast_state(posterior, cache, state)
-        else:
-            values[walker] = log_posterior(posterior, cache, state)
+        cast_state(posterior, cache, state)
         adopt(cache)
         for turn in range(sweeps * len(rows)):
             row = rows[turn % len(rows)]

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from darkworlds_cli.answer import Diagnostics, Draws
 from darkworlds_cli.lensing.prior import COUNT
 from darkworlds_cli.methods.bayesian import diagnostics
 from darkworlds_cli.methods.bayesian.posterior import Posterior
 from darkworlds_cli.methods.bayesian.sampling.compiled_walkers import CompiledWalkers
+from darkworlds_cli.methods.bayesian.sampling.stock_walkers import StockWalkers, walkers_needed
 from darkworlds_cli.methods.bayesian.settings import SamplerSettings
 from darkworlds_cli.sky import Array, Sky
 
@@ -29,8 +31,7 @@ def sample(
     sky: Sky, posterior: Posterior, settings: SamplerSettings, alike: bool, rng: np.random.Generator
 ) -> Chain:
     """`alike` says that all halos share one prior, so that no slot is the main one's."""
-    walkers = CompiledWalkers(sky, posterior, settings, alike, rng)
-    walkers.warm_up()
+    walkers = _warm_walkers(sky, posterior, settings, alike, rng)
     done, steps = 0, settings.steps
     while True:
         done += steps
@@ -46,6 +47,19 @@ def sample(
             return Chain(states, draws, Diagnostics(converged, rhat, ess, done, walkers.acceptance))
         growth = np.clip(1.2 * settings.min_ess / ess - 1, 0.5, 1.5)
         steps = min(int(growth * done), settings.max_steps - done)
+
+
+def _warm_walkers(
+    sky: Sky, posterior: Posterior, settings: SamplerSettings, alike: bool, rng: np.random.Generator
+) -> CompiledWalkers | StockWalkers:
+    """Our moves always find the halos first, which emcee's own, being local, would not."""
+    has_halos = np.isfinite(posterior.log_counts[1:]).any()
+    is_stock = settings.moves != "compiled" and has_halos
+    if is_stock:
+        settings = replace(settings, walkers=max(settings.walkers, walkers_needed(posterior)))
+    walkers = CompiledWalkers(sky, posterior, settings, alike, rng)
+    walkers.warm_up()
+    return StockWalkers(posterior, walkers.state.coords, settings, rng) if is_stock else walkers
 
 
 def _label_free(draws: Draws, counts: Array) -> Array:

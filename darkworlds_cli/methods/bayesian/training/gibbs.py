@@ -8,7 +8,6 @@ from typing import Any
 import emcee
 import numpy as np
 
-from darkworlds_cli.methods.bayesian.driver import Driver
 from darkworlds_cli.sky import Array
 
 WALKERS = 2
@@ -45,9 +44,9 @@ class Gibbs(emcee.moves.Move):
         """From shared [walker, value] and local [walker, sky, value], yield both at each step."""
         self._shape = local.shape[1:]
         states = np.hstack([shared, local.reshape(len(local), -1)])
-        sampler = Driver(states, self._log_prob, self)
+        sampler = emcee.EnsembleSampler(*states.shape, self._log_prob, moves=self, vectorize=True)
         chain = sampler.sample(
-            sampler.start, iterations=warmup + steps, store=False, skip_initial_state_check=True
+            states, iterations=warmup + steps, store=False, skip_initial_state_check=True
         )
         for step, state in enumerate(chain, 1):
             self.tuning = step < warmup
