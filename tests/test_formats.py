@@ -96,10 +96,14 @@ def test_a_submission_needs_no_header(variant):
         (SKY.replace(",-0.125", ""), "line 3: e2 is empty"),
         ("\n\n" + SKY.replace("3528", "4528"), "line 5: .* outside the field"),
         (SKY.replace("0.25", "1.25"), "line 3: the ellipticity"),
-        (SKY.replace("700.87", "700,87"), "line 2: 6 cells"),
+        (SKY.replace("700.87", "700,87"), "line 2: more cells than the header's 5"),
         (SKY.replace("1570.5", '"1,570"'), "line 3: .* thousands separator"),
         ("x,y,e1,e2\n#DIV/0!,1,0,0\n1,1,0,0", "line 2: x is '#DIV/0!'"),
         ('x,y,e1,e2,note\n1,1,0,0,"a\n2,2,0,0,b', "line 2: a quotation mark"),
+        ('x,y,e1,e2,note\n1,1,0,0,"a\n2,2,0,0,b\n3,3,0,0,"c', "line 2: a quotation mark"),
+        ('x,y,e1,e2,note\n1,1,0,0,"a\nb"\n2,far,0,0,c', "line 4: y is 'far'"),
+        ("x y e1 e2\n1 1 0 0\n1 1 0", "line 3: fewer cells"),
+        ("x,y,e1,e2\n1,True,0,0", "line 2: y is 'True'"),
         (SKY.replace("GalaxyID", "x"), "two columns could be x"),
         (SKY.partition("\n")[0], "no galaxies"),
         (SKY.partition("\n")[2], "no column e1, e2 .* --columns"),
@@ -151,7 +155,7 @@ def test_any_bytes_give_a_sky_or_an_input_error(data):
 
 @given(st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=12))
 def test_any_id_survives_a_submission_and_is_no_formula(name):
-    text = "".join(labels.submission_lines({name: np.array([1 + 2j])}))
+    text = labels.submission_text({name: np.array([1 + 2j])})
     assert list(labels.read_submission(source(text))) == [name]
     assert text.splitlines()[1].lstrip('"')[0] not in "=+-@"
 

@@ -22,6 +22,7 @@ class Catalogues:
     cosmology: Cosmology
 
     def read(self, sky_id: str, table: GalaxyTable, passes: Array) -> Catalogue:
+        require_astropy()
         return read_catalogue(sky_id, table, passes, self.reading)
 
     def check(self, name: str, sky: Catalogue, method: Method) -> None:
@@ -31,7 +32,6 @@ class Catalogues:
             method.for_catalogues()
         except InputError as error:
             raise InputError(f"{name} is a real catalogue, and {error}") from error
-        require_astropy()
         if self.reading.check_signs:
             check_signs(name, self.prepare(sky), self.reading)
 

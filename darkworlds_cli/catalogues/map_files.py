@@ -6,7 +6,7 @@ import numpy as np
 
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.catalogues.catalogue import Catalogue
-from darkworlds_cli.catalogues.projection import Origin
+from darkworlds_cli.catalogues.projection import Origin, tangent_plane
 from darkworlds_cli.lensing import maps
 from darkworlds_cli.sky import Array, Row
 
@@ -23,14 +23,11 @@ def _image(values: Array, xs: Array, ys: Array, origin: Origin) -> bytes:
     """An image [y, x] on the tangent plane, with its WCS."""
     from astropy.io import fits
 
-    image, stream = fits.PrimaryHDU(values.astype(np.float32)), io.BytesIO()
-    axes = (1, "RA---TAN", xs, -1, origin[0]), (2, "DEC--TAN", ys, 1, origin[1])
-    for axis, kind, centres, sign, middle in axes:
-        step = centres[1] - centres[0]
-        cards = {"CTYPE": kind, "CUNIT": "deg", "CRVAL": middle, "CRPIX": 1 - centres[0] / step}
-        for key, value in (cards | {"CDELT": sign * step / 3600}).items():
-            image.header[f"{key}{axis}"] = value
-    image.header.update(RADESYS="ICRS", LONPOLE=180.0, BTYPE="signal to noise")
+    plane, steps = tangent_plane(origin), np.array([xs[1] - xs[0], ys[1] - ys[0]])
+    plane.wcs.crpix = 1 - np.array([xs[0], ys[0]]) / steps
+    plane.wcs.cdelt *= steps
+    image, stream = fits.PrimaryHDU(values.astype(np.float32), plane.to_header()), io.BytesIO()
+    image.header["BTYPE"] = "signal to noise"
     image.writeto(stream)
     return stream.getvalue()
 

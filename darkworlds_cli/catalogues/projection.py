@@ -1,49 +1,52 @@
 """The tangent plane at an origin, in arcseconds, with +x to the west and +y to the north."""
 
+from typing import Any
+
 import numpy as np
 
 from darkworlds_cli.sky import Array
 
-ARCSECONDS = 180 * 3600 / np.pi  # in a radian
-Origin = tuple[float, float]
+Origin = tuple[float, float]  # RA and Dec, in degrees
+_NORTHWARDS = 1e-4  # degrees
 
 
-def _frame(ra: Array | float, dec: Array | float) -> Array:
-    """Unit vectors [(west, north, outwards), xyz, ...], which know nothing of poles or RA = 0."""
-    alpha, delta = np.radians(ra), np.radians(dec)
-    sin_a, cos_a, sin_d, cos_d = np.sin(alpha), np.cos(alpha), np.sin(delta), np.cos(delta)
-    return np.array(
-        [
-            [sin_a, -cos_a, 0 * alpha],
-            [-sin_d * cos_a, -sin_d * sin_a, cos_d],
-            [cos_d * cos_a, cos_d * sin_a, sin_d],
-        ]
-    )
+def tangent_plane(origin: Origin) -> Any:
+    """An astropy WCS whose pixel coordinates, counted from 0, are x and y."""
+    from astropy.wcs import WCS
 
-
-def _angles(vector: Array) -> tuple[Array, Array]:
-    x, y, z = vector
-    return np.degrees(np.arctan2(y, x)) % 360, np.degrees(np.arctan2(z, np.hypot(x, y)))
+    plane = WCS(naxis=2)
+    plane.wcs.ctype, plane.wcs.cunit = ["RA---TAN", "DEC--TAN"], ["deg", "deg"]
+    plane.wcs.crval, plane.wcs.crpix, plane.wcs.cdelt = origin, [1, 1], [-1 / 3600, 1 / 3600]
+    plane.wcs.radesys, plane.wcs.lonpole = "ICRS", 180.0
+    return plane
 
 
 def centre(ra: Array, dec: Array) -> Origin:
-    middle = _angles(np.median(_frame(ra, dec)[2], axis=1))
-    return float(middle[0]), float(middle[1])
+    """The median of the unit vectors, which knows nothing of the poles or of RA = 0."""
+    from astropy.coordinates import cartesian_to_spherical, spherical_to_cartesian
+
+    vectors = spherical_to_cartesian(1, np.radians(np.clip(dec, -90, 90)), np.radians(ra))
+    _, latitude, longitude = cartesian_to_spherical(*map(np.median, vectors))
+    return float(longitude.deg), float(latitude.deg)
 
 
 def separation(ra: Array, dec: Array, origin: Origin) -> Array:
     """In degrees."""
-    return np.degrees(np.arccos(np.clip(_frame(*origin)[2] @ _frame(ra, dec)[2], -1, 1)))
+    from astropy.coordinates import angular_separation
+
+    return np.degrees(angular_separation(np.radians(ra), np.radians(dec), *np.radians(origin)))
 
 
 def project(ra: Array, dec: Array, e: Array, origin: Origin) -> tuple[Array, Array, Array]:
     """x, y, and the shapes turned from each galaxy's own north to the plane's."""
-    plane, (_, north, outwards) = _frame(*origin), _frame(ra, dec)
-    (x, y, z), (dx, dy, dz) = plane @ outwards, plane @ north
-    pointing = (dx * z - x * dz) + 1j * (dy * z - y * dz)
-    return ARCSECONDS * x / z, ARCSECONDS * y / z, -e * pointing / pointing.conj()
+    plane = tangent_plane(origin)
+    x, y = plane.world_to_pixel_values(ra, dec)
+    # A shape is the same turned by 180°, so step along the meridian whichever way avoids the pole.
+    along_x, along_y = plane.world_to_pixel_values(ra, dec - np.copysign(_NORTHWARDS, dec))
+    meridian = (along_x - x) + 1j * (along_y - y)
+    return x, y, -e * meridian / meridian.conj()
 
 
 def deproject(x: float, y: float, origin: Origin) -> Origin:
-    ra, dec = _angles(np.array([x, y, ARCSECONDS]) @ _frame(*origin))
-    return float(ra), float(dec)
+    ra, dec = tangent_plane(origin).pixel_to_world_values(x, y)
+    return float(ra) % 360, float(dec)

@@ -1,6 +1,6 @@
 """The competition's files with a row for each sky: counts, truth and submissions."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -8,10 +8,11 @@ import numpy as np
 from darkworlds_cli.answer import MAX_HALOS
 from darkworlds_cli.competition.names import are_of_different_sets, set_of, sky_id
 from darkworlds_cli.errors import InputError, some
-from darkworlds_cli.formats.csv_output import csv_lines
+from darkworlds_cli.formats.csv_output import csv_text
 from darkworlds_cli.formats.files import unpacked
+from darkworlds_cli.formats.headers import Aliases
 from darkworlds_cli.formats.sources import Source, natural_order
-from darkworlds_cli.formats.tables import Aliases, Table, read_table
+from darkworlds_cli.formats.tables import Table, read_table
 from darkworlds_cli.sky import Array, Row, Truth
 
 SUBMISSION_HALOS = 3  # how many a row of a submission or of the truth has room for
@@ -112,27 +113,27 @@ def look_up(ids: Sequence[str], labels: Mapping[str, Label], origin: str) -> lis
     return [folded[sky.casefold()] for sky in ids]
 
 
-def submission_lines(answers: Mapping[str, Array]) -> Iterator[str]:
+def submission_text(answers: Mapping[str, Array]) -> str:
     rows = (
         {"SkyId": sky} | _places(answers[sky], "pred_")
         for sky in sorted(answers, key=natural_order)
     )
-    return csv_lines(_SUBMISSION_COLUMNS, rows)
+    return csv_text(_SUBMISSION_COLUMNS, rows)
 
 
-def truth_lines(truths: Mapping[str, Truth]) -> Iterator[str]:
+def truth_text(truths: Mapping[str, Truth]) -> str:
     rows = (
         {"SkyId": sky, "numberHalos": len(truth.positions)}
         | {"x_ref": round(truth.reference.real, 2), "y_ref": round(truth.reference.imag, 2)}
         | _places(truth.positions, "halo_")
         for sky, truth in truths.items()
     )
-    return csv_lines(_TRUTH_COLUMNS, rows)
+    return csv_text(_TRUTH_COLUMNS, rows)
 
 
-def count_lines(truths: Mapping[str, Truth]) -> Iterable[str]:
+def count_text(truths: Mapping[str, Truth]) -> str:
     rows = ({"SkyID": sky, "NumberHalos": len(truth.positions)} for sky, truth in truths.items())
-    return csv_lines(["SkyID", "NumberHalos"], rows)
+    return csv_text(["SkyID", "NumberHalos"], rows)
 
 
 def _places(positions: Array, prefix: str) -> Row:

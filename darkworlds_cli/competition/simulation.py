@@ -1,6 +1,6 @@
 """Skies like the competition's, and their files."""
 
-from collections.abc import Iterator
+import io
 
 import numpy as np
 
@@ -22,11 +22,9 @@ def simulate_sky(
     return simulator.simulate(f"Sky{index + 1}", model, count, galaxies, SIDE, rng)
 
 
-def sky_lines(sky: Sky) -> Iterator[str]:
+def sky_text(sky: Sky) -> str:
     """In the competition's layout."""
-    yield "GalaxyID,x,y,e1,e2\n"
-    rows = np.array([sky.x, sky.y, sky.e.real, sky.e.imag]).T.tolist()
-    yield "".join(
-        f"Galaxy{number},{x:.2f},{y:.2f},{e1:.6f},{e2:.6f}\n"
-        for number, (x, y, e1, e2) in enumerate(rows, 1)
-    )
+    rows = np.column_stack([np.arange(len(sky)) + 1, sky.x, sky.y, sky.e.real, sky.e.imag])
+    text = io.StringIO()
+    np.savetxt(text, rows, "Galaxy%d,%.2f,%.2f,%.6f,%.6f", header="GalaxyID,x,y,e1,e2", comments="")
+    return text.getvalue()

@@ -1,19 +1,29 @@
 """Rows as CSV in which text stays text, even in a spreadsheet."""
 
+import csv
+import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from darkworlds_cli.sky import Row
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+_ALSO_SPECIAL = re.compile("[;#\t]")  # to a reader that must guess the separator and the comments
 
 
-def csv_lines(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
+def csv_text(columns: Sequence[str], rows: Iterable[Row]) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    yield ",".join(columns) + "\n"
+    text = io.StringIO()
+    usual, quoting = (
+        csv.writer(text, lineterminator="\n", quoting=style)
+        for style in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL)
+    )
+    usual.writerow(columns)
     for row in rows:
-        yield ",".join([_cell(row.get(column)) for column in columns]) + "\n"
+        cells = [_cell(row.get(column)) for column in columns]
+        (quoting if _ALSO_SPECIAL.search("".join(cells)) else usual).writerow(cells)
+    return text.getvalue()
 
 
 def _cell(value: Any) -> str:
@@ -22,11 +32,9 @@ def _cell(value: Any) -> str:
     if not isinstance(value, str):
         return "" if value is None else str(value)
     value = " ".join(value.splitlines())
-    if value.startswith(_FORMULA_STARTS):
-        value = "'" + value
-    return '"' + value.replace('"', '""') + '"' if re.search('[",;#\t\r\n]', value) else value
+    return "'" + value if value.startswith(_FORMULA_STARTS) else value
 
 
 def unguarded(cell: str) -> str:
-    """A cell's text as it was before `csv_lines` wrote it."""
+    """A cell's text as it was before `csv_text` wrote it."""
     return cell[1:] if cell[:1] == "'" and cell[1:].startswith(_FORMULA_STARTS) else cell

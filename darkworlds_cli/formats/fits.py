@@ -10,7 +10,8 @@ from typing import Any, NoReturn
 import numpy as np
 
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.tables import MAX_ROWS, Aliases, find_columns, require_columns
+from darkworlds_cli.formats.headers import Aliases, find_columns, require_columns
+from darkworlds_cli.formats.tables import MAX_ROWS
 from darkworlds_cli.sky import Array
 
 

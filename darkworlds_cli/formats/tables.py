@@ -1,30 +1,34 @@
-"""Read delimited tables. Only this module looks for the header row and the separator."""
+"""Read delimited text. `headers.py` finds the header and the separator, and pandas parses it."""
 
-import contextlib
 import csv
 import functools
-import itertools
+import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NoReturn
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 
-from darkworlds_cli.errors import InputError, some
+from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.csv_output import unguarded
 from darkworlds_cli.formats.files import text_of
+from darkworlds_cli.formats.headers import (
+    HEADER_LINES,
+    WHITESPACE,
+    Aliases,
+    find_columns,
+    find_header,
+    require_columns,
+)
 from darkworlds_cli.sky import Array
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 MAX_ROWS, MAX_LINE = 2_000_000, 100_000
-_SEPARATORS = (",", ";", "\t", "|", " ")
-_HEADER_LINES = 200
-_NUMBER = re.compile(r"\s*[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*")
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # a spreadsheet's errors begin with # too
 _GROUPED = re.compile(r"\s*[-−]?[1-9]\d{0,2}([,. \xa0\u202f'])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+\s*")
 _THOUSANDS = re.compile(r"\s*-?[1-9]\d{0,2},\d{3}\s*")
-
-# For each column that the caller wants, the names it may go by, best first.
-Aliases = Mapping[str, Sequence[str]]
 
 
 class Table:
@@ -33,77 +37,109 @@ class Table:
     def __init__(
         self,
         name: str,
-        body: list[str],
-        skipped: int,
+        lines: list[str],
+        start: int,
         separator: str,
         header: Sequence[str],
         found: dict[str, int],
     ):
+        """The rows are `lines[start:]`. `found` has each wanted column's index."""
         self.name, self.columns = name, found
         self.headings = {column: header[index].strip() for column, index in found.items()}
-        self._body, self._skipped, self._separator, self._width = (
-            body,
-            skipped,
-            separator,
-            len(header),
-        )
+        self._separator, self._width, filler = separator, len(header), f' \t\xa0"{separator}'
+        self._line_numbers = [
+            number
+            for number, line in enumerate(lines[start:], start + 1)
+            if line.strip(filler) and not (line[0] == "#" and _COMMENT.match(line))
+        ]
+        self._body = [lines[number - 1] for number in self._line_numbers]
+        self._values = self._parse(as_text=False)
+        if len(self._values) != len(self._body):
+            self._number_multiline_rows()
+        self._check_widths()
 
     def __len__(self) -> int:
-        return len(self._rows[0]) if self._plain is None else len(self._body)
+        return len(self._values)
 
     def fail(self, row: int, problem: str) -> NoReturn:
-        raise InputError(f"{self.name}, line {self._rows[0][row]}: {problem}")
+        raise InputError(f"{self.name}, line {self._line_numbers[row]}: {problem}")
+
+    def _parse(self, as_text: bool) -> "pd.DataFrame":
+        """The wanted columns by index, and the one past the last, where a shifted row shows."""
+        import pandas as pd
+
+        is_spaced = self._separator == WHITESPACE
+        indices = self._separator.join(map(str, range(self._width + 1)))
+        wanted = {*self.columns.values(), self._width - 1, self._width}
+        try:
+            return pd.read_csv(
+                io.StringIO("\n".join([indices, *self._body])),
+                sep=r"\s+" if is_spaced else self._separator,
+                quoting=csv.QUOTE_NONE if is_spaced else csv.QUOTE_MINIMAL,
+                usecols=sorted(wanted),
+                dtype=object if as_text else None,
+                skipinitialspace=True,
+                index_col=False,
+                na_filter=False,
+                low_memory=False,
+            )
+        except pd.errors.ParserError:  # the text ended inside a quoted cell
+            self._fail_unclosed(self._quote_lines()[-1])
+
+    @functools.cached_property
+    def _cells(self) -> "pd.DataFrame":
+        return self._parse(as_text=True)
+
+    def _quote_lines(self) -> list[int]:
+        """The lines that open a quoted cell without closing it, or close one."""
+        return [index for index, line in enumerate(self._body) if line.count('"') % 2] or [0]
+
+    def _fail_unclosed(self, line: int) -> NoReturn:
+        self.fail(line, "a quotation mark is never closed; close or remove it")
+
+    def _number_multiline_rows(self) -> None:
+        """A quoted cell may hold line breaks, but two stray marks would swallow whole rows."""
+        marks, continued = self._quote_lines(), set[int]()
+        for first, last in zip(marks[::2], marks[1::2], strict=False):
+            cell = (
+                "".join([self._body[first].rpartition('"')[2], *self._body[first + 1 : last]])
+                + self._body[last].partition('"')[0]
+            )
+            if cell.count(self._separator) > 2:
+                self._fail_unclosed(first)
+            continued.update(range(first + 1, last + 1))
+        if len(self._body) - len(continued) != len(self):
+            self._fail_unclosed(marks[0])
+        self._line_numbers = [n for i, n in enumerate(self._line_numbers) if i not in continued]
+
+    def _check_widths(self) -> None:
+        """Empty cells at the end may come and go, but a row with more in it has shifted."""
+        faults = {"more": self._is_filled(self._width)}
+        if self._separator == WHITESPACE:  # which cannot show an empty cell
+            faults["fewer"] = ~self._is_filled(self._width - 1)
+        for side, is_faulty in faults.items():
+            if is_faulty.any():
+                self.fail(
+                    int(is_faulty.argmax()),
+                    f"{side} cells than the header's {self._width}; "
+                    "look for a stray separator, a decimal comma or a missing value",
+                )
+
+    def _is_filled(self, index: int) -> Array:
+        return self._values[str(index)].to_numpy(object) != ""
 
     def cells(self, column: str) -> list[str]:
-        return [row[self.columns[column]] for row in self._rows[1]]
-
-    @functools.cached_property
-    def _plain(self) -> dict[str, Array] | None:
-        """The columns from NumPy's parser, which is far quicker, if they are plain numbers."""
-        body, separator = self._body, self._separator
-        if separator == " ":
-            widths = set(map(len, map(str.split, body)))
-        else:
-            widths = {count + 1 for count in set(map(str.count, body, itertools.repeat(separator)))}
-        if widths != {self._width} or '"' in "".join(body):
-            return None
-        try:
-            delimiter, wanted = separator.strip(" ") or None, list(self.columns.values())
-            values = np.loadtxt(body, float, "#", delimiter, usecols=wanted, ndmin=2)
-        except ValueError:
-            return None
-        return (
-            dict(zip(self.columns, values.T.copy(), strict=True))
-            if len(values) == len(body)
-            else None
-        )
-
-    @functools.cached_property
-    def _rows(self) -> tuple[list[int], list[list[str]]]:
-        """The line numbers and the cells of all rows but comments and blanks."""
-        numbers, rows = [], []
-        lines = ("" if _COMMENT.match(line) else line for line in self._body)
-        for number, row in _numbered_rows(self.name, lines, self._skipped, self._separator):
-            if not "".join(row).strip():
-                continue
-            # Empty cells at the end may come and go, but a row with more in it has shifted.
-            if "".join(row[self._width :]).strip() or (
-                self._separator == " " and len(row) < self._width
-            ):
-                raise InputError(
-                    f"{self.name}, line {number}: {len(row)} cells, not {self._width}; "
-                    "look for a stray separator, a decimal comma or a missing value"
-                )
-            numbers.append(number)
-            rows.append(row + [""] * (self._width - len(row)))
-        return numbers, rows
+        return self._cells[str(self.columns[column])].tolist()
 
     def text(self, column: str) -> list[str]:
         return [unguarded(cell.strip()) for cell in self.cells(column)]
 
     def numbers(self, column: str, gaps: bool = False) -> Array:
         """With `gaps`, empty cells and NaN are let through as NaN."""
-        values = self._untidy_numbers(column) if self._plain is None else self._plain[column]
+        parsed = self._values[str(self.columns[column])].to_numpy()
+        values = (
+            parsed.astype(float) if parsed.dtype.kind in "iuf" else self._untidy_numbers(column)
+        )
         if not gaps and not np.isfinite(values).all():
             row, cells = int(np.isfinite(values).argmin()), self.cells(column)
             found = repr(cells[row].strip()) if cells[row].strip() else "empty"
@@ -111,10 +147,9 @@ class Table:
         return values
 
     def _untidy_numbers(self, column: str) -> Array:
+        cells = [cell.partition(" #")[0] for cell in self.cells(column)]  # a comment may follow
         # With both marks present, as in 1,234.5 or 1.234,5, the first can only group thousands.
-        cells = [
-            c.replace(m[1], "") if (m := _GROUPED.fullmatch(c)) else c for c in self.cells(column)
-        ]
+        cells = [c.replace(m[1], "") if (m := _GROUPED.fullmatch(c)) else c for c in cells]
         with_commas = [row for row, cell in enumerate(cells) if "," in cell]
         if with_commas and (
             any("." in cell for cell in cells)
@@ -135,34 +170,6 @@ class Table:
         return values
 
 
-def find_columns(name: str, header: Sequence[str], aliases: Aliases) -> dict[str, int]:
-    """Where each wanted column is. An exact name wins over one in other case or punctuation."""
-    exact, loose = [cell.strip() for cell in header], [_loosely(cell) for cell in header]
-    found = {}
-    for column, names in aliases.items():
-        for alias in names:
-            cells, target = (exact, alias) if alias in exact else (loose, _loosely(alias))
-            if cells.count(target) > 1:
-                raise InputError(f"{name}: two columns could be {column}; rename or remove one")
-            if target in cells:
-                found[column] = cells.index(target)
-                break
-    return found
-
-
-@functools.lru_cache(maxsize=1024)
-def _loosely(name: str) -> str:
-    return re.sub(r"[(\[].*|[\W_]", "", name).casefold()  # units in brackets go too
-
-
-def require_columns(
-    place: str, header: Sequence[str], found: Iterable[str], required: Iterable[str], advice: str
-) -> None:
-    if missing := [column for column in required if column not in found]:
-        seen = some((cell.strip()[:20] for cell in header), 12)
-        raise InputError(f"{place}: no column {', '.join(missing)} among {seen}; {advice}")
-
-
 def read_table(
     name: str,
     data: bytes,
@@ -172,7 +179,7 @@ def read_table(
     unnamed: Sequence[str] | None = None,
 ) -> Table:
     """`unnamed` lists the columns in order, for a file that has no header."""
-    if len(data) > MAX_ROWS and max(map(data.count, (b"\n", b"\r"))) > MAX_ROWS + _HEADER_LINES:
+    if len(data) > MAX_ROWS and max(map(data.count, (b"\n", b"\r"))) > MAX_ROWS + HEADER_LINES:
         raise InputError(f"{name} is over the limit of {MAX_ROWS:,} rows; cut it down or split it")
     lines = text_of(data, name).replace("\r\n", "\n").replace("\r", "\n").rstrip().split("\n")
     if lines == [""]:
@@ -181,78 +188,7 @@ def read_table(
         raise InputError(
             f"{name} has a line over the limit of {MAX_LINE:,} characters; is it a table?"
         )
-    start, separator, header = _find_header(name, lines, aliases, required, unnamed)
+    start, separator, header = find_header(name, lines, aliases, required, unnamed)
     found = find_columns(f"{name}, line {start}", header, aliases)
     require_columns(f"{name}, line {start}", header, found, required, advice)
-    return Table(name, lines[start:], start, separator, header, found)
-
-
-def _numbered_rows(
-    name: str, lines: Iterable[str], skipped: int, separator: str
-) -> Iterator[tuple[int, list[str]]]:
-    if separator == " ":
-        yield from enumerate(map(str.split, lines), skipped + 1)
-        return
-    reader, number = csv.reader(lines, delimiter=separator, skipinitialspace=True), skipped + 1
-    with contextlib.suppress(csv.Error):
-        for row in reader:
-            # A quoted cell may hold a line break, but an unclosed one would swallow whole rows.
-            if (
-                skipped + reader.line_num > number
-                and max(cell.count(separator) for cell in row) > 2
-            ):
-                break
-            yield number, row
-            number = skipped + reader.line_num + 1
-        else:
-            return
-    raise InputError(f"{name}, line {number}: a quotation mark is never closed; close or remove it")
-
-
-def _split(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        return line.split()
-    if '"' not in line:
-        return line.split(separator)
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-
-
-def _find_header(
-    name: str,
-    lines: list[str],
-    aliases: Aliases,
-    required: Sequence[str],
-    unnamed: Sequence[str] | None,
-) -> tuple[int, str, Sequence[str]]:
-    """How many lines come before the data, the separator, and the columns' names."""
-    known = {_loosely(alias): column for column, names in aliases.items() for alias in names}
-    best: tuple[int, int, str, Sequence[str]] = (-1, 0, ",", [])
-    for index, line in enumerate(lines[:_HEADER_LINES]):
-        splits = [(s, _split(line.lstrip("#"), s)) for s in _SEPARATORS if s in line or s == " "]
-        for separator, cells in splits:
-            named = {known.get(_loosely(cell)) for cell in cells} - {None}
-            # A sentence may mention every column, but a comment or title is not followed by data.
-            if named.issuperset(required) and _heads_data(lines, index, separator, len(cells)):
-                return index + 1, separator, cells
-            if len(named) > best[0] and line.strip():
-                best = len(named), index + 1, separator, cells
-        if unnamed and best[0] < 2 and not line.startswith("#"):
-            for separator, cells in reversed(splits):
-                if sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= max(
-                    len(required) - 1, 2
-                ):
-                    width = len(cells) - [bool(c.strip()) for c in cells][::-1].index(True)
-                    if width != len(unnamed):
-                        raise InputError(
-                            f"{name}, line {index + 1}: {width} columns, but with no header they "
-                            f"are taken as the {len(unnamed)} of {','.join(unnamed)}; name each one"
-                        )
-                    return index, separator, unnamed
-    return best[1:]
-
-
-def _heads_data(lines: list[str], index: int, separator: str, width: int) -> bool:
-    following = next((line for line in lines[index + 1 : index + 20] if line.strip()), None)
-    if separator != " " or following is None:
-        return True
-    return len(following.split()) == width and not following.startswith("#")
+    return Table(name, lines, start, separator, header, found)

@@ -14,6 +14,8 @@ from darkworlds_cli.formats.files import read_file, text_of, unpacked
 
 MAX_BYTES, MAX_DEPTH, MAX_VALUES = 2**20, 20, 100_000
 
+_NULL = "tag:yaml.org,2002:null"
+
 Target = TypeVar("Target")
 
 
@@ -51,9 +53,11 @@ def _check_limits(path: Path, stream: Any) -> None:
 
 
 def yaml_text(content: Any) -> str:
-    yaml, text = YAML(typ="safe"), io.StringIO()
-    yaml.representer.sort_base_mapping_type_on_output = False
-    yaml.width = 100
+    yaml, text = YAML(), io.StringIO()  # of its dumpers, this one keeps the keys' order
+    yaml.width, yaml.default_flow_style = 100, None
+    yaml.representer.add_representer(
+        type(None), lambda representer, _: representer.represent_scalar(_NULL, "null")
+    )
     yaml.dump(plain(content), text)
     return text.getvalue()
 

@@ -27,40 +27,73 @@ def matched_medians(draws: Array) -> tuple[Array, Array]:
 
 
 def _improve(draws: Array, start: Array, rounds: int) -> tuple[float, Array, Array]:
-    count = draws.shape[1]
+    size, count = draws.shape
     answer, matched = start.copy(), np.empty(draws.shape, np.int64)
-    work = np.empty((count, count)), np.empty(count, complex), np.empty(count)
-    loss = _alternate(draws, matching.orders(count), rounds, work, answer, matched)
+    scratch = np.empty((count, count)), np.empty((count, size), complex), np.ones(size)
+    loss = _alternate(draws, matching.orders(count), rounds, scratch, answer, matched)
     return loss, answer, matched
 
 
 @entry
 def _alternate(
-    draws: Array, orders: Array, rounds: int, work: tuple[Array, ...], answer: Array, matched: Array
+    draws: Array,
+    orders: Array,
+    rounds: int,
+    scratch: tuple[Array, ...],
+    answer: Array,
+    matched: Array,
 ) -> float:
-    """Alternate matching with Weiszfeld's step towards each point's spatial median."""
-    distances, pulls, weights = work
+    """Match each draw to the answer, move each point towards its matches' median, and repeat."""
+    distances, matches, weights = scratch
     count, loss = len(answer), math.inf
     for round_ in range(rounds + 1):
         previous, loss = loss, 0.0
-        for point in range(count):
-            pulls[point], weights[point] = 0, 0
         for draw in range(len(draws)):
             for point in range(count):
                 for halo in range(count):
-                    gap = draws[draw, halo] - answer[point]
-                    distances[point, halo] = math.sqrt(gap.real * gap.real + gap.imag * gap.imag)
+                    distances[point, halo] = _length(draws[draw, halo] - answer[point])
             order = _best_order(distances, orders)
             for point in range(count):
                 halo = matched[draw, point] = orders[order, point]
+                matches[point, draw] = draws[draw, halo]
                 loss += distances[point, halo]
-                if distances[point, halo] > 0:  # a start sits on a draw, and must be able to leave
-                    weight = 1 / distances[point, halo]
-                    pulls[point] += weight * (draws[draw, halo] - answer[point])
-                    weights[point] += weight
         if round_ == rounds or previous - loss < 2e-5 * loss:
             break
-        for point in range(count):
-            if weights[point] > 0:
-                answer[point] += pulls[point] * (1.5 / weights[point])  # overshooting is quicker
+        for point in range(count):  # overshooting is quicker
+            answer[point] += 1.5 * _weiszfeld_step(matches[point], weights, answer[point], 0.0)
     return loss
+
+
+def weighted_medians(places: Array, weights: Array, start: Array, softening: float) -> Array:
+    """k-medians: from `start`, each centre moves to the median of the places nearest to it."""
+    centres = start.copy()
+    for _ in range(15):
+        distances = np.abs(places - centres[:, None])
+        _step_each(places, weights * (distances == distances.min(0)), centres, softening)
+    return centres
+
+
+@entry
+def _step_each(places: Array, weights: Array, centres: Array, softening: float) -> None:
+    for index in range(len(centres)):
+        centres[index] += _weiszfeld_step(places, weights[index], centres[index], softening)
+
+
+@kernel
+def _weiszfeld_step(places: Array, weights: Array, centre: complex, softening: float) -> complex:
+    """A step towards the median: the mean offset d, weighted by weight / (|d| + softening)."""
+    pull, total = 0j, 0.0
+    for index in range(len(places)):
+        offset = places[index] - centre
+        distance = _length(offset) + softening
+        if distance > 0:  # a centre may start on a place, and must be able to leave
+            weight = weights[index] / distance
+            pull += weight * offset
+            total += weight
+    return pull * (1 / total) if total > 0 else 0j
+
+
+@kernel
+def _length(offset: complex) -> float:
+    """Quicker than `abs`, which guards against overflow."""
+    return math.sqrt(offset.real * offset.real + offset.imag * offset.imag)

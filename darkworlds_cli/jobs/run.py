@@ -201,7 +201,7 @@ def _write_products(
     }
     submitted = "test" if "test" in batches else "train"
     if submitted in answers:
-        write_file(output / SUBMISSION, labels.submission_lines(answers[submitted]))
+        write_file(output / SUBMISSION, labels.submission_text(answers[submitted]))
     if truths and "train" in answers:
         score = measure(list(answers["train"].values()), truths).breakdown()
         write_file(output / SCORE, json.dumps(score, indent=1))

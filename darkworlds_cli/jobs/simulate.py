@@ -15,8 +15,8 @@ from darkworlds_cli.solver import random_for
 
 MARKER = "simulated.json"
 _SETS = {
-    "skies": ("Train_Skies/Training_", "Training_halos.csv", labels.truth_lines),
-    "test_skies": ("Test_Skies/Test_", "Test_haloCounts.csv", labels.count_lines),
+    "skies": ("Train_Skies/Training_", "Training_halos.csv", labels.truth_text),
+    "test_skies": ("Test_Skies/Test_", "Test_haloCounts.csv", labels.count_text),
 }
 
 
@@ -30,7 +30,7 @@ def simulate(
     progress: Progress = SILENT,
 ) -> None:
     """A third of each set has each count. Only an earlier simulation's files are replaced."""
-    from darkworlds_cli.competition.simulation import simulate_sky, sky_lines
+    from darkworlds_cli.competition.simulation import simulate_sky, sky_text
 
     population = load_model(model, "bayesian")
     if load_likelihood(population.shapes.likelihood).simulate is None:
@@ -39,15 +39,15 @@ def simulate(
     with locked(output):
         _clear(output)
         write_file(output / MARKER, json.dumps(sizes | {"seed": seed, "model": Path(model).name}))
-        for kind, (prefix, label_file, lines) in _SETS.items():
+        for kind, (prefix, label_file, label_text) in _SETS.items():
             truths = {}
             for index in progress.track(range(sizes[kind]), sizes[kind], "Simulating"):
                 name = f"Sky{index + 1}"
                 rng = random_for(seed, f"simulated {prefix}{name}")
                 sky, truths[name] = simulate_sky(index, population, galaxies, rng)
-                write_file(output / f"{prefix}{name}.csv", sky_lines(sky))
+                write_file(output / f"{prefix}{name}.csv", sky_text(sky))
             if truths:
-                write_file(output / label_file, lines(truths))
+                write_file(output / label_file, label_text(truths))
 
 
 def _clear(output: Path) -> None:

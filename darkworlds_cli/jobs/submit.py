@@ -14,7 +14,7 @@ def submit(run: Path, output: Path) -> int:
     """Write the joint decision, and return the number of skies. Of two sets, take the test one."""
     *_, last = runs_in(run).values()
     answers = decide_run(last)
-    write_file(output, labels.submission_lines(answers))
+    write_file(output, labels.submission_text(answers))
     return len(answers)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from darkworlds_cli.answer import HALO_COLUMNS
 from darkworlds_cli.errors import Failure
-from darkworlds_cli.formats.csv_output import csv_lines
+from darkworlds_cli.formats.csv_output import csv_text
 from darkworlds_cli.formats.files import read_file, write_file
 from darkworlds_cli.formats.tables import read_table
 from darkworlds_cli.runs import records
@@ -43,12 +43,10 @@ def write_tables(folder: Path, outcomes: Outcomes) -> None:
             halos += _numbered(sky, "halo", outcome.halos)
             rounds += _numbered(sky, "round", outcome.tables.get("rounds", []))
     if rounds:
-        write_file(folder / "rounds.csv", csv_lines(_columns(rounds), rounds))
-    write_file(
-        folder / "halos.csv", csv_lines(_columns(halos, "sky", "halo", *HALO_COLUMNS), halos)
-    )
+        write_file(folder / "rounds.csv", csv_text(_columns(rounds), rounds))
+    write_file(folder / "halos.csv", csv_text(_columns(halos, "sky", "halo", *HALO_COLUMNS), halos))
     facts = [c for c in _columns(skies, "sky", "status", "galaxies", "halos") if c != "reason"]
-    write_file(folder / "skies.csv", csv_lines([*facts, "reason"], skies))  # last: it marks the end
+    write_file(folder / "skies.csv", csv_text([*facts, "reason"], skies))  # last: it marks the end
 
 
 def _numbered(sky: str, label: str, rows: list[Row]) -> list[Row]:

@@ -2,7 +2,6 @@
 
 import math
 
-import numba
 import numpy as np
 
 from darkworlds_cli.compiled import routine
@@ -13,17 +12,11 @@ from darkworlds_cli.lensing.likelihoods import Likelihood, NoiseValues, ShapeNoi
 from darkworlds_cli.sky import Array, Box
 
 
-@numba.njit(fastmath=False)
-def _product(a: float, b: float) -> float:
-    """Rounded by itself, and never fused with a following sum."""
-    return a * b
-
-
 @routine
 def _linear(
     galaxies: Array, size: int, box: Box, noise: NoiseValues, lenses: Array, field: Array
 ) -> float:
-    constant = _product(size, math.log(2 * math.pi * noise.sigma**2))
+    constant = size * math.log(2 * math.pi * noise.sigma**2)
     for i in range(galaxies.shape[1]):
         d1, d2 = galaxies[E1, i] - field[GAMMA1, i], galaxies[E2, i] - field[GAMMA2, i]
         field[SPARE, i] = galaxies[WEIGHT, i] * (d1 * d1 + d2 * d2)

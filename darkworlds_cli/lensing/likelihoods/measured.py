@@ -47,13 +47,15 @@ def fit_student(sky: Sky, most_tails: float) -> tuple[float, float]:
 
     Lensing adds next to nothing to the shapes' scatter, so the fit needs no halos.
     """
-    squares = sky.weight * np.abs(sky.e) ** 2
-    fits = []
+    from scipy.stats import multivariate_t
+
+    scaled = np.sqrt(sky.weight)[:, None] * np.column_stack([sky.e.real, sky.e.imag])
+    squares, fits = sky.weight * np.abs(sky.e) ** 2, []
     for tails in np.geomspace(2.5, most_tails, 8):
         variance = np.median(squares) + 1e-12
         for _ in range(12):  # expectation-maximisation
             variance = np.mean(squares * (tails + 2) / (tails + squares / variance)) / 2 + 1e-12
-        misfit = np.log(variance) + (tails / 2 + 1) * np.log1p(squares / (tails * variance)).mean()
+        misfit = -multivariate_t.logpdf(scaled, [0, 0], variance, tails).mean()
         fits.append((misfit, float(np.sqrt(variance)), float(tails)))
     return min(fits)[1:]
 

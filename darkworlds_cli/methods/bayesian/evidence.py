@@ -1,8 +1,10 @@
 """Marginal likelihoods, by importance sampling."""
 
 import math
+from typing import Any
 
 import numpy as np
+from scipy import special, stats
 
 from darkworlds_cli.lensing.likelihoods import NoiseValues
 from darkworlds_cli.lensing.packed_skies import PackedSkies
@@ -16,26 +18,15 @@ _TAILS = 5
 
 
 def log_mean_exp(values: Array) -> float:
-    return float(np.logaddexp.reduce(values) - math.log(len(values)))
+    return float(special.logsumexp(values) - math.log(len(values)))
 
 
-class Envelope:
+def envelope_of(draws: Array) -> Any:
     """A Student's t fitted to draws [draw, dimension]: like them, but with wider tails."""
-
-    def __init__(self, draws: Array) -> None:
-        self.mean = draws.mean(0)
-        self.root = np.linalg.cholesky(np.cov(draws.T) + 1e-12 * np.eye(len(self.mean)))
-
-    def draw(self, size: int, rng: np.random.Generator) -> Array:
-        stretch = np.sqrt(_TAILS / rng.chisquare(_TAILS, (size, 1)))
-        return self.mean + stretch * rng.standard_normal((size, len(self.mean))) @ self.root.T
-
-    def log_density(self, points: Array) -> Array:
-        half = (_TAILS + len(self.mean)) / 2
-        squares = (((points - self.mean) @ np.linalg.inv(self.root).T) ** 2).sum(1)
-        constant = math.lgamma(half) - math.lgamma(_TAILS / 2) - np.log(self.root.diagonal()).sum()
-        constant -= len(self.mean) / 2 * math.log(_TAILS * math.pi)
-        return constant - half * np.log1p(squares / _TAILS)
+    covariance = np.cov(draws.T)
+    # Quantities differ in scale by many orders, which SciPy would take for a singular matrix.
+    ridge = 1e-9 * covariance.diagonal().max() + 1e-12
+    return stats.multivariate_t(draws.mean(0), covariance + ridge * np.eye(len(covariance)), _TAILS)
 
 
 def sky_log_evidence(
@@ -53,15 +44,15 @@ def sky_log_evidence(
     log_weights = np.zeros(_DRAWS)
     for slot in range(count):
         columns = posterior.prior.free_columns(slot)
-        envelope, guided = Envelope(states[:, columns]), np.flatnonzero(rng.random(_DRAWS) < 0.5)
-        trials[guided[:, None], columns] = envelope.draw(len(guided), rng)
+        envelope, guided = envelope_of(states[:, columns]), np.flatnonzero(rng.random(_DRAWS) < 0.5)
+        trials[guided[:, None], columns] = envelope.rvs(len(guided), rng)
         x, y, *normals = trials[:, columns].T
         log_normals = -sum(z**2 + math.log(math.tau) for z in normals) / 2
         log_prior = np.where(
             sky.footprint.contains(x, y), log_normals - posterior.log_area, -np.inf
         )
         log_anywhere = log_normals - math.log(width * height)
-        log_guided = envelope.log_density(trials[:, columns])
+        log_guided = envelope.logpdf(trials[:, columns])
         log_weights += log_prior - (np.logaddexp(log_guided, log_anywhere) - math.log(2))
     log_likelihoods = _log_likelihoods(sky, posterior.noise, posterior.prior, trials)
     return log_mean_exp(log_weights + log_likelihoods)

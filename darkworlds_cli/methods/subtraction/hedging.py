@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from darkworlds_cli.geometry.medians import weighted_medians
 from darkworlds_cli.lensing import maps
 from darkworlds_cli.methods.subtraction import rounds
 from darkworlds_cli.methods.subtraction.rounds import Peak
 from darkworlds_cli.methods.subtraction.settings import SubtractionSettings
-from darkworlds_cli.sky import Array, Sky
+from darkworlds_cli.sky import Sky
 
 
 def hedge(
@@ -26,14 +27,6 @@ def hedge(
         odds = np.exp(log_odds[allowed] - log_odds[allowed].max())
         probabilities += odds / odds.sum()
     centres = np.array([peak.position for peak in faint])
-    centres = _medians((xs + 1j * ys[:, None])[allowed], probabilities, centres, xs[1] - xs[0])
+    places, cell = (xs + 1j * ys[:, None])[allowed], xs[1] - xs[0]
+    centres = weighted_medians(places, probabilities, centres, softening=cell / 2)
     return [main, *(replace(p, position=complex(c)) for p, c in zip(faint, centres, strict=True))]
-
-
-def _medians(places: Array, probabilities: Array, centres: Array, cell: float) -> Array:
-    """Weiszfeld's steps, each place pulling on its nearest centre."""
-    for _ in range(15):
-        distances = np.abs(places - centres[:, None])
-        pulls = (distances == distances.min(0)) * probabilities / (distances + cell / 2) + 1e-300
-        centres = pulls @ places / pulls.sum(1)
-    return centres

@@ -14,7 +14,7 @@ from darkworlds_cli.lensing.packed_skies import PackedSkies
 from darkworlds_cli.lensing.population import Family, Population, Role
 from darkworlds_cli.lensing.profiles import PROFILES
 from darkworlds_cli.methods.bayesian import diagnostics
-from darkworlds_cli.methods.bayesian.evidence import Envelope, log_mean_exp
+from darkworlds_cli.methods.bayesian.evidence import envelope_of, log_mean_exp
 from darkworlds_cli.methods.bayesian.settings import TrainingSettings
 from darkworlds_cli.methods.bayesian.training.gibbs import WALKERS, Gibbs, Hierarchy, jitter
 from darkworlds_cli.methods.bayesian.training.labelled import true_slots
@@ -93,9 +93,9 @@ def _log_evidence(
     hierarchy: Hierarchy, shared: Array, local: Array, rng: np.random.Generator
 ) -> float:
     draws = np.concatenate([shared, local[:, :, 0]], axis=2)
-    envelope = Envelope(draws.reshape(-1, draws.shape[2]))
-    trials, split = envelope.draw(3000, rng), shared.shape[2]
+    envelope = envelope_of(draws.reshape(-1, draws.shape[2]))
+    trials, split = envelope.rvs(3000, rng), shared.shape[2]
     values = np.array([hierarchy.log_prior(trial[:split]) for trial in trials])
     for index in np.flatnonzero(np.isfinite(values)):
         values[index] += hierarchy.log_terms(trials[index, :split], trials[index, None, split:])[0]
-    return log_mean_exp(values - envelope.log_density(trials))
+    return log_mean_exp(values - envelope.logpdf(trials))
