@@ -2,6 +2,7 @@ import pytest
 
 from darkworlds_cli.config import load_config
 from darkworlds_cli.errors import InputError
+from darkworlds_cli.methods import METHODS
 from darkworlds_cli.models import load_model
 from darkworlds_cli.presets import PRESETS
 from darkworlds_cli.solver import Solver
@@ -45,7 +46,7 @@ def test_flags_beat_the_file_which_beats_its_preset(tmp_path):
             "bayesian:\n  sampler:\n    wallkers: 3",
             "bayesian.sampler.wallkers: unknown key; allowed: ensembles, walkers",
         ),
-        ("method: magic", "method: .* allowed: bayesian, subtraction"),
+        ("method: magic", f"method: .* allowed: {', '.join(sorted(METHODS))}"),
         ("bayesian:\n  sampler: {walkers: 1}", "bayesian.sampler.walkers: .* a whole number >= 3"),
         ("counts: [1, 9]", "counts: .* <= 5"),
         ("input: {flip_e1: maybe}", "input.flip_e1: .* true or false"),

@@ -42,7 +42,7 @@ def test_the_catalogue_page(real_data, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda path: path.name
+    "page", [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")], ids=lambda path: path.name
 )
 def test_links_lead_somewhere(page):
     for target, _, anchor in re.findall(r"\]\(([^)#:]+)(#([^)]+))?\)", page.read_text("utf-8")):
@@ -51,4 +51,6 @@ def test_links_lead_somewhere(page):
             headings = re.findall(
                 "^#+ (.*)", (page.parent / target).read_text("utf-8"), re.MULTILINE
             )
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [
+                heading.lower().replace(" ", "-").replace("'", "") for heading in headings
+            ]
