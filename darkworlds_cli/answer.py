@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from darkworlds_cli.lenses import Lenses, X, Y
-from darkworlds_cli.sky import Array, Row
+from darkworlds_cli.sky import Array, Row, Sky
 
 MAX_HALOS = 5
 HALO_COLUMNS = ("x", "y", "strength", "r68", "r95")
@@ -95,6 +95,8 @@ class Answer:
     summary: tuple[Row, ...] = ()  # the posterior's table, a row for each quantity
     rounds: tuple[Round, ...] = ()
     subtracted: tuple[Subtracted, ...] = ()
+    # The API's: the sky that was solved, if a config had the given one read in another way.
+    reread_sky: Sky | None = dataclasses.field(default=None, repr=False)
 
     @property
     def positions(self) -> Array:

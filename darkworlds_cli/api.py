@@ -1,15 +1,21 @@
 """For notebooks: read a sky, locate its halos, score and plot. docs/api.md has an example."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
 
 from darkworlds_cli.answer import MAX_HALOS, Answer
 from darkworlds_cli.competition import labels
 from darkworlds_cli.competition.score import measure
-from darkworlds_cli.config import Config, load_config
+from darkworlds_cli.config import Config, load_config, with_flags
+from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.files import read_file
+from darkworlds_cli.formats.galaxy_tables import Reading
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.kinds import kind_of, parse_sky
 from darkworlds_cli.sky import Row, Sky, Truth
@@ -22,14 +28,37 @@ if TYPE_CHECKING:
 __all__ = ["Finder", "halo_table", "plot", "read_sky", "read_truth", "score"]
 
 
+class _SkyFile(NamedTuple):
+    """Where a sky came from."""
+
+    path: Path
+    options: Row  # those that the user gave
+    reading: Reading
+
+    def read(self, config: Config) -> Sky:
+        sky = parse_sky(str(self.path), read_file(self.path), config)
+        return dataclasses.replace(
+            sky, source=self._replace(path=self.path.absolute(), reading=config.input)
+        )
+
+
 def read_sky(path: str | Path, **options: Any) -> Sky:
     """A competition sky or a catalogue. `options` are the keys of a config's `input` section."""
-    return parse_sky(str(path), read_file(Path(path)), _config_for(**options))
+    return _read(path, options, _default_config())
+
+
+def _read(path: str | Path, options: Row, config: Config) -> Sky:
+    config = _with_input(config, options)
+    return _SkyFile(Path(path), options, config.input).read(config)
+
+
+def _with_input(config: Config, options: Row) -> Config:
+    return with_flags(config, {"input": options}) if options else config
 
 
 @functools.cache
-def _config_for(**options: Any) -> Config:
-    return load_config(flags={"input": options})
+def _default_config() -> Config:
+    return load_config()
 
 
 def read_truth(path: str | Path) -> dict[str, Truth]:
@@ -47,12 +76,34 @@ class Finder:
     ) -> None:
         self._solver = Solver.of(load_config(config, settings), model)
 
+    def read_sky(self, path: str | Path, **options: Any) -> Sky:
+        """As the config's `input` section says, with `options` laid over it."""
+        return _read(path, options, self._solver.config)
+
     def locate(self, sky: Sky, halos: int | None = None) -> Answer:
         """The same answer as the command line gives. Without `halos`, the count is inferred."""
         if halos is not None and halos not in range(MAX_HALOS + 1):
             raise ValueError(f"halos must be None, or 0 to {MAX_HALOS}")
-        self._solver.check(sky.id, sky, halos)
-        return self._solver.solve(sky, halos)[1]
+        solver, reread = self._solver, None
+        if source := sky.source:
+            solver = Solver(_with_input(solver.config, source.options), solver.model)
+            if solver.config.input != source.reading:
+                sky = reread = _reread(sky, solver.config)
+        solver.check(sky.id, sky, halos)
+        return dataclasses.replace(solver.solve(sky, halos)[1], reread_sky=reread)
+
+
+def _reread(sky: Sky, config: Config) -> Sky:
+    """Read a sky's file as this config says. Edits to the sky would be lost, so refuse those."""
+    before = sky.source.read(replace(config, input=sky.source.reading))
+    if not all(
+        np.array_equal(getattr(sky, n), getattr(before, n)) for n in ("x", "y", "e", "weight")
+    ):
+        raise InputError(
+            f"{sky.id} was read without this config's `input` section, and has changed since; "
+            "read it with this Finder's read_sky"
+        )
+    return dataclasses.replace(sky.source.read(config), id=sky.id)
 
 
 def halo_table(answer: Answer) -> "pd.DataFrame":
@@ -73,4 +124,5 @@ def plot(sky: Sky, answer: Answer, truth: Truth | None = None, chains: bool = Fa
     from darkworlds_cli.report.figures import sky_figure
     from darkworlds_cli.report.views import view_of
 
-    return sky_figure(view_of(kind_of(sky, _config_for()).prepare(sky), answer, truth), chains)
+    sky = answer.reread_sky or sky
+    return sky_figure(view_of(kind_of(sky, _default_config()).prepare(sky), answer, truth), chains)

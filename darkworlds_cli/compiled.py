@@ -1,13 +1,11 @@
-"""How this package uses numba: its flags, and where compiled code is kept."""
+"""How this package uses numba."""
 
 import functools
-import hashlib
-import os
-import tempfile
+import pickle
 from collections.abc import Callable, Sequence
-from importlib.machinery import PathFinder
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
+
+from darkworlds_cli.compile_cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,19 +38,29 @@ def portable(function: Function) -> Function:
 
 
 def entry(function: Function, **flags: Any) -> Function:
-    """Compile a function that Python calls, and keep the result on disk."""
+    """Compile a function that only Python calls, and keep the result on disk."""
     import numba
 
     folder = cache_folder()
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        return numba.njit(cache=folder is not None, nogil=True, **_FLAGS | flags)(function)
+        compiled = numba.njit(cache=folder is not None, nogil=True, **_FLAGS | flags)(function)
     finally:
         numba.config.CACHE_DIR = previous
 
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        try:
+            return compiled(*arguments)
+        except (EOFError, pickle.UnpicklingError):  # its file in the cache was cut short
+            compiled.recompile()
+            return compiled(*arguments)
+
+    return cast(Function, call)
+
 
 def summing_entry(function: Function) -> Function:
-    """An `entry` whose sums may be reordered, to vectorise. Compiled code must not call it."""
+    """An `entry` whose sums may be reordered, to vectorise."""
     return entry(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
 
 
@@ -77,38 +85,3 @@ def named(name: str, closure: Function) -> Function:
     """numba links compiled functions by name, so closures of one `def` each need their own."""
     closure.__qualname__ = name
     return closure
-
-
-@functools.cache
-def cache_folder() -> Path | None:
-    """A private, writable folder for this very source, or None if the machine has none."""
-    user = os.getuid() if hasattr(os, "getuid") else 0
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    roots: list[Callable[[], str]] = [
-        lambda: os.environ.get("NUMBA_CACHE_DIR", ""),
-        lambda: home,
-        tempfile.gettempdir,
-    ]
-    for root in roots:
-        try:
-            folder = Path(root(), f"darkworlds-{user}-{_source_digest()}")
-            if folder.is_absolute():
-                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                # The cache holds pickles, so another user's folder must never be trusted.
-                if folder.lstat().st_uid == user and os.access(folder, os.W_OK):
-                    return folder
-        except OSError:
-            continue
-    return None
-
-
-def _source_digest() -> str:
-    """numba notices changes only in a function's own file, but compiles in other files' functions
-    and constants too. So key the folder on every file.
-    """
-    package = Path(__file__).parent
-    installed = PathFinder.find_spec("numba")
-    digest = hashlib.sha256(f"{package} {installed and installed.origin}".encode())
-    for path in sorted(package.rglob("*.py")):
-        digest.update(path.read_bytes() + str(path.stat().st_mtime).encode())
-    return digest.hexdigest()[:12]

@@ -1,5 +1,6 @@
 """Configs: a preset or a user's YAML, laid over the defaults, with flags laid over that."""
 
+import functools
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,12 +9,13 @@ from msgspec import Meta
 
 from darkworlds_cli.answer import MAX_HALOS
 from darkworlds_cli.formats.galaxy_tables import Reading
-from darkworlds_cli.formats.yaml_files import convert, read_yaml
+from darkworlds_cli.formats.yaml_files import convert, plain, read_yaml
 from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.methods import METHODS
 from darkworlds_cli.methods.interface import MethodSettings
-from darkworlds_cli.presets import PRESETS, locate_file
+from darkworlds_cli.presets import PRESETS, locate_file, shipped
 from darkworlds_cli.settings import Positive, Settings
+from darkworlds_cli.sky import Row
 
 Count = Annotated[int, Meta(ge=0, le=MAX_HALOS)]
 MethodName: Any = Literal[tuple(METHODS)]
@@ -50,22 +52,52 @@ WholeConfig: Any = msgspec.defstruct(
 
 def load_config(name: str | Path = "bayesian", flags: dict[str, Any] | None = None) -> Config:
     """`flags` are keyed by dotted paths, such as `input.shape`. None leaves a key as it is."""
+    return load_config_and_model(name, flags)[0]
+
+
+def load_config_and_model(
+    name: str | Path, flags: dict[str, Any] | None = None
+) -> tuple[Config, str | None]:
+    """Also the model that the config asks for, which `run` and `evaluate` use without training.
+
+    A preset, or a copy of one, asks for none: it names the shipped result of its own training.
+    """
     path = locate_file(name, PRESETS, "config")
-    layers = [*(PRESETS / f"{method}.yaml" for method in reversed(METHODS)), path]
-    contents = {layer: read_yaml(layer, trusted=layer.parent == PRESETS) for layer in set(layers)}
-    if (preset := contents[path].pop("preset", None)) is not None:
-        layers.insert(-1, locate_file(preset, PRESETS, f"preset (in {path})"))
-        contents.setdefault(layers[-2], read_yaml(layers[-2]))
-    tree: dict[str, Any] = {}
-    for layer in layers:
-        tree = _overlay(tree, contents[layer])
-    convert(tree, WholeConfig, str(path))
-    for key, value in (flags or {}).items():
+    inherited, own = _layers(path)
+    tree = _overlay(inherited, own)
+    config = with_flags(convert(tree, WholeConfig, str(path)), flags or {})
+    before, after = inherited[config.method], tree[config.method]
+    sets_training = after.get("training") != before.get("training")
+    is_preset = sets_training and after["model"] in shipped(PRESETS)
+    return config, None if is_preset or after["model"] == before["model"] else after["model"]
+
+
+def with_flags(config: Config, flags: dict[str, Any]) -> Config:
+    tree = plain(config)
+    for key, value in flags.items():
         if value is not None:
             for part in reversed(key.split(".")):
                 value = {part: value}
             tree = _overlay(tree, value)
     return convert(tree, WholeConfig, "options")
+
+
+def _layers(path: Path) -> tuple[Row, Row]:
+    """What a config file inherits from the defaults and its `preset`, and its own keys."""
+    own = dict(_read(path))
+    parents = [PRESETS / f"{method}.yaml" for method in reversed(METHODS)]
+    if (preset := own.pop("preset", None)) is not None:
+        parents.append(locate_file(str(preset), PRESETS, f"preset (in {path})"))
+    return functools.reduce(_overlay, map(_read, parents)), own
+
+
+def _read(path: Path) -> Row:
+    return _read_preset(path) if path.parent == PRESETS else read_yaml(path)
+
+
+@functools.cache
+def _read_preset(path: Path) -> Row:
+    return read_yaml(path, trusted=True)
 
 
 def _overlay(base: Any, top: Any) -> Any:

@@ -1,11 +1,19 @@
 """The errors that users are meant to see."""
 
-from collections.abc import Iterable
+import contextlib
+import errno
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+
+OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class InputError(ValueError):
     """Bad input or usage. The message names the file, the place and the fix."""
+
+
+class LaterFormatError(InputError):
+    """A file that a later release wrote. It is not damaged, and must not be repaired."""
 
 
 class RunError(RuntimeError):
@@ -19,6 +27,26 @@ class Failure:
     reason: str
     is_bad_input: bool = False
     traceback: str | None = None  # of a programming error
+
+
+def explained(error: OSError) -> str:
+    fix = "check the path and its permissions"
+    if error.errno in OUT_OF_ROOM:
+        fix = "free some space and run it again"
+    return f"cannot use {error.filename or 'the output'}: {error.strerror or error}; {fix}"
+
+
+@contextlib.contextmanager
+def changing_files() -> Iterator[None]:
+    """An InputError promises that nothing changed. Inside this block, none can be raised."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise RunError(explained(error)) from error
+    except InputError as error:
+        raise RunError(str(error)) from error
 
 
 def some(names: Iterable[str], most: int = 10) -> str:

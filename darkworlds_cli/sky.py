@@ -80,6 +80,7 @@ class Sky:
     weight: Array
     footprint: Footprint
     notes: tuple[str, ...] = ()  # how its file was read, for the user
+    source: Any = dataclasses.field(default=None, repr=False)  # for the API to read it again
 
     unit: ClassVar[str] = "px"  # of all its lengths
     filter_spacings: ClassVar[float] = 0.6  # about 110 px at the competition's depth

@@ -1,6 +1,5 @@
 """A config with its model: everything but the sky that an answer depends on."""
 
-import contextlib
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
+from darkworlds_cli import compile_cache
 from darkworlds_cli.answer import Answer, Counts
-from darkworlds_cli.compiled import cache_folder
 from darkworlds_cli.config import Config
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.kinds import kind_of
@@ -34,7 +34,23 @@ class Solver:
     @classmethod
     def of(cls, config: Config, model: str | Path | None = None) -> "Solver":
         """With this model file, or else the config's."""
-        return cls(config, load_model(model or config.section.model, config.method))
+        name = str(model) if model else config.section.model
+        return cls.named(config, name, load_model(name, config.method))
+
+    @classmethod
+    def named(cls, config: Config, name: str | None, model: Any) -> "Solver":
+        """Its config names the model that is really used, since run.yaml records it."""
+        section = replace(config.section, model=name)
+        return cls(replace(config, **{config.method: section}), model)
+
+    @classmethod
+    def starting(cls, config: Config, model: str | Path | None) -> tuple["Solver", bool]:
+        """A solver with `model` if that is given. Else one to train, if the method can be.
+
+        Also says whether it is to be trained.
+        """
+        trains = model is None and cls(config, None).method.is_trainable
+        return cls.of(config, config.section.starting_model if trains else model), trains
 
     @property
     def method(self) -> Method:
@@ -76,12 +92,7 @@ class Solver:
 
     def compile(self, say: Callable[[str], None]) -> None:
         """Fill the compile cache once, here, or every worker would compile for itself."""
-        folder = cache_folder()
-        marker = folder and folder / f"{self.config.method}.ready"
-        if marker and marker.exists():
-            return
-        say("Compiling for this machine: up to about 20 s, and only on the first run")
-        self.method.warm_up()
-        if marker:
-            with contextlib.suppress(OSError):
-                marker.touch()
+        if not compile_cache.is_ready(self.config.method):
+            say("Compiling for this machine: up to about 20 s, and only on the first run")
+            self.method.warm_up()
+            compile_cache.mark_ready(self.config.method)

@@ -8,15 +8,15 @@ import tempfile
 from pathlib import Path
 
 from darkworlds_cli.config import load_config
-from darkworlds_cli.jobs.evaluate import evaluate
+from darkworlds_cli.jobs.evaluate import Entry, evaluate
 from darkworlds_cli.jobs.inputs import find_labelled
-from darkworlds_cli.jobs.simulate import simulate
+from darkworlds_cli.jobs.simulate import Simulation
 
 
 def main():
     default = load_config()
     with tempfile.TemporaryDirectory() as folder:
-        simulate(Path(folder), 2000, seed=2000)
+        Simulation(Path(folder), 2000, seed=2000).run()
         labelled = find_labelled([Path(folder)], Path(folder, "Training_halos.csv"), default)
     # Default skies average about 20 steps, so this is 20 times their sweeps in every phase.
     sampler = default.bayesian.sampler
@@ -25,11 +25,10 @@ def main():
         "warmup_steps": 10 * sampler.warmup_steps,
     }
     longer |= {"sweeps": 2 * sampler.sweeps, "steps": 200, "max_steps": 200}
-    configs = [("default", default), ("20 times", load_config(flags={"bayesian.sampler": longer}))]
-    results = evaluate(labelled, configs, modes=["given"], model="bayesian")
-    results["results"] += evaluate(labelled, configs[:1], modes=["hidden"], model="bayesian")[
-        "results"
-    ]
+    configs = {"default": default, "20 times": load_config(flags={"bayesian.sampler": longer})}
+    entries = [Entry(name, config, labelled, "bayesian") for name, config in configs.items()]
+    results = evaluate(entries, modes=["given"])
+    results["results"] += evaluate(entries[:1], modes=["hidden"])["results"]
     print(json.dumps(results, indent=2))
 
 

@@ -1,5 +1,6 @@
 """What several test files share."""
 
+import signal
 import subprocess
 import sys
 import time
@@ -20,12 +21,12 @@ PHYSICAL = load_model("bayesian", "bayesian")
 
 
 def darkworlds(*arguments, status=0):
-    """Run a command in this process, with one job unless it says otherwise."""
+    """Run a command in this process, with one job by default. A `status` of None allows any."""
     arguments = [str(argument) for argument in arguments]
     if arguments[0] in ("infer", "subtract", "run", "evaluate") and "-j" not in arguments:
         arguments += ["-j", "1"]
     result = CliRunner().invoke(cli.darkworlds, arguments, catch_exceptions=False)
-    assert result.exit_code == status, result.output
+    assert status in (None, result.exit_code), result.output
     return result
 
 
@@ -34,11 +35,21 @@ def refused(*arguments):
     return darkworlds(*arguments, status=2).stderr
 
 
+def refused_unchanged(folder, *arguments):
+    """The same, for a command that must also leave every file in the folder as it is."""
+    before = snapshot(folder)
+    message = refused(*arguments)
+    assert snapshot(folder) == before
+    return message
+
+
 def launch(*arguments, **options):
     """Start a command as a process of its own."""
     command = [sys.executable, "-m", "darkworlds_cli", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen(command, start_new_session=True, **pipes, **options)
+    # A suite that was started in the background has SIGINT ignored, which children would inherit.
+    options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    return subprocess.Popen(command, start_new_session=True, **pipes | options)
 
 
 def wait_until(condition, seconds=120):
@@ -54,7 +65,7 @@ def table(run, name):
 
 def snapshot(folder):
     """Every file's bytes."""
-    files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
+    files = (path for path in folder.rglob("*") if path.is_file())
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 

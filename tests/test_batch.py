@@ -1,5 +1,8 @@
 """What happens to batch jobs: changed input, kills, full disks and clusters."""
 
+import errno
+import inspect
+import json
 import os
 import re
 import resource
@@ -15,6 +18,7 @@ from support import darkworlds, launch, refused, snapshot, table, wait_until
 
 from darkworlds_cli.batch.local_pool import default_jobs
 from darkworlds_cli.batch.workers import workers
+from darkworlds_cli.formats.yaml_files import read_yaml
 from darkworlds_cli.runs.lock import locked
 from darkworlds_cli.solver import Solver
 
@@ -32,7 +36,11 @@ def many(tmp_path_factory):
 
 def results(run):
     darkworlds("submit", run, "-o", run / "submission.csv")
-    return {name: content for name, content in snapshot(run).items() if name != "run.yaml"}
+    return {
+        name: content
+        for name, content in snapshot(run).items()
+        if name not in ("run.yaml", ".lock")
+    }
 
 
 def saved(run):
@@ -76,8 +84,7 @@ def test_only_changed_skies_are_done_again(data, tmp_path):
     (run / "draws/Sky3.npz").write_bytes(before["draws/Sky3.npz"][:-40])
     rotten = before["draws/Sky4.npz"]
     (run / "draws/Sky4.npz").write_bytes(rotten[:5000] + bytes(99) + rotten[5099:])
-    (skies / "Test_Sky6.csv").unlink()
-    assert "5 skies, 1 already done" in darkworlds("infer", skies, "-o", run).stderr
+    assert "6 skies, 2 already done" in darkworlds("infer", skies, "-o", run).stderr
     darkworlds("infer", skies, "-o", tmp_path / "fresh")
     assert (
         snapshot(run)["halos.csv"]
@@ -211,7 +218,7 @@ def test_a_full_disk_gives_one_line(many, tmp_path):
 def test_an_unwritable_folder_gives_one_line(simulated, tmp_path):
     (tmp_path / "file").touch()
     assert re.fullmatch(
-        r"Error: cannot use .*\n",
+        r"Error: cannot write in .*\n",
         refused("subtract", simulated / "Test_Skies", "-o", tmp_path / "file/run"),
     )
 
@@ -221,14 +228,16 @@ def test_default_jobs_respect_slurm_and_affinity(monkeypatch):
     assert default_jobs() == 1
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "4096")
     assert default_jobs() <= os.cpu_count()
+    with monkeypatch.context() as patch:  # joblib's count is what knows a container's limit
+        patch.setenv("LOKY_MAX_CPU_COUNT", "1")
+        assert default_jobs() == 1
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0})
     assert default_jobs() == 1
 
 
-def test_a_lost_scheduler_stops_the_run_in_one_line(many, tmp_path):
-    distributed = pytest.importorskip("distributed")
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
-    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **options) as cluster:
+def test_a_lost_scheduler_stops_the_run_in_one_line(many, tmp_path, cluster):
+    with cluster:
+        cluster.scale(1)
         address = cluster.scheduler_address
         process = launch("infer", many[0], "-o", tmp_path / "run", "--scheduler", address, "-q")
         wait_until(lambda: saved(tmp_path / "run") or process.poll() is not None)
@@ -237,14 +246,11 @@ def test_a_lost_scheduler_stops_the_run_in_one_line(many, tmp_path):
     assert process.returncode == 1
 
 
-def test_dask_gives_the_same_bytes_though_a_worker_is_killed(many, tmp_path):
-    distributed = pytest.importorskip("distributed")
+def test_dask_gives_the_same_bytes_though_a_worker_is_killed(many, tmp_path, cluster):
     data, expected = many
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
-    with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
-        distributed.Client(cluster) as client,
-    ):
+    cluster.scale(2)
+    with cluster.get_client() as client:
+        client.wait_for_workers(2)
         pids = list(client.run(os.getpid).values())
         # Relative paths mean nothing in the workers' folder, so they cannot be reading the disk.
         command = (
@@ -262,3 +268,147 @@ def test_dask_gives_the_same_bytes_though_a_worker_is_killed(many, tmp_path):
         said = process.communicate(timeout=180)[1]
     assert process.returncode == 0, said
     assert results(tmp_path / "run") == expected
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler with no workers yet."""
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
+    with distributed.LocalCluster(n_workers=0, threads_per_worker=1, **options) as found:
+        yield found
+
+
+def poison():
+    """In a worker: die on Sky2, as if out of memory."""
+    import os
+
+    from darkworlds_cli.solver import Solver
+
+    solve = Solver.solve
+    Solver.solve = lambda self, sky, *rest: (
+        os._exit(9) if sky.id == "Sky2" else solve(self, sky, *rest)
+    )
+
+
+def test_on_dask_a_run_waits_for_workers_and_a_poisonous_sky_fails_alone(
+    cluster, simulated, tmp_path
+):
+    import distributed
+
+    class Poison(distributed.WorkerPlugin):
+        source = inspect.getsource(poison)
+
+        def setup(self, worker):
+            exec(f"{self.source}\npoison()", {})
+
+    with distributed.Client(cluster) as client:
+        client.register_plugin(Poison())
+    command = "subtract", simulated / "Test_Skies", "-o", tmp_path / "run"
+    process = launch(*command, "--scheduler", cluster.scheduler_address)
+    wait_until(lambda: cluster.scheduler.tasks or process.poll() is not None)
+    assert process.poll() is None
+    cluster.scale(2)
+    said = process.communicate(timeout=180)[1]
+    assert process.returncode == 1, said
+    skies = table(tmp_path / "run", "skies")
+    assert list(skies.status) == ["ok", "failed", "ok", "ok", "ok", "ok"]
+    assert "worker was killed" in skies.reason[1]
+    assert "5 already done" in darkworlds(*command).stderr
+
+
+def test_every_sky_is_checked_before_any_is_sampled(data, tmp_path, monkeypatch):
+    steps = []
+    for name in ("check", "solve"):
+        step = getattr(Solver, name)
+        monkeypatch.setattr(
+            Solver, name, lambda *a, name=name, step=step: steps.append(name) or step(*a)
+        )
+    darkworlds("run", data, "-c", "subtraction", "-o", tmp_path / "out")
+    assert steps == ["check"] * 18 + ["solve"] * 18
+
+
+def test_quiet_says_nothing_even_of_unconverged_skies_which_are_no_failure(simulated, tmp_path):
+    (tmp_path / "short.yaml").write_text(
+        "bayesian: {sampler: {steps: 8, max_steps: 8, min_ess: 1e6}}"
+    )
+    command = (
+        "infer",
+        simulated / "Test_Skies",
+        "-c",
+        tmp_path / "short.yaml",
+        "-o",
+        tmp_path / "run",
+    )
+    assert darkworlds(*command, "--quiet").output == ""
+    assert set(table(tmp_path / "run", "skies").status) == {"unconverged"}
+
+
+def test_a_pipe_among_the_skies_fails_alone(data, tmp_path):
+    os.mkfifo(data / "Test_Skies/p.csv")
+    process = launch("subtract", data / "Test_Skies", "-o", tmp_path / "run", "-j", 1)
+    assert "p.csv is a pipe" in process.communicate(timeout=60)[1]
+    assert list(table(tmp_path / "run", "skies").status).count("ok") == 6
+
+
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_without_flock_a_folder_is_still_locked_and_the_lock_is_named(
+    simulated, tmp_path, monkeypatch, code
+):
+    def no_flock(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr("fcntl.flock", no_flock)
+    command = "subtract", simulated / "Test_Skies", "-o", tmp_path
+    darkworlds(*command)
+    (tmp_path / ".lock-holder").write_text(f"{os.getpid()}\nanother-host\n")
+    lock = refused(*command).split()[-1]
+    Path(lock).unlink()
+    darkworlds(*command)
+
+
+@pytest.mark.parametrize("stream", [1, 2])
+def test_a_closed_standard_stream_is_no_fault(simulated, tmp_path, stream):
+    command = "subtract", simulated / "Test_Skies", "-o", tmp_path, "-j", 2
+    process = launch(*command, preexec_fn=lambda: os.close(stream))
+    assert "Traceback" not in "".join(process.communicate(timeout=60))
+    assert (process.returncode, len(table(tmp_path, "skies"))) == (0, 6)
+
+
+@pytest.mark.parametrize("delay", [0, 0.03, 0.15])
+def test_ctrl_c_while_workers_start_gives_one_line(many, tmp_path, delay):
+    process = launch("infer", many[0], "-o", tmp_path, "-j", 2, "-q")
+    children = psutil.Process(process.pid).children
+    wait_until(lambda: len(children()) > 2)  # two helpers, then the workers
+    time.sleep(delay)
+    os.killpg(process.pid, signal.SIGINT)
+    said = process.communicate(timeout=30)[1]
+    assert (process.returncode, said.count("\n")) == (130, 1), said
+
+
+def test_the_run_folder_holds_what_the_manual_says(simulated, tmp_path):
+    shutil.copy(simulated / "Test_Skies/Test_Sky3.csv", sky := tmp_path / "a b%.csv")
+    darkworlds("infer", sky, "--halos", "auto", "--seed", 5, "-o", tmp_path / "run")
+    files = {"run.yaml", "plan.json", "halos.csv", "skies.csv", "draws/a%20b%25.npz"}
+    assert set(snapshot(tmp_path / "run")) == files
+    settings = read_yaml(tmp_path / "run/run.yaml")
+    assert list(settings) == ["format", "versions", "config", "model"]
+    assert (settings["config"]["seed"], settings["versions"]["numpy"]) == (5, np.__version__)
+    assert json.loads((tmp_path / "run/plan.json").read_text())["a b%"][0] == "a b%.csv"
+    columns = (
+        "sky,status,galaxies,halos,p0,p1,p2,p3,expected_error,rhat,ess,steps,acceptance,reason"
+    )
+    assert ",".join(table(tmp_path / "run", "skies")) == columns
+
+    halos = table(tmp_path / "run", "halos")
+    assert halos.strength.is_monotonic_decreasing
+    with np.load(tmp_path / "run/draws/a%20b%25.npz", allow_pickle=False) as arrays:
+        assert set(arrays) == {"draws", "log_prob", "galaxies", "covered", "record.json"}
+        assert arrays["galaxies"].shape == (5, 300)
+        assert arrays["draws"].shape == (*arrays["log_prob"].shape, 3, 8)
+        assert json.loads(arrays["record.json"])["halos"][0]["x"] == pytest.approx(halos.x[0])
+        draws = arrays["draws"].reshape(-1, 3, 8)
+    matched = draws[np.isfinite(draws[..., 0]).sum(1) == len(halos), : len(halos)]
+    assert 0 < len(matched) < len(draws)
+    distances = np.hypot(matched[..., 0] - halos.x.to_numpy(), matched[..., 1] - halos.y.to_numpy())
+    np.testing.assert_allclose((distances < halos.r68.to_numpy()).mean(0), 0.68, atol=0.1)

@@ -9,7 +9,7 @@ from astropy.table import Table
 from astropy.wcs import WCS
 from hypothesis import given
 from hypothesis import strategies as st
-from support import complex_normal, complex_uniform, darkworlds, refused, sky_at, table
+from support import complex_normal, complex_uniform, darkworlds, refused, sky_at, snapshot, table
 
 from darkworlds_cli import api
 from darkworlds_cli.catalogues import projection
@@ -87,7 +87,8 @@ def test_the_projection_is_astropys(ra, dec, x, y):
 
 def test_a_cluster_is_found_blind_with_its_mass_map_and_regions(catalogue, tmp_path):
     path, run = saved(catalogue, tmp_path / "north.fits"), tmp_path / "run"
-    darkworlds("infer", path, "-c", "cluster", "--z-lens", 0.3, "--z-source", 1, "-o", run)
+    command = "infer", path, "-c", "cluster", "--z-lens", 0.3, "--z-source", 1, "-o", run
+    darkworlds(*command)
     (halo,) = table(run, "halos").itertuples()
     assert offset(halo) < halo.r95 < 20
     assert 5 < halo.significance < halo.snr
@@ -98,6 +99,11 @@ def test_a_cluster_is_found_blind_with_its_mass_map_and_regions(catalogue, tmp_p
     row, column = np.unravel_index(np.nanargmax(image), image.shape)
     assert WCS(header).pixel_to_world(column, row).separation(CENTRE).arcsec < 35
     assert f"point({halo.ra:.6f}"[:-1] in (run / "maps/north.reg").read_text()
+    whole = snapshot(run)
+    for name in ("maps/north.fits", "maps/north.reg"):
+        (run / name).write_bytes(whole[name][:50])
+        darkworlds(*command)
+        assert snapshot(run) == whole
     assert "does not fit a submission" in refused("submit", run, "-o", tmp_path / "s.csv")
     darkworlds("report", run, "--sky", "north", "-o", tmp_path / "north.pdf")
     darkworlds("report", run, "-o", tmp_path / "north.html")

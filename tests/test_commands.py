@@ -12,9 +12,8 @@ import pytest
 from click.testing import CliRunner
 from support import darkworlds, refused, snapshot, table
 
-from darkworlds_cli import api, cli
+from darkworlds_cli import cli
 from darkworlds_cli.jobs.evaluate import stratified_folds
-from darkworlds_cli.models import load_model
 from darkworlds_cli.solver import Solver
 
 
@@ -159,30 +158,6 @@ def test_one_sky_prints_the_posteriors_table(simulated, tmp_path, preset):
         assert ("Log marginal likelihood" in printed) == (preset == "two-stage")
 
 
-def test_no_command_replaces_a_users_files(data, tmp_path):
-    truth = data / "Training_halos.csv"
-    (data / "simulated.json").unlink()
-    (data / "halos.csv").write_text("mine")
-    (data / "submission.csv").write_text("mine")
-    before = snapshot(data)
-    assert "from something else" in refused("simulate", "-o", data)
-    assert "from something else" in refused(
-        "subtract", data / "Test_Skies", "-o", data, "--overwrite"
-    )
-    assert "from something else" in refused("run", data, "-o", data, "--overwrite")
-    assert "inputs" in refused("train", data / "Train_Skies", "--truth", truth, "-o", truth)
-    assert snapshot(data) == before
-
-
-def test_simulating_again_replaces_the_earlier_skies(data):
-    darkworlds("simulate", "-o", data, "--skies", 2, "--galaxies", 40)
-    assert sorted(path.name for path in data.rglob("*Sky*.csv")) == [
-        "Training_Sky1.csv",
-        "Training_Sky2.csv",
-    ]
-    assert len(api.read_sky(data / "Train_Skies/Training_Sky1.csv")) == 40
-
-
 def test_folds_are_stratified_and_shuffled():
     counts = np.repeat([1, 2, 3], 20)
     folds = stratified_folds(counts, 5, seed=1)
@@ -232,19 +207,6 @@ def test_evaluate_pairs_configs(simulated, brief):
     assert {"expected_F", "main_r68", "faint_r95", "log_likelihood"} <= set(given)
     assert hidden["count_accuracy"]["value"] < given["count_accuracy"]["value"] == 1
     assert "log loss" in darkworlds(*arguments).stdout
-
-
-def test_files_of_format_1_still_open(tmp_path):
-    run = Path(__file__).parent / "format-1"
-    darkworlds("submit", run, "-o", tmp_path / "submission.csv")
-    answers, halos = pd.read_csv(tmp_path / "submission.csv"), table(run / "train", "halos")
-    np.testing.assert_allclose(answers.pred_x1, halos[halos.halo == 1].x, atol=400)
-    for folder in (run, run / "subtraction"):
-        darkworlds("report", folder, "-o", tmp_path / "report.html")
-    assert load_model(run / "subtraction-model.yaml", "subtraction").neighbours == 7
-    assert load_model(run / "model.yaml", "bayesian").shapes.sigma == pytest.approx(
-        0.2124, abs=1e-3
-    )
 
 
 @pytest.mark.parametrize("command", cli.darkworlds.commands)

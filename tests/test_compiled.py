@@ -1,22 +1,24 @@
 """Where compiled code is kept, and when it is made again."""
 
+import os
 import shutil
 from pathlib import Path
 
 import pytest
+from support import launch
 
-from darkworlds_cli import compiled
+from darkworlds_cli import compile_cache, compiled
 
 
 @pytest.mark.parametrize("name", ["lensing/distributions.py", "lenses.py", "geometry/matching.py"])
 def test_an_edit_to_a_file_that_is_only_compiled_in_changes_the_cache(name, tmp_path, monkeypatch):
-    package = shutil.copytree(Path(compiled.__file__).parent, tmp_path / "package")
-    monkeypatch.setattr(compiled, "__file__", str(package / "compiled.py"))
+    package = shutil.copytree(Path(compile_cache.__file__).parent, tmp_path / "package")
+    monkeypatch.setattr(compile_cache, "__file__", str(package / "compile_cache.py"))
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    before = compiled.cache_folder.__wrapped__()
-    assert compiled.cache_folder.__wrapped__() == before
+    before = compile_cache.cache_folder.__wrapped__()
+    assert compile_cache.cache_folder.__wrapped__() == before
     (package / name).write_text((package / name).read_text("utf-8") + "\n", "utf-8")
-    assert compiled.cache_folder.__wrapped__() != before
+    assert compile_cache.cache_folder.__wrapped__() != before
 
 
 def test_with_no_home_the_cache_goes_to_a_private_temporary_folder(tmp_path, monkeypatch):
@@ -25,7 +27,41 @@ def test_with_no_home_the_cache_goes_to_a_private_temporary_folder(tmp_path, mon
     for name in ("XDG_CACHE_HOME", "NUMBA_CACHE_DIR"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    folder = compiled.cache_folder.__wrapped__()
+    folder = compile_cache.cache_folder.__wrapped__()
     assert (folder.parent, folder.stat().st_mode & 0o777) == (tmp_path, 0o700)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "file"))
-    assert compiled.cache_folder.__wrapped__() is None
+    assert compile_cache.cache_folder.__wrapped__() is None
+
+
+def test_the_cache_goes_to_the_first_writable_place(tmp_path, monkeypatch):
+    places = {"NUMBA_CACHE_DIR": "numba", "XDG_CACHE_HOME": "xdg", "HOME": "home"}
+    for variable, name in places.items():
+        monkeypatch.setenv(variable, str(tmp_path / name))
+    for variable, name in places.items():
+        assert compile_cache.cache_folder.__wrapped__().is_relative_to(tmp_path / name)
+        monkeypatch.delenv(variable)
+
+
+def subtract(simulated, tmp_path, *options, **environment):
+    """What a command of its own says, with a cache of its own."""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")} | environment
+    command = "subtract", simulated / "Test_Skies", "-o", tmp_path / "run", "--overwrite"
+    process = launch(*command, *options, env=environment)
+    said = process.communicate()[1]
+    assert process.returncode == 0, said
+    return said
+
+
+def test_a_cut_cache_and_another_processor_are_compiled_for_once(simulated, tmp_path):
+    assert "Compiling" in subtract(simulated, tmp_path)
+    for pattern, keep in (("*.nbc", 100), ("*.nbi", 0)):
+        for path in tmp_path.rglob(pattern):
+            path.write_bytes(path.read_bytes()[:keep])
+        assert "Compiling" in subtract(simulated, tmp_path)
+    assert "Compiling" in subtract(simulated, tmp_path, NUMBA_CPU_NAME="generic")
+    assert "Compiling" not in subtract(simulated, tmp_path)
+
+
+def test_with_no_cache_at_all_a_process_compiles_for_itself(monkeypatch):
+    monkeypatch.setattr(compiled, "cache_folder", lambda: None)
+    assert compiled.entry(lambda x: x + 1)(1) == 2

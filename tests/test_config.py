@@ -1,10 +1,15 @@
-import pytest
+import json
 
-from darkworlds_cli.config import load_config
+import pytest
+from support import darkworlds, table
+
+from darkworlds_cli import api
+from darkworlds_cli.config import load_config, load_config_and_model
 from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats.yaml_files import read_yaml
 from darkworlds_cli.methods import METHODS
 from darkworlds_cli.models import load_model
-from darkworlds_cli.presets import PRESETS
+from darkworlds_cli.presets import MODELS, PRESETS
 from darkworlds_cli.solver import Solver
 
 
@@ -17,6 +22,7 @@ def written(tmp_path, text):
 def test_a_copy_of_a_preset_is_that_preset(path, tmp_path):
     copy = written(tmp_path, "\ufeff" + path.read_text("utf-8").replace("\n", "\r\n"))
     assert Solver.of(load_config(copy)) == Solver.of(load_config(path.stem))
+    assert load_config_and_model(copy)[1] is None  # so `run` trains, as it does for the preset
 
 
 def test_changing_method_is_all_it_takes(tmp_path):
@@ -74,7 +80,72 @@ def test_bad_models_are_refused(tmp_path):
         text.replace("low: 0.1,", "low: 2,"): "main.mass: low must be below high",
         text.replace("method: bayesian", "method: subtraction"): "is a subtraction model",
         "seed: 1": "not a model file",
+        text.replace("format: 1", ""): "start it with `format: 1`$",
+        text.replace("sigma: 0.213,", ""): "shapes: sigma is missing",
     }
     for content, message in cases.items():
         with pytest.raises(InputError, match=message):
             load_model(written(tmp_path, content), "bayesian")
+    quoted = written(tmp_path, text.replace("format: 1", "format: '1'"))
+    assert load_model(quoted, "bayesian") == load_model("bayesian-start", "bayesian")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cosmology: {z_lens: 0.3}",
+        "input: {where: nonsense}",
+        "bayesian: {sampler: {steps: 9999}}",
+        "input: 3",
+    ],
+)
+def test_keys_are_listed_only_when_a_key_is_the_trouble(tmp_path, text):
+    with pytest.raises(InputError) as raised:
+        load_config(written(tmp_path, text))
+    assert not any(key in str(raised.value) for key in ("hubble", "flip_e1", "ensembles"))
+
+
+def test_run_and_evaluate_use_a_configs_model(simulated, tmp_path):
+    configs = []
+    for name in ("salimans", MODELS / "bayesian-start.yaml"):
+        configs += "-c", tmp_path / f"{len(configs)}.yaml"
+        configs[-1].write_text(f"bayesian: {{model: {name}, effort: quick}}")
+    truth = "--truth", simulated / "Training_halos.csv", "--only", "given"
+    found = json.loads(darkworlds("evaluate", simulated, *truth, *configs, "--json").stdout)
+    assert found["folds"] is None
+    assert found["results"][0]["fixed_model"] == "salimans"
+    assert (
+        found["results"][0]["log_likelihood"]["value"]
+        < found["results"][1]["log_likelihood"]["value"]
+    )
+
+    for options, used in (((), "salimans"), (("--model", "two-stage"), "two-stage")):
+        said = darkworlds("run", simulated, *configs[:2], *options, "-o", tmp_path / used).stderr
+        assert "Training on" not in said
+        assert load_model(tmp_path / used / "model.yaml", "bayesian") == load_model(
+            used, "bayesian"
+        )
+        assert read_yaml(tmp_path / used / "test/run.yaml")["config"]["bayesian"]["model"] == used
+
+
+def test_evaluate_reads_the_skies_as_each_config_says(simulated, tmp_path):
+    flipped = written(tmp_path, "method: subtraction\ninput: {flip_e1: true}")
+    options = "--truth", simulated / "Training_halos.csv", "--model", "subtraction", "--json"
+    printed = darkworlds("evaluate", simulated, *options, "-c", "subtraction", "-c", flipped).stdout
+    right, _, wrong, _ = (row["main_median"]["value"] for row in json.loads(printed)["results"])
+    assert wrong > 3 * right
+
+
+def test_a_finder_follows_its_configs_input_section(simulated, tmp_path):
+    config = written(tmp_path, "method: subtraction\ninput: {flip_e1: true, where: x > 500}")
+    path, finder = simulated / "Train_Skies/Training_Sky1.csv", api.Finder(config)
+    darkworlds("subtract", path, "-c", config, "-o", tmp_path / "run")
+    expected = table(tmp_path / "run", "halos").x[0]
+    for sky in (api.read_sky(path), finder.read_sky(path), api.read_sky(path, flip_e1=True)):
+        assert finder.locate(sky, 1).halos[0].x == pytest.approx(expected)
+    assert finder.locate(api.read_sky(path, flip_e1=False), 1).halos[0].x != pytest.approx(expected)
+
+    edited = api.read_sky(path)
+    edited.e[:5] = 0
+    with pytest.raises(InputError, match="this Finder's read_sky"):
+        finder.locate(edited, 1)

@@ -1,6 +1,8 @@
 """Files as people really save them, and the messages for those that are wrong."""
 
 import gzip
+import io
+import warnings
 import zipfile
 
 import numpy as np
@@ -122,6 +124,8 @@ def test_a_bad_sky_names_the_place(text, message):
         (TRUTH.replace("NA,2", "NA,2.5"), "line 3: numberHalos is 2.5"),
         (TRUTH.replace("NA,2", "NA,3"), "line 3: numberHalos is 3"),
         (TRUTH.replace("NA,2", ",2"), "line 3: the sky's id is empty"),
+        (TRUTH.replace("30,10,", "30,-50000,"), "line 3: .* not all in the field"),
+        (TRUTH.replace("30,10,", "30,50000,"), "line 3: .* not all in the field"),
         (TRUTH.replace("65.5", "nan"), "line 3: halo_x2"),
     ],
 )
@@ -137,7 +141,7 @@ def test_other_encodings_and_broken_archives_are_named(tmp_path):
         parse_sky("a.csv.gz", gzip.compress(SKY.encode())[:-9], CONFIG)
     (tmp_path / "a.zip").write_text("no zip")
     with pytest.raises(InputError, match="as a zip"):
-        find_inputs([tmp_path / "a.zip"])
+        find_inputs([tmp_path / "a.zip"], CONFIG)
 
 
 @given(
@@ -169,7 +173,7 @@ def test_a_nested_zip_with_clutter_and_gzip(tmp_path):
         archive.writestr("__MACOSX/data/._Training_Sky1.csv", "junk")
         archive.writestr("data/README.txt", "words")
         archive.writestr("data/Training_halos.csv", TRUTH.replace("NA", "Sky10"))
-    inputs = find_inputs([tmp_path / "data.zip"])
+    inputs = find_inputs([tmp_path / "data.zip"], CONFIG)
     assert ([sky_id(sky.name) for sky in inputs.skies], inputs.counts) == (
         ["Sky1", "Sky10"],
         [1, 2],
@@ -190,23 +194,81 @@ def test_limits_are_refused(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.csv", bytes(2**21))
     with pytest.raises(InputError, match="unpacked, is over the limit"):
-        find_inputs([tmp_path / "bomb.zip"])
+        find_inputs([tmp_path / "bomb.zip"], CONFIG)
 
 
-def test_a_failed_write_leaves_the_old_file(tmp_path):
-    def lines():
-        yield "half"
+def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
+    def write_half(path, data):
+        path.write_text("ha")
         raise OSError(28, "No space left on device")
 
     files.write_file(tmp_path / "a.csv", "whole")
+    monkeypatch.setattr("pathlib.Path.write_bytes", write_half)
     with pytest.raises(OSError, match=r"a\.csv"):
-        files.write_file(tmp_path / "a.csv", lines())
+        files.write_file(tmp_path / "a.csv", "half")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a.csv", "whole")]
 
 
-def test_writing_through_a_link_keeps_the_link(tmp_path):
-    (tmp_path / "real.csv").write_text("old")
-    (tmp_path / "link.csv").symlink_to("real.csv")
-    files.write_file(tmp_path / "link.csv", "new")
-    assert (tmp_path / "link.csv").is_symlink()
-    assert (tmp_path / "real.csv").read_text() == "new"
+def zipped(members, **options):
+    stream = io.BytesIO()
+    with (
+        warnings.catch_warnings(action="ignore"),
+        zipfile.ZipFile(stream, "w", **options) as archive,
+    ):
+        for name, content in members:
+            archive.writestr(name, content)
+    return stream.getvalue()
+
+
+def ids_in(path):
+    return [sky_id(sky.name) for sky in find_inputs([path], CONFIG).skies]
+
+
+def test_no_sky_in_a_zip_vanishes(tmp_path):
+    path = tmp_path / "skies.zip"
+    path.write_bytes(zipped([("a.csv", SKY), ("a.csv", SKY)]))
+    with pytest.raises(InputError, match="two files hold a"):
+        ids_in(path)
+    nested = zipped([("0.csv", SKY)])
+    for depth in range(1, sources.MAX_ZIP_DEPTH):
+        nested = zipped([(f"../{depth}.csv", SKY), ("more.zip", nested)])
+    path.write_bytes(nested)
+    assert ids_in(path) == list("01234")
+    path.write_bytes(zipped([("more.zip", nested)]))
+    with pytest.raises(InputError, match="limit of 5 zips deep"):
+        ids_in(path)
+
+
+def test_a_zip_beside_its_folder_must_be_all_unpacked(tmp_path):
+    (tmp_path / "skies.zip").write_bytes(zipped([("a.csv", SKY), ("b.csv", SKY)]))
+    (tmp_path / "skies").mkdir()
+    (tmp_path / "skies/a.csv").write_text(SKY)
+    with pytest.raises(InputError, match="holds b, which the folder"):
+        ids_in(tmp_path)
+    (tmp_path / "skies/b.csv").write_text(SKY)
+    assert ids_in(tmp_path) == ["a", "b"]
+
+
+def test_a_file_is_passed_over_for_its_contents_and_not_its_name(tmp_path):
+    for name in ("cluster_benchmark.csv", "readme_field.csv", "submission.csv", "halos.csv"):
+        (tmp_path / name).write_text(SKY)
+    others = {"Random_Benchmark.csv": SUBMISSION, "README.txt": "words", "run.yaml": "seed: 2"}
+    for name, text in others.items():
+        (tmp_path / name).write_text(text)
+    assert ids_in(tmp_path) == ["cluster_benchmark", "halos", "readme_field", "submission"]
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_LZMA, zipfile.ZIP_BZIP2, zipfile.ZIP_DEFLATED])
+def test_a_corrupt_member_is_named(tmp_path, method):
+    data = bytearray(zipped([("a.csv", SKY * 50)], compression=method))
+    data[45:65] = bytes(range(200, 220))
+    (tmp_path / "a.zip").write_bytes(data)
+    with pytest.raises(InputError, match=r"cannot unpack .*a\.csv"):
+        find_inputs([tmp_path / "a.zip"], CONFIG).skies[0].read()
+
+
+def test_a_truth_may_have_a_larger_field_but_must_lie_in_a_known_one():
+    wide = source(TRUTH.replace("10.5", "8000"))
+    assert labels.read_truth(wide)["Sky1"].positions[0] == 8000 + 20.25j
+    with pytest.raises(InputError, match=r"line 2: .* not all in the field"):
+        labels.read_truth(wide, 4200)

@@ -31,12 +31,12 @@ def test_it_finds_main_halos_and_keeps_to_the_count(name):
 def test_its_answer_survives_a_record(name, tmp_path):
     sky = labelled_skies(1, seed=21)[0][0]
     answer = api.Finder(name).locate(sky)
-    content = records.encode(sky, answer, "fingerprint")[1]
+    content = records.encode(sky, answer, "fingerprint", {})[1]
     (tmp_path / "sky.npz").write_bytes(content)
     text, arrays = records.read(tmp_path / "sky.npz", *records.ALL_ARRAYS)
     saved = records.Saved(records.parse(text), arrays).answer()
     assert (saved.halos, saved.count_probabilities) == (answer.halos, answer.count_probabilities)
-    assert records.encode(sky, saved, "fingerprint")[1] == content
+    assert records.encode(sky, saved, "fingerprint", {})[1] == content
 
 
 def test_the_command_line_and_the_api_agree(name, simulated, tmp_path):

@@ -1,12 +1,14 @@
 """Worker processes on this machine, through joblib."""
 
 import contextlib
+import itertools
+import multiprocessing
 import os
 import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -30,6 +32,9 @@ class LocalPool:
     tries_alone: int = 3
 
     def run(self, function: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
+        if self.size == 1:
+            yield from itertools.starmap(function, calls)
+            return
         parallel = joblib.Parallel(
             self.size,
             return_as="generator_unordered",
@@ -37,14 +42,43 @@ class LocalPool:
             pre_dispatch="3*n_jobs",
             max_nbytes=None,
         )
-        with contextlib.suppress(BrokenExecutor):
-            results = parallel(joblib.delayed(function)(*call) for call in calls)
-            try:
-                for result in results:  # noqa: UP028
-                    yield result
-            finally:
-                with warnings.catch_warnings(action="ignore"):  # that tasks were cancelled
-                    results.close()
+        with contextlib.suppress(BrokenExecutor), contextlib.ExitStack() as stack:
+            with _signals_held():
+                results = parallel(joblib.delayed(function)(*call) for call in calls)
+                stack.callback(_cancel, results)
+            for result in results:  # noqa: UP028
+                yield result
+
+
+def _cancel(results: Generator[Any, None, None]) -> None:
+    with warnings.catch_warnings(action="ignore"):  # that tasks were cancelled
+        results.close()
+
+
+@contextlib.contextmanager
+def _signals_held() -> Iterator[None]:
+    """Put off Ctrl-C and SIGTERM while workers are started.
+
+    A worker that is interrupted while it loads, or whose parent is, prints a traceback. So the
+    workers inherit a blocked SIGINT, and this process answers either signal afterwards.
+    """
+    if threading.current_thread() is not threading.main_thread() or os.name != "posix":
+        yield
+        return
+    # The first lock starts a helper process, and that unblocks signals, so have it done with.
+    multiprocessing.get_context("spawn").Lock()
+    held: list[int] = []
+    stops = [stop for stop in (signal.SIGINT, signal.SIGTERM) if callable(signal.getsignal(stop))]
+    handlers = {stop: signal.signal(stop, lambda number, _: held.append(number)) for stop in stops}
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
+        if held:
+            signal.raise_signal(held[0])
 
 
 @contextlib.contextmanager

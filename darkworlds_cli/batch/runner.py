@@ -1,24 +1,31 @@
-"""The batch runner behind `infer` and `subtract`: plan, check, solve what is missing, tabulate."""
+"""The batch runner: review the folder, check the skies, solve what is missing, and tabulate.
 
+Whatever can be refused is refused before `Batch.begin`, which makes the first change.
+"""
+
+import contextlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from darkworlds_cli.answer import Answer
 from darkworlds_cli.batch import tasks
 from darkworlds_cli.batch.progress import SILENT, Progress
-from darkworlds_cli.batch.workers import workers
+from darkworlds_cli.batch.workers import Workers, workers
 from darkworlds_cli.competition.names import sky_id
-from darkworlds_cli.errors import Failure, InputError
+from darkworlds_cli.errors import Failure, InputError, changing_files, some
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.runs import records
-from darkworlds_cli.runs.folder import TABLES, Planned, RunFolder
-from darkworlds_cli.runs.identity import digest, identity
+from darkworlds_cli.runs.earlier import EarlierRun
+from darkworlds_cli.runs.folder import Plan, Planned, RunFolder
+from darkworlds_cli.runs.identity import Fingerprints
 from darkworlds_cli.runs.lock import locked
-from darkworlds_cli.runs.tables import Outcomes, write_tables
+from darkworlds_cli.runs.tables import Outcomes, table_texts
 from darkworlds_cli.solver import Solver
 
 _FAILURES_SHOWN = 10
+_NOTES_SHOWN = 20  # skies
 _HEAVY_BYTES = 200_000
 
 
@@ -27,26 +34,7 @@ class Inputs:
     skies: list[Source]
     counts: Sequence[int | None]  # None is to be inferred
     origin: str  # where the counts came from, in words
-
-
-@dataclass(frozen=True)
-class BatchResult:
-    """How a run stands at its end."""
-
-    folder: RunFolder
-    outcomes: Outcomes
-
-    @property
-    def failed(self) -> list[str]:
-        return [sky for sky, outcome in self.outcomes.items() if isinstance(outcome, Failure)]
-
-    @property
-    def unconverged(self) -> list[str]:
-        return [
-            sky
-            for sky, outcome in self.outcomes.items()
-            if isinstance(outcome, str) and not records.parse(outcome).facts.get("converged", True)
-        ]
+    asks_to_infer: bool = False  # the user did, so it is not just that no count was found
 
 
 def run_batch(
@@ -56,141 +44,181 @@ def run_batch(
     overwrite: bool = False,
     scheduler: str | None = None,
     progress: Progress = SILENT,
-    before_change: Callable[[], None] = lambda: None,
-) -> BatchResult:
-    """Solve the skies that `output` lacks. `before_change` can remove what would go stale."""
+) -> "Batch":
+    """Solve the skies that `output` lacks."""
     with locked(output):
-        folder = RunFolder(output)
-        folder.check(solver, overwrite)
-        runner = _Runner(inputs, solver, folder, progress)
-        if not overwrite:
-            runner.recall()
-        pending = runner.pending()
-        total = len(runner.plan)
-        done = f", {total - len(pending):,} already done" * (len(pending) < total)
-        progress.say(
-            f"{total:,} {'sky' if total == 1 else 'skies'}{done}; halo counts: {inputs.origin}"
-        )
-        if runner.is_finished():
-            return BatchResult(folder, runner.outcomes)
-
-        with workers(solver.config.jobs, scheduler, len(pending)) as pool:
-            if pending and scheduler is None:
-                solver.compile(progress.say)
-            started = time.monotonic()
-            checks = pool.map(tasks.check, pending, runner.task, runner.heavy)
-            for sky, notes in progress.track(checks, len(pending), "Checking"):
-                runner.checked(sky, notes)
-            runner.report_bad_input()
-            before_change()
-            if overwrite:
-                folder.reset()
-            folder.begin(solver, runner.plan)
-            for sky in runner.stale:
-                folder.forget(sky)
-            runner.report_failures()
-            pending = runner.pending()
-            results = pool.map(tasks.solve, pending, runner.task, runner.heavy)
-            for sky, result in progress.track(results, len(pending), "Solving"):
-                runner.solved(sky, result)
-        outcomes = {sky: runner.outcomes[sky] for sky in runner.plan}
-        write_tables(output, outcomes)
-        if pending:
-            progress.say(f"Solved {len(pending):,} in {time.monotonic() - started:.1f} s")
-        return BatchResult(folder, outcomes)
+        batch = Batch(inputs, solver, RunFolder(output), overwrite, progress)
+        batch.refuse_surprises()
+        with ready_workers(solver, scheduler, len(batch.pending), progress) as pool:
+            batch.check(pool)
+            with changing_files():
+                batch.begin()
+                batch.solve(pool)
+        return batch
 
 
-class _Runner:
-    """Each sky's state during a run."""
+@contextlib.contextmanager
+def ready_workers(
+    solver: Solver, scheduler: str | None, skies: int, progress: Progress
+) -> Iterator[Workers]:
+    if skies and scheduler is None:
+        solver.compile(progress.say)
+    with workers(solver.config.jobs, scheduler, skies) as pool:
+        yield pool
 
-    def __init__(self, inputs: Inputs, solver: Solver, folder: RunFolder, progress: Progress):
-        self.solver, self.folder, self.progress = solver, folder, progress
-        self.sources = {
-            sky_id(sky.name): (sky, n) for sky, n in zip(inputs.skies, inputs.counts, strict=True)
-        }
-        self.settings = digest(identity(solver))
-        self.summarise = len(self.sources) == 1
-        self.outcomes: Outcomes = {}
-        self.plan: dict[str, Planned] = {}
-        self.stale: list[str] = []
-        self.heavy, self._failures = False, 0
-        for sky, (source, count) in self.sources.items():
+
+class Batch:
+    """One set of skies on its way into one run folder, whose lock the caller holds."""
+
+    def __init__(
+        self, inputs: Inputs, solver: Solver, folder: RunFolder, overwrite: bool, progress: Progress
+    ) -> None:
+        folder.check_usable()
+        self.folder, self._inputs, self._progress = folder, inputs, progress
+        self._earlier = EarlierRun(folder) if folder.exists and not overwrite else None
+        pairs = zip(inputs.skies, inputs.counts, strict=True)
+        self._skies = {sky_id(source.name): (source, count) for source, count in pairs}
+        self._summarise = len(self._skies) == 1
+        self._failures: dict[str, Failure] = {}
+        self._failures_shown = 0
+        self.plan_for(solver)
+
+    def plan_for(self, solver: Solver) -> None:
+        """Fingerprint every sky, and take up the saved results that are still current."""
+        self._solver, self._fingerprints = solver, Fingerprints(solver)
+        self.plan: Plan = {}
+        self._done: dict[str, str] = {}  # each one's record, as JSON
+        self._stale: list[str] = []
+        self._lost_counts: list[str] = []
+        self._is_heavy = self._has_same_settings = False
+        for sky, (source, count) in self._skies.items():
             try:
                 data = source.read()
             except InputError as error:
-                data, self.outcomes[sky] = b"", Failure(str(error), is_bad_input=True)
-            self.heavy |= len(data) > _HEAVY_BYTES
-            self.plan[sky] = Planned(Path(source.name).name, self._fingerprint(data, count))
+                data, self._failures[sky] = b"", Failure(str(error), is_bad_input=True)
+            self._is_heavy |= len(data) > _HEAVY_BYTES
+            self.plan[sky] = Planned(Path(source.name).name, self._fingerprints.of(data, count))
+            if self._earlier and sky not in self._failures:
+                self._recall(self._earlier, sky, data, count)
 
-    def _fingerprint(self, data: bytes, count: int | None) -> str:
-        return digest(data, self.solver.config.counts if count is None else count, self.settings)
+    def _recall(self, earlier: EarlierRun, sky: str, data: bytes, count: int | None) -> None:
+        if (text := earlier.record(sky)) is None:
+            self._has_same_settings |= earlier.plan.get(sky) == self.plan[sky]
+            self._stale.append(sky)
+            return
+        record = records.parse(text)
+        if record.fingerprint != self.plan[sky].fingerprint:
+            self._stale.append(sky)
+            if count is None and earlier.was_given_a_count(
+                data, record.fingerprint, self._fingerprints
+            ):
+                self._lost_counts.append(sky)
+            return
+        self._has_same_settings = True
+        answer = records.Saved(record).answer()
+        wants_summary = self._summarise and answer.halos and answer.diagnostics
+        if bool(answer.summary) == bool(wants_summary) and self.folder.has_maps(sky, record):
+            self._done[sky] = text
 
-    def recall(self) -> None:
-        """Take up the saved results that are still current."""
-        for sky in self.pending() if self.folder.exists else []:
-            if saved := records.read(self.folder.record_path(sky), verify=True):
-                record = records.parse(saved[0])
-                answer = records.Saved(record).answer()
-                could_summarise = self.summarise and answer.halos and answer.diagnostics
-                lacks_summary = could_summarise and not answer.summary
-                if record.fingerprint != self.plan[sky].fingerprint:
-                    self.stale.append(sky)
-                elif not lacks_summary:
-                    self.outcomes[sky] = saved[0]
+    def refuse_surprises(
+        self, needs_every_sky: bool = False, model_may_differ: bool = False
+    ) -> None:
+        """Refuse to turn the earlier run into another job."""
+        if self._earlier is None:
+            return
+        self._earlier.refuse_lost_skies(self.plan, needs_every_sky)
+        if self._lost_counts and not self._inputs.asks_to_infer:
+            skies = some(self._lost_counts, 3)
+            raise InputError(
+                f"{self.folder.path} holds a run in which the counts of {skies} "
+                "were given, and now none is found. Put the counts file back, or give --halos auto "
+                "to infer them, or --overwrite to start again"
+            )
+        if not self._has_same_settings:  # which the fingerprints show, even if run.yaml is damaged
+            self._earlier.refuse_other_settings(self._solver, model_may_differ)
 
+    @property
     def pending(self) -> list[str]:
-        return [sky for sky in self.plan if sky not in self.outcomes]
+        return [sky for sky in self.plan if sky not in self._done and sky not in self._failures]
 
-    def is_finished(self) -> bool:
-        first = self.outcomes.get(next(iter(self.plan)))
-        has_rounds = isinstance(first, str) and "rounds" in records.parse(first).tables
-        tables = TABLES if has_rounds else TABLES[:2]
-        return (
-            all(isinstance(self.outcomes.get(sky), str) for sky in self.plan)
-            and all((self.folder.path / name).exists() for name in tables)
-            and self.folder.plan() == self.plan
-        )
+    @property
+    def will_change(self) -> bool:
+        return bool(self.pending) or self._earlier is None or self._earlier.plan != self.plan
 
-    def task(self, sky: str) -> tasks.Task:
-        source, count = self.sources[sky]
+    def check(self, pool: Workers) -> None:
+        """Find the bad skies before any is sampled, and refuse a set that has no other."""
+        pending, total = self.pending, len(self.plan)
+        skies = "1 sky" if total == 1 else f"{total:,} skies"
+        if self._done:
+            skies += f", {len(self._done):,} already done"
+        self._progress.say(f"{skies}; halo counts: {self._inputs.origin}")
+        checks = pool.map(tasks.check, pending, self._task, self._is_heavy)
+        for sky, notes in self._progress.track(checks, len(pending), "Checking"):
+            if isinstance(notes, Failure):
+                self._failures[sky] = notes
+            elif total <= _NOTES_SHOWN:
+                for note in notes:
+                    self._progress.say(f"{sky}: {note}")
+        if len(self._failures) == total and all(f.is_bad_input for f in self._failures.values()):
+            reason = self._failures[next(iter(self.plan))].reason
+            raise InputError(reason if total == 1 else f"{reason} (all {total:,} skies failed)")
+
+    def begin(self) -> None:
+        """Remove what is out of date, and write down the new plan."""
+        folder = self.folder
+        folder.tidy()
+        if self._earlier is None:
+            folder.clear()
+        elif self.will_change:
+            folder.remove_tables()
+            for sky in {*self._stale, *self._earlier.plan.keys() - self.plan.keys()}:
+                folder.forget(sky)
+        folder.begin(self._solver, self.plan, has_work=bool(self.pending))
+        for sky in self.failed:
+            self._fail(sky, self._failures[sky])
+
+    def solve(self, pool: Workers) -> None:
+        pending, started = self.pending, time.monotonic()
+        results = pool.map(tasks.solve, pending, self._task, self._is_heavy)
+        for sky, result in self._progress.track(results, len(pending), "Solving"):
+            if isinstance(result, Failure):
+                self._fail(sky, result)
+            else:
+                self.folder.save(sky, result.file, result.maps)
+                self._done[sky] = result.record
+        self.folder.finish(table_texts(self.outcomes))
+        if pending:
+            self._progress.say(f"Solved {len(pending):,} in {time.monotonic() - started:.1f} s")
+
+    @property
+    def outcomes(self) -> Outcomes:
+        return {sky: self._failures.get(sky) or self._done[sky] for sky in self.plan}
+
+    @property
+    def failed(self) -> list[str]:
+        return [sky for sky in self.plan if sky in self._failures]
+
+    def answers(self) -> Iterator[tuple[str, Answer]]:
+        """Of the solved skies, without their draws."""
+        for sky in self.plan:
+            if sky in self._done:
+                yield sky, records.Saved(records.parse(self._done[sky])).answer()
+
+    def _task(self, sky: str) -> tasks.Task:
+        source, count = self._skies[sky]
         data, fingerprint = source.read(), self.plan[sky].fingerprint
-        if self._fingerprint(data, count) != fingerprint:
+        if self._fingerprints.of(data, count) != fingerprint:
             raise InputError(f"{source.name} changed during the run; run the command again")
-        return tasks.Task(source.name, data, count, fingerprint, self.solver, self.summarise)
-
-    def checked(self, sky: str, notes: tuple[str, ...] | Failure) -> None:
-        if isinstance(notes, Failure):
-            self.outcomes[sky] = notes
-        elif len(self.plan) <= 20:
-            for note in notes:
-                self.progress.say(f"{sky}: {note}")
-
-    def report_bad_input(self) -> None:
-        failed = {s: o for s in self.plan if isinstance(o := self.outcomes.get(s), Failure)}
-        if len(failed) == len(self.plan) and all(f.is_bad_input for f in failed.values()):
-            others = f" (all {len(failed):,} skies failed)" * (len(failed) > 1)
-            raise InputError(next(iter(failed.values())).reason + others)
-
-    def report_failures(self) -> None:
-        for sky, outcome in self.outcomes.items():
-            if isinstance(outcome, Failure):
-                self._fail(sky, outcome)
-
-    def solved(self, sky: str, result: tasks.Solved | Failure) -> None:
-        if isinstance(result, Failure):
-            self._fail(sky, result)
-        else:
-            self.folder.save(sky, result.file, result.maps)
-            self.outcomes[sky] = result.record
+        return tasks.Task(source.name, data, count, fingerprint, self._solver, self._summarise)
 
     def _fail(self, sky: str, failure: Failure) -> None:
-        self.outcomes[sky], said = failure, failure.reason
+        self._failures[sky], said = failure, failure.reason
         if failure.traceback:
             file = self.folder.save_traceback(sky, failure.traceback)
-            self.outcomes[sky] = Failure(f"{said}; the traceback is in {file}")
+            self._failures[sky] = Failure(f"{said}; the traceback is in {file}")
             said += (
                 f". This is a fault in darkworlds; the traceback is in {self.folder.path / file}"
             )
-        self._failures += 1
-        if self._failures <= _FAILURES_SHOWN:
-            self.progress.warn(f"{sky} failed: {said}")
+        self._failures_shown += 1
+        if self._failures_shown <= _FAILURES_SHOWN:
+            self._progress.warn(f"{sky} failed: {said}")

@@ -34,4 +34,4 @@ def solve(task: Task) -> Solved:
     sky = parse_sky(task.file, task.data, config)
     sky, answer = task.solver.solve(sky, task.halos, task.summarise)
     maps = kind_of(sky, config).map_files(sky, answer)
-    return Solved(*records.encode(sky, answer, task.fingerprint), maps)
+    return Solved(*records.encode(sky, answer, task.fingerprint, maps), maps)

@@ -1,5 +1,7 @@
 """`evaluate`."""
 
+import dataclasses
+import functools
 import json
 from pathlib import Path
 from typing import Any
@@ -67,13 +69,20 @@ def evaluate(
         -c bayesian -c subtraction
     """
     from darkworlds_cli.batch.progress import Progress
+    from darkworlds_cli.formats.sources import Source
     from darkworlds_cli.jobs import evaluate as job
     from darkworlds_cli.jobs.inputs import find_labelled
 
-    configs = [(name, options.configured(name, flags)) for name in config]
-    labelled = find_labelled(skies, truth, configs[0][1])
+    labels = Source.of(truth)
+    labels = dataclasses.replace(labels, read=functools.cache(labels.read))  # it may be a pipe
+    entries, readings = [], {}
+    for name in config:
+        settings, own_model = options.configured(name, flags)
+        if settings.input not in readings:
+            readings[settings.input] = find_labelled(skies, labels, settings)
+        entries.append(job.Entry(name, settings, readings[settings.input], model or own_model))
     modes = [only] if only else ["given", "hidden"]
-    results = job.evaluate(labelled, configs, folds, seeds, modes, model, Progress(quiet))
+    results = job.evaluate(entries, folds, seeds, modes, Progress(quiet))
     if as_json:
         click.echo(json.dumps(results, indent=2))
     else:
@@ -81,11 +90,14 @@ def evaluate(
 
 
 def _print(results: Row) -> None:
-    scheme = f"{results['folds']}-fold cross-validation" if results["folds"] else "One fixed model"
+    scheme = f"{results['folds']}-fold cross-validation" if results["folds"] else "No training,"
     click.echo(
         f"{scheme} on {results['skies']} skies, mean of {results['seeds']} seed(s), "
         "with 95% bootstrap intervals"
     )
+    for config, model in {row["config"]: row["fixed_model"] for row in results["results"]}.items():
+        if model:
+            click.echo(f"{config} uses the model {model} as it is, with no cross-validation")
     main, trust = [], []
     for result in sorted(results["results"], key=lambda row: row["counts"]):
         name = {"config": result["config"], "counts": result["counts"]}

@@ -74,20 +74,16 @@ def _locate(
     from darkworlds_cli.batch.runner import run_batch
     from darkworlds_cli.jobs.inputs import find_inputs
     from darkworlds_cli.methods import METHODS
-    from darkworlds_cli.runs import records
     from darkworlds_cli.solver import Solver
 
-    settings = options.configured(config, flags)
+    settings, _ = options.configured(config, flags)
     if (suited := METHODS[settings.method].command) != command:
         raise InputError(f"{config} is a {settings.method} config; use `darkworlds {suited}`")
-    inputs, solver = find_inputs(skies, counts, halos), Solver.of(settings, model)
+    inputs, solver = find_inputs(skies, settings, counts, halos), Solver.of(settings, model)
     batch = run_batch(inputs, solver, output, overwrite, scheduler, Progress(quiet))
-    if (
-        len(batch.outcomes) == 1
-        and isinstance(text := next(iter(batch.outcomes.values())), str)
-        and not quiet
-    ):
-        printing.answer(records.Saved(records.parse(text)).answer())
+    if len(batch.plan) == 1 and not quiet:
+        for _, answer in batch.answers():
+            printing.answer(answer)
     printing.batch(batch, quiet)
     if batch.failed:
         raise SystemExit(1)

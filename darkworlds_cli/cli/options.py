@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.shell_completion import CompletionItem
 
-from darkworlds_cli.errors import InputError
 from darkworlds_cli.presets import PRESETS, shipped
 
 if TYPE_CHECKING:
@@ -24,20 +23,11 @@ _KEYS |= {
 }
 
 
-def configured(name: str, flags: dict[str, Any]) -> "Config":
-    from darkworlds_cli.config import load_config
+def configured(name: str, flags: dict[str, Any]) -> tuple["Config", str | None]:
+    """The config with the flags laid over it, and the model that it asks for, if any."""
+    from darkworlds_cli.config import load_config_and_model
 
-    return load_config(name, {_KEYS[flag]: value for flag, value in flags.items()})
-
-
-def protect(output: Path, *inputs: Path | None) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input."""
-    if output.is_dir():
-        raise InputError(f"{output} is a folder; give -o a file's name")
-    if output.is_file() and any(
-        path and path.exists() and output.samefile(path) for path in inputs
-    ):
-        raise InputError(f"{output} is one of this command's inputs; give another -o")
+    return load_config_and_model(name, {_KEYS[flag]: value for flag, value in flags.items()})
 
 
 def _complete_config(_context: Any, _parameter: Any, start: str) -> list[CompletionItem]:

@@ -8,7 +8,8 @@ from darkworlds_cli.errors import some
 
 if TYPE_CHECKING:
     from darkworlds_cli.answer import Answer
-    from darkworlds_cli.batch.runner import BatchResult
+    from darkworlds_cli.batch.runner import Batch
+    from darkworlds_cli.jobs.outputs import Output
 
 Row = dict[str, Any]
 
@@ -54,6 +55,12 @@ def posterior(summary: list[Row], facts: Row) -> None:
         click.echo("\n".join(lines))
 
 
+def written(message: str, output: "Output", quiet: bool) -> None:
+    """Say where a file went, but never inside it."""
+    if not quiet:
+        click.echo(f"{message}: {output.path}", err=output.is_standard_output)
+
+
 def answer(found: "Answer") -> None:
     rows = [{"halo": number} | halo.row for number, halo in enumerate(found.halos, 1)]
     click.echo(table(rows) if rows else "No halo found.")
@@ -85,15 +92,15 @@ def score(figures: Row) -> None:
     click.echo(table(rows))
 
 
-def batch(result: "BatchResult", quiet: bool) -> None:
+def batch(result: "Batch", quiet: bool) -> None:
     """How a run ended. Failures go to standard error, quiet or not."""
     path, failed = result.folder.path, result.failed
     if not quiet:
         click.echo(
-            f"{len(result.outcomes) - len(failed):,} of {len(result.outcomes):,} skies solved: "
+            f"{len(result.plan) - len(failed):,} of {len(result.plan):,} skies solved: "
             f"{path / 'halos.csv'}"
         )
-        if unconverged := result.unconverged:
+        if unconverged := [sky for sky, found in result.answers() if not found.converged]:
             click.echo(
                 f"{len(unconverged):,} did not converge ({some(unconverged, 3)}); "
                 "skies.csv marks them, and --effort thorough samples longer"

@@ -7,8 +7,6 @@ import click
 
 from darkworlds_cli.cli import options, printing
 
-_DEMO_SKIES = 36
-
 
 @click.command()
 @click.argument("data", required=False, type=options.PATH)
@@ -43,25 +41,13 @@ def run(
       darkworlds run data -o outputs/kaggle
     """
     from darkworlds_cli.batch.progress import Progress
-    from darkworlds_cli.jobs import run as job
+    from darkworlds_cli.jobs.run import Run
+    from darkworlds_cli.runs.state import REPORT, SUBMISSION
 
-    settings, progress = options.configured(config, flags), Progress(quiet)
+    settings, own_model = options.configured(config, flags)
     output = output or Path("outputs", "run" if data else f"demo-{Path(config).stem}")
-    if data is None:
-        from darkworlds_cli.jobs.simulate import MARKER, simulate
-        from darkworlds_cli.solver import Solver
-
-        model = model or settings.section.model
-        Solver.of(settings, model).compile(progress.say)
-        if (
-            overwrite
-            or not (output / "data" / "Training_halos.csv").exists()
-            or not (output / "data" / MARKER).exists()
-        ):
-            simulate(output / "data", _DEMO_SKIES, seed=settings.seed)
-    result = job.run_competition(
-        data or output / "data", settings, output, model, halos, overwrite, scheduler, progress
-    )
+    job = Run(settings, output, model or own_model, halos, overwrite, scheduler, Progress(quiet))
+    result = job.on_data(data) if data else job.on_simulated_skies()
 
     for batch in result.batches.values():
         printing.batch(batch, quiet)
@@ -75,10 +61,10 @@ def run(
             click.echo(f"\nThe training skies ({kind}):" if data else "\nSimulated skies:")
             printing.score(result.score)
         click.echo()
-        if (output / job.SUBMISSION).exists():
+        if (output / SUBMISSION).exists():
             skies = "test" if "test" in result.batches else "training" if data else "simulated"
-            click.echo(f"Submission for the {skies} skies: {output / job.SUBMISSION}")
-        click.echo(f"Report: {output / job.REPORT}")
+            click.echo(f"Submission for the {skies} skies: {output / SUBMISSION}")
+        click.echo(f"Report: {output / REPORT}")
         if data is None:
             click.echo(
                 "These skies are simulated. For real ones, put the files of Kaggle's Observing "

@@ -43,6 +43,8 @@ def simulate(
     from darkworlds_cli.jobs import simulate as job
 
     seed = 1 if seed is None else seed
-    job.simulate(output, skies, test_skies, galaxies, model or "bayesian", seed, Progress(quiet))
+    job.Simulation(output, skies, test_skies, galaxies, model or "bayesian", seed).run(
+        Progress(quiet)
+    )
     if not quiet:
         click.echo(f"{skies + test_skies:,} simulated skies: {output}")

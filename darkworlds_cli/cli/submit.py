@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from darkworlds_cli.cli import options
+from darkworlds_cli.cli import options, printing
 
 
 @click.command()
@@ -20,10 +20,9 @@ def submit(run: Path, output: Path, quiet: bool) -> None:
     Example:
       darkworlds submit outputs/test -o outputs/submission.csv
     """
+    from darkworlds_cli.competition.labels import is_written_submission
     from darkworlds_cli.jobs import submit as job
-    from darkworlds_cli.runs.folder import OWN_FILES
+    from darkworlds_cli.jobs.outputs import Output
 
-    options.protect(output, *(run / name for name in OWN_FILES))
-    skies = job.submit(run, output)
-    if not quiet:
-        click.echo(f"Submission for {skies:,} skies: {output}")
+    destination = Output(output, "submission", is_written_submission)
+    printing.written(f"Submission for {job.submit(run, destination):,} skies", destination, quiet)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from darkworlds_cli.cli import options, printing
+from darkworlds_cli.presets import MODELS, locate_file
 
 
 @click.command()
@@ -36,18 +37,20 @@ def train(
     """
     from darkworlds_cli.batch.progress import Progress
     from darkworlds_cli.jobs.inputs import find_labelled
-    from darkworlds_cli.models import save_model
+    from darkworlds_cli.jobs.outputs import Output
+    from darkworlds_cli.models import is_written_model, model_text
     from darkworlds_cli.solver import Solver
 
-    options.protect(output, truth, Path(config), *skies)
-    settings, progress = options.configured(config, flags), Progress(quiet)
-    start = Solver.of(settings, model or settings.section.starting_model)
-    labelled = find_labelled(skies, truth, settings)
+    (settings, _), progress = options.configured(config, flags), Progress(quiet)
+    start_name = model or settings.section.starting_model
+    start_file = start_name and locate_file(start_name, MODELS, "model")
+    destination = Output(output, "model", is_written_model, [truth, config, start_file, *skies])
+    start, labelled = Solver.of(settings, start_name), find_labelled(skies, truth, settings)
     start.compile(progress.say)
     used = min(len(labelled), settings.max_training_skies)
     progress.say(f"Training on {used:,} of {len(labelled):,} labelled skies")
     training = start.train(labelled)
-    save_model(output, training, settings.method)
-    if not quiet:
+    destination.write(model_text(training, settings.method))
+    if not quiet and not destination.is_standard_output:
         printing.posterior(training.summary, training.facts)
-        click.echo(f"Model: {output}")
+    printing.written("Model", destination, quiet)

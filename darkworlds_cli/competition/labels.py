@@ -9,12 +9,13 @@ from darkworlds_cli.answer import MAX_HALOS
 from darkworlds_cli.competition.names import are_of_different_sets, set_of, sky_id
 from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.csv_output import csv_text
-from darkworlds_cli.formats.files import unpacked
+from darkworlds_cli.formats.files import as_bytes, unpacked
 from darkworlds_cli.formats.headers import Aliases
 from darkworlds_cli.formats.sources import Source, natural_order
 from darkworlds_cli.formats.tables import Table, read_table
 from darkworlds_cli.sky import Array, Row, Truth
 
+SIDE = 4200.0  # of the competition's field, in px
 SUBMISSION_HALOS = 3  # how many a row of a submission or of the truth has room for
 
 _ID = {"SkyId": ("SkyId", "sky", "id", "name")}
@@ -32,7 +33,8 @@ def read_counts(source: Source) -> dict[str, int]:
     return dict(zip(_ids(table), _counts(table, 0, MAX_HALOS), strict=True))
 
 
-def read_truth(source: Source) -> dict[str, Truth]:
+def read_truth(source: Source, side: float | None = None) -> dict[str, Truth]:
+    """`side` is the field's, if it is known."""
     table = _read(source, _ID | _COUNT | {name: (name,) for name in _TRUTH_COLUMNS[2:]})
     counts = _counts(table, 1, SUBMISSION_HALOS)
     positions = _positions(table, "halo_")
@@ -40,8 +42,26 @@ def read_truth(source: Source) -> dict[str, Truth]:
         if (positions[row, :count] == 0).any() or positions[row, count:].any():
             table.fail(row, f"numberHalos is {count}, so just that many halos need a position")
     references = table.numbers("x_ref") + 1j * table.numbers("y_ref")
-    rows = zip(_ids(table), counts, positions, references, strict=True)
-    return {sky: Truth(halos[:count], complex(centre)) for sky, count, halos, centre in rows}
+    rows = zip(counts, positions, references, strict=True)
+    truths = [Truth(halos[:count], complex(centre)) for count, halos, centre in rows]
+    for row, truth in enumerate(truths):
+        if not _is_in_field(truth, side):
+            places = ", ".join(f"({p.real:g}, {p.imag:g})" for p in truth.positions)
+            table.fail(row, f"the halos at {places} are not all in the field; correct the row")
+    return dict(zip(_ids(table), truths, strict=True))
+
+
+def _is_in_field(truth: Truth, side: float | None) -> bool:
+    """In a field of unknown size, halos past the competition's must at least suit their centre of
+    mass: the heaviest of n holds 1 / n of the mass, so the centre cannot be far from it.
+    """
+    coordinates = np.concatenate([truth.positions.real, truth.positions.imag])
+    if coordinates.min() < 0:
+        return False
+    if side is not None or coordinates.max() <= SIDE:
+        return coordinates.max() <= (side or SIDE)
+    main, count = truth.positions[0], len(truth.positions)
+    return abs(truth.reference - main) <= (1 - 1 / count) * abs(truth.positions - main).max() + 1
 
 
 def read_submission(source: Source) -> dict[str, Array]:
@@ -106,6 +126,10 @@ def labels_for(files: Sequence[str], labels: Mapping[str, Label], origin: str) -
     return look_up([sky_id(name) for name in files], labels, origin)
 
 
+def truths_for(files: Sequence[str], truth: Source, side: float) -> list[Truth]:
+    return labels_for(files, read_truth(truth, side), truth.name)
+
+
 def look_up(ids: Sequence[str], labels: Mapping[str, Label], origin: str) -> list[Label]:
     folded = {sky.casefold(): label for sky, label in labels.items()}
     if missing := [sky for sky in ids if sky.casefold() not in folded]:
@@ -119,6 +143,20 @@ def submission_text(answers: Mapping[str, Array]) -> str:
         for sky in sorted(answers, key=natural_order)
     )
     return csv_text(_SUBMISSION_COLUMNS, rows)
+
+
+def is_written_submission(data: bytes) -> bool:
+    """Whether `submission_text` wrote this: its whole lines must come out the same again."""
+    lines = data[: data.rfind(b"\n") + 1]
+    try:
+        return as_bytes(submission_text(read_submission(Source("", lambda: lines)))) == lines
+    except InputError:
+        return as_bytes(submission_text({})).startswith(data)
+
+
+def rounded(positions: Array) -> Array:
+    """As the files hold them."""
+    return np.array([complex(round(p.real, 2), round(p.imag, 2)) for p in positions.tolist()])
 
 
 def truth_text(truths: Mapping[str, Truth]) -> str:
@@ -137,7 +175,7 @@ def count_text(truths: Mapping[str, Truth]) -> str:
 
 
 def _places(positions: Array, prefix: str) -> Row:
-    values = [round(float(v), 2) for position in positions for v in (position.real, position.imag)]
+    values = [float(v) for position in rounded(positions) for v in (position.real, position.imag)]
     return {
         prefix + place: v
         for place, v in zip(_PLACES, values + [0] * 2 * SUBMISSION_HALOS, strict=False)

@@ -4,12 +4,11 @@ import io
 
 import numpy as np
 
-from darkworlds_cli.competition.labels import SUBMISSION_HALOS
+from darkworlds_cli.competition.labels import SIDE, SUBMISSION_HALOS
 from darkworlds_cli.lensing import simulator
 from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.sky import Sky, Truth
 
-SIDE = 4200.0  # px
 GALAXIES = (300, 740)
 
 

@@ -1,15 +1,16 @@
 """Bytes in and out: within limits, and whole or not at all."""
 
+import contextlib
 import gzip
 import io
 import os
 import re
+import tempfile
 import zlib
-from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
-from darkworlds_cli.errors import InputError
+from darkworlds_cli.errors import OUT_OF_ROOM, InputError
 
 MAX_FILE_BYTES = 256 * 2**20
 _PARTIAL = re.compile(r"\.darkworlds-\d+\.part")
@@ -60,33 +61,66 @@ def text_of(data: bytes, name: str) -> str:
     return text
 
 
-def write_file(path: Path, content: bytes | str | Iterable[str]) -> None:
-    """Write beside the target, then rename, so that a reader never sees half a file."""
-    if path.is_symlink() and path.is_file():
-        path = path.resolve()  # replace what the link points to, not the link
+def write_file(path: Path, content: bytes | str) -> None:
+    """Write beside the target, then rename, so that a reader never sees half a file.
+
+    A symbolic link is replaced, and what it points to is left alone.
+    """
     partial = path.parent / f".darkworlds-{os.getpid()}.part"
-    pieces = [content] if isinstance(content, bytes | str) else content
     try:
-        if path.exists() and not path.is_file():  # such as /dev/stdout: nothing to replace
-            partial = path
-        elif not path.parent.is_dir():
-            path.parent.mkdir(parents=True)
-        with partial.open("wb") as stream:
-            stream.writelines(
-                p.encode(errors="replace") if isinstance(p, str) else p for p in pieces
-            )
-        if partial != path:
-            partial.replace(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(as_bytes(content))
+        partial.replace(path)
     except BaseException as error:
-        if partial != path and partial.exists():
+        with contextlib.suppress(OSError):
             partial.unlink()
         if isinstance(error, OSError):
             raise OSError(error.errno, error.strerror, str(path)) from error
         raise
 
 
+def as_bytes(content: bytes | str) -> bytes:
+    return content.encode(errors="replace") if isinstance(content, str) else content
+
+
+def contents_of(path: Path, most: int = MAX_FILE_BYTES) -> bytes:
+    """The start of a file that darkworlds may have written. Empty if there is no such file."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as stream:
+        return stream.read(min(most, path.stat().st_size))
+
+
+def update_file(path: Path, content: bytes | str) -> None:
+    """Write the file unless it holds just this already."""
+    if contents_of(path) != as_bytes(content):
+        write_file(path, content)
+
+
+def check_writable(path: Path) -> None:
+    """Refuse, before any work, a folder in which files could not be made."""
+    existing = next(
+        folder for folder in (path, *path.absolute().parents) if os.path.lexists(folder)
+    )
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        if error.errno in OUT_OF_ROOM:
+            raise
+        raise InputError(
+            f"cannot write in {existing}: {error.strerror}; "
+            "check its permissions, or give another -o"
+        ) from error
+
+
 def remove_partial_files(folder: Path) -> None:
     """Clear up after a writer that was killed. Only for a folder whose lock we hold."""
     for path in folder.glob(".darkworlds-*.part"):
         if _PARTIAL.fullmatch(path.name):
-            path.unlink()
+            path.unlink(missing_ok=True)
+
+
+def remove_if_empty(*folders: Path) -> None:
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            folder.rmdir()

@@ -1,7 +1,8 @@
-"""Find the files in folders and zips."""
+"""Find the tables in folders and zips."""
 
 import functools
 import io
+import lzma
 import os
 import re
 import zipfile
@@ -10,14 +11,22 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from darkworlds_cli.errors import InputError
+from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.files import check_size, read_file, read_limited
 
-MAX_ZIP_BYTES = 16 * 2**30
-RUN_MARKER = "run.yaml"
+MAX_ZIP_BYTES, MAX_ZIP_DEPTH = 16 * 2**30, 5
 
 _TABLE = re.compile(r"(.+)\.(csv|tsv|txt|dat|cat|fits?)(\.gz)?", re.IGNORECASE | re.DOTALL)
-_NOT_SKIES = re.compile(r"readme.*|licen[cs]e.*|.*benchmark|(sample_?)?submission", re.IGNORECASE)
+# What the zip module and its decompressors raise for a damaged or unsupported archive.
+ZIP_ERRORS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+    RuntimeError,
+    EOFError,
+    OSError,
+    ValueError,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,17 +35,35 @@ class Source:
 
     name: str
     read: Callable[[], bytes]
+    place: str = ""  # the same for two names of one file, and only for those
+    found_in: Path | None = None  # the folder or zip that was searched, unless the user named it
 
     @classmethod
     def of(cls, path: Path | str) -> "Source":
-        return cls(str(path), functools.partial(_read_path, str(path)))
+        """A file that is read once, so it may be a pipe."""
+        return cls(str(path), functools.partial(read_file, Path(path)), os.path.realpath(path))
+
+    @classmethod
+    def on_disk(cls, path: Path | str, found_in: Path | None = None) -> "Source":
+        """A file that may be read again, or that nobody may be writing to if it is a pipe."""
+        read = functools.partial(_read_regular, str(path))
+        return cls(str(path), read, os.path.realpath(path), found_in)
 
 
-def _read_path(path: str) -> bytes:
-    return read_file(Path(path))
+def _read_regular(path: str) -> bytes:
+    return read_file(_regular(Path(path)))
+
+
+def _regular(path: Path) -> Path:
+    if os.path.exists(path) and not path.is_file():  # noqa: PTH110
+        raise InputError(
+            f"{path} is a pipe or a device, not a file; remove it, or save it as a file"
+        )
+    return path
 
 
 def stem(name: str) -> str:
+    """A file's name without its folders, or a table's suffixes."""
     name = name.replace(os.sep, "/").rpartition("/")[2]
     return (match[1] if (match := _TABLE.fullmatch(name)) else name).strip()
 
@@ -54,17 +81,13 @@ def walk(paths: Iterable[Path]) -> Iterator[Source]:
         elif not path.exists():
             raise InputError(f"{path} does not exist; check the path")
         elif path.suffix.lower() == ".zip":
-            yield from _walk_zip(str(path), path)
+            yield from _Archive(path, path).tables()
         else:
-            yield Source.of(path)
+            yield Source.on_disk(path)
 
 
 def _is_clutter(part: str) -> bool:
     return part.startswith((".", "~$")) or part == "__MACOSX"
-
-
-def _is_wanted(name: str) -> bool:
-    return bool(_TABLE.fullmatch(name)) and not _NOT_SKIES.fullmatch(stem(name))
 
 
 def _walk_folder(root: Path) -> Iterator[Source]:
@@ -73,36 +96,63 @@ def _walk_folder(root: Path) -> Iterator[Source]:
 
     seen = set()
     for folder, folders, names in os.walk(root, onerror=refuse, followlinks=True):
-        if RUN_MARKER in names or (real := os.path.realpath(folder)) in seen:
+        if (real := os.path.realpath(folder)) in seen:
             folders.clear()
             continue
         seen.add(real)
         folders[:] = sorted(name for name in folders if not _is_clutter(name))
         for name in sorted(name for name in names if not _is_clutter(name)):
             path = f"{folder}{os.sep}{name}"
-            if _is_wanted(name):
-                yield Source.of(path)
-            elif name.lower().endswith(".zip") and name[:-4] not in folders:
-                yield from _walk_zip(path, Path(path))
+            if _TABLE.fullmatch(name):
+                yield Source.on_disk(path, root)
+            elif name.lower().endswith(".zip") and name[:-4] in folders:
+                _check_unpacked(Path(path), root)
+            elif name.lower().endswith(".zip"):
+                yield from _Archive(Path(path), root).tables()
 
 
-def _walk_zip(name: str, file: Path | io.BytesIO) -> Iterator[Source]:
-    try:
-        archive = zipfile.ZipFile(file)
-    except (zipfile.BadZipFile, OSError) as error:
-        raise InputError(f"cannot open {name} as a zip ({error}); pack it again") from error
-    check_size(
-        sum(member.file_size for member in archive.infolist()), f"{name}, unpacked,", MAX_ZIP_BYTES
-    )
-    for member in archive.infolist():
-        path = PurePosixPath(member.filename.replace("\\", "/"))
-        if member.is_dir() or any(map(_is_clutter, path.parts)):
-            continue
-        source = Source(f"{name}/{path}", functools.partial(_read_member, archive, member, name))
-        if _is_wanted(path.name):
-            yield source
-        elif path.suffix.lower() == ".zip" and isinstance(file, Path):  # Kaggle nests them once
-            yield from _walk_zip(source.name, io.BytesIO(source.read()))
+def _check_unpacked(path: Path, root: Path) -> None:
+    """A zip beside a folder of its name is passed over, so the folder must hold its tables."""
+    folder = path.with_suffix("")
+    unpacked = {stem(file.name) for file in folder.rglob("*")}
+    packed = (stem(source.name) for source in _Archive(path, root).tables())
+    if lacking := [name for name in packed if name not in unpacked]:
+        raise InputError(
+            f"{path} holds {some(lacking, 3)}, which the folder {folder} beside it lacks; "
+            "unpack it again, or move one of the two away"
+        )
+
+
+class _Archive:
+    """A zip and the zips inside it, which share one limit on their unpacked size."""
+
+    def __init__(self, path: Path, root: Path) -> None:
+        self._path, self._root, self._size = _regular(path), root, 0
+
+    def tables(self) -> Iterator[Source]:
+        return self._tables(str(self._path), os.path.realpath(self._path), self._path, 1)
+
+    def _tables(
+        self, name: str, place: str, file: Path | io.BytesIO, depth: int
+    ) -> Iterator[Source]:
+        if depth > MAX_ZIP_DEPTH:
+            raise InputError(f"{name} is over the limit of {MAX_ZIP_DEPTH} zips deep; unpack it")
+        try:
+            archive = zipfile.ZipFile(file)
+        except ZIP_ERRORS as error:
+            raise InputError(f"cannot open {name} as a zip ({error}); pack it again") from error
+        self._size += sum(member.file_size for member in archive.infolist())
+        check_size(self._size, f"{self._path}, unpacked,", MAX_ZIP_BYTES)
+        for index, member in enumerate(archive.infolist()):
+            path = PurePosixPath(member.filename.replace("\\", "/"))
+            if member.is_dir() or any(_is_clutter(part) and part != ".." for part in path.parts):
+                continue
+            read = functools.partial(_read_member, archive, member, name)
+            source = Source(f"{name}/{path}", read, f"{place}/{index}", self._root)
+            if _TABLE.fullmatch(path.name):
+                yield source
+            elif path.suffix.lower() == ".zip":
+                yield from self._tables(source.name, source.place, io.BytesIO(read()), depth + 1)
 
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> bytes:
@@ -111,5 +161,5 @@ def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -
     try:
         with archive.open(member) as stream:
             return read_limited(stream, name)
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError) as error:
+    except ZIP_ERRORS as error:
         raise InputError(f"cannot unpack {name} ({error}); pack it again") from error

@@ -21,7 +21,12 @@ Target = TypeVar("Target")
 
 def read_yaml(path: Path, trusted: bool = False) -> dict[str, Any]:
     """`trusted` spares the package's own files the pass that checks limits."""
-    text = text_of(unpacked(read_file(path, MAX_BYTES), str(path), MAX_BYTES), str(path))
+    data = unpacked(read_file(path, MAX_BYTES), str(path), MAX_BYTES)
+    return parse_yaml(data, str(path), trusted)
+
+
+def parse_yaml(data: bytes, path: str, trusted: bool = False) -> dict[str, Any]:
+    text = text_of(data, path)
     yaml = YAML(typ="safe")
     try:
         if not trusted:
@@ -29,7 +34,7 @@ def read_yaml(path: Path, trusted: bool = False) -> dict[str, Any]:
         content = YAML(typ="safe").load(text)
     except (YAMLError, ValueError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
-        place = f"{path}, line {mark.line + 1}" if mark else str(path)
+        place = f"{path}, line {mark.line + 1}" if mark else path
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
         raise InputError(f"{place}: {problem}; write `key: value`, indented with spaces") from error
     if not isinstance(content, dict):
@@ -37,7 +42,7 @@ def read_yaml(path: Path, trusted: bool = False) -> dict[str, Any]:
     return content
 
 
-def _check_limits(path: Path, stream: Any) -> None:
+def _check_limits(path: str, stream: Any) -> None:
     depth = 0
     for index, event in enumerate(stream):
         depth += isinstance(event, events.CollectionStartEvent)
@@ -79,7 +84,11 @@ def convert(content: Any, target: type[Target], name: str) -> Target:
         place = ".".join(filter(None, keys))
         if unknown := re.search(r"unknown field `(.*)`", problem):
             problem, place = "unknown key", f"{place}.{unknown[1]}".lstrip(".")
-        raise InputError(f"{name}: {place}: {problem}; allowed: {_allowed(kind)}") from error
+        if unknown or "missing required" in problem or "`key`" in path:
+            problem += f"; allowed: {_allowed_keys(kind)}"
+        elif problem.startswith(("Expected", "Invalid")):  # else our own check gave the fix
+            problem += f"; allowed: {_allowed_values(kind)}"
+        raise InputError(": ".join(filter(None, [name, place, problem]))) from error
 
 
 def _child(kind: Any, key: str) -> Any:
@@ -90,20 +99,28 @@ def _child(kind: Any, key: str) -> Any:
     return getattr(kind, "item_type", None) or getattr(kind, "value_type", kind)
 
 
-def _allowed(kind: Any) -> str:
+def _allowed_keys(kind: Any) -> str:
     if isinstance(kind, inspect.UnionType):
-        return " or ".join(map(_allowed, kind.types))
+        return " or ".join(filter(None, map(_allowed_keys, kind.types)))
     if isinstance(kind, inspect.StructType):
         keys = ", ".join(field.name for field in kind.fields)
         return f"kind {kind.tag} with {keys}" if kind.tag else keys
+    return _allowed_values(kind.key_type) if isinstance(kind, inspect.DictType) else ""
+
+
+def _allowed_values(kind: Any) -> str:
+    if isinstance(kind, inspect.UnionType):
+        return " or ".join(map(_allowed_values, kind.types))
+    if isinstance(kind, inspect.StructType) and kind.tag:
+        return f"kind {kind.tag}"
+    if isinstance(kind, inspect.StructType | inspect.DictType):
+        return "a section of `key: value` lines"
     if isinstance(kind, inspect.LiteralType):
         return ", ".join(map(str, kind.values))
     if isinstance(kind, inspect.IntType | inspect.FloatType):
         bounds = {">": kind.gt, ">=": kind.ge, "<": kind.lt, "<=": kind.le}
         limits = " and ".join(f"{sign} {v:g}" for sign, v in bounds.items() if v is not None)
-        return f"a {'whole ' * isinstance(kind, inspect.IntType)}number {limits}".strip()
+        return f"{'a whole' if isinstance(kind, inspect.IntType) else 'a'} number {limits}".strip()
     if isinstance(kind, inspect.CollectionType):
-        return f"a list, each item {_allowed(kind.item_type)}"
-    if isinstance(kind, inspect.DictType):
-        return _allowed(kind.key_type)
+        return f"a list, each item {_allowed_values(kind.item_type)}"
     return {inspect.BoolType: "true or false", inspect.NoneType: "null"}.get(type(kind), "text")

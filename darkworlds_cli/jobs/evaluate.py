@@ -21,6 +21,16 @@ from darkworlds_cli.sky import Array, Labelled, Row, Sky, Truth
 from darkworlds_cli.solver import Solver, random_for
 
 
+@dataclass(frozen=True)
+class Entry:
+    """One config to evaluate. All entries have the same skies, each read as its config says."""
+
+    name: str
+    config: Config
+    labelled: Labelled
+    model: str | Path | None = None  # scored as it is, with no training
+
+
 def stratified_folds(counts: Array, folds: int, seed: int) -> Array:
     """Each sky's fold: shuffled, then dealt out in order of count."""
     order = random_for(seed, "folds").permutation(len(counts))
@@ -30,33 +40,35 @@ def stratified_folds(counts: Array, folds: int, seed: int) -> Array:
 
 
 def evaluate(
-    labelled: Labelled,
-    configs: Sequence[tuple[str, Config]],
+    entries: Sequence[Entry],
     folds: int = 5,
     seeds: int = 1,
     modes: Sequence[str] = ("given", "hidden"),
-    model: str | Path | None = None,
     progress: Progress = SILENT,
 ) -> Row:
-    """Each figure is a mean over `seeds`. A `model` is scored as it is, with no training."""
-    if model is None and len(labelled) < folds:
+    """Each figure is a mean over `seeds`."""
+    first, size = entries[0], len(entries[0].labelled)
+    starts = [Solver.starting(entry.config, entry.model) for entry in entries]
+    any_trains = any(trains for _, trains in starts)
+    if any_trains and size < folds:
         raise InputError(f"{folds} folds need at least {folds} skies; lower --folds")
-    first, counts = configs[0][1], np.array([len(truth.positions) for _, truth in labelled])
-    fold_of = stratified_folds(counts, folds, first.seed)
-    taken, rows = comparison.resamples(len(labelled)), []
+    counts = np.array([len(truth.positions) for _, truth in first.labelled])
+    fold_of = stratified_folds(counts, folds, first.config.seed)
+    taken, rows = comparison.resamples(size), []
     baselines: dict[str, dict[str, Array]] = {mode: {} for mode in modes}
-    with workers(first.jobs, None, len(labelled)) as pool:
-        for name, config in configs:
-            progress.say(f"Evaluating {name}")
-            validation = _Validation(name, labelled, fold_of, pool, progress)
-            solvers = validation.solvers(config, model, folds)
+    with workers(first.config.jobs, None, size) as pool:
+        for entry, (start, trains) in zip(entries, starts, strict=True):
+            progress.say(f"Evaluating {entry.name}")
+            start.compile(progress.say)
+            validation = _Validation(entry.name, entry.labelled, fold_of, pool, progress)
+            solvers = validation.trained(start, folds) if trains else [start] * folds
             likelihoods = validation.log_likelihoods(solvers)
+            fixed = {"fixed_model": None if trains else start.config.section.model}
             for mode in modes:
                 trials, seconds = validation.trials(solvers, mode, seeds, likelihoods)
-                row = {"config": name, "counts": mode, "seconds": seconds}
+                row = {"config": entry.name, "counts": mode, "seconds": seconds} | fixed
                 rows.append(row | _summarise(trials, taken, baselines[mode]))
-    folds_used = None if model else folds
-    return {"skies": len(labelled), "folds": folds_used, "seeds": seeds, "results": rows}
+    return {"skies": size, "folds": folds if any_trains else None, "seeds": seeds, "results": rows}
 
 
 @dataclass(frozen=True)
@@ -69,13 +81,8 @@ class _Validation:
     pool: Workers
     progress: Progress
 
-    def solvers(self, config: Config, model: str | Path | None, folds: int) -> list[Solver]:
+    def trained(self, start: Solver, folds: int) -> list[Solver]:
         """For each fold, a solver that was not trained on its skies."""
-        trains = model is None and Solver(config, None).method.is_trainable
-        start = Solver.of(config, config.section.starting_model if trains else model)
-        start.compile(self.progress.say)
-        if not trains:
-            return [start] * folds
         jobs = [
             (start, [self.labelled[index] for index in np.flatnonzero(self.fold_of != fold)])
             for fold in range(folds)

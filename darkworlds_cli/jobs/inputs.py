@@ -1,7 +1,9 @@
 """From the paths that a user gives to skies with their counts or their truth."""
 
+import functools
 import os
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -11,45 +13,77 @@ from darkworlds_cli.competition import labels
 from darkworlds_cli.competition.names import are_of_different_sets, is_labels, set_of, sky_id
 from darkworlds_cli.config import Config
 from darkworlds_cli.errors import InputError, some
-from darkworlds_cli.formats import sources
-from darkworlds_cli.formats.sources import Source, natural_order
+from darkworlds_cli.formats.galaxy_tables import open_galaxies
+from darkworlds_cli.formats.sources import Source, natural_order, stem, walk
 from darkworlds_cli.kinds import parse_sky
+from darkworlds_cli.runs.folder import RunFolder
 from darkworlds_cli.sky import Labelled, Sky
 
 Halos = int | Literal["auto"] | None
 
-
-def with_counts(skies: list[Source], counts: Source | None, halos: Halos = None) -> Inputs:
-    if isinstance(halos, int):
-        return Inputs(skies, [halos] * len(skies), f"{halos} in every sky")
-    if counts is None or halos == "auto":
-        return Inputs(
-            skies, [None] * len(skies), "inferred" if halos else "inferred, as none were given"
-        )
-    given = labels.labels_for([sky.name for sky in skies], labels.read_counts(counts), counts.name)
-    return Inputs(skies, given, f"from {counts.name}")
+_SELDOM_SKIES = re.compile(r"readme.*|licen[cs]e.*|(sample_?)?submission", re.IGNORECASE)
 
 
-def find_inputs(paths: Sequence[Path], counts: Path | None = None, halos: Halos = None) -> Inputs:
+def find_inputs(
+    paths: Sequence[Path], config: Config, counts: Path | None = None, halos: Halos = None
+) -> Inputs:
     if counts is not None and halos is not None:
         raise InputError("give --counts or --halos, not both")
-    found = list(sources.walk(paths))
-    skies = _skies(found, paths, counts)
-    return with_counts(skies, Source.of(counts) if counts else labels_beside(skies, found), halos)
+    found = list(walk(paths))
+    skies = _skies(found, paths, config, counts)
+    if counts is not None:
+        source = Source.of(counts)
+        return Inputs(skies, _counts_in(source, skies), f"from {source.name}")
+    return with_counts(skies, found, halos)
 
 
-def find_labelled(paths: Sequence[Path], truth: Path, config: Config) -> Labelled:
-    found = list(sources.walk(paths))
-    if {set_of(source.name) for source in found if not is_labels(source.name)} >= {
-        "training",
-        "test",
-    }:
+def with_counts(skies: list[Source], found: list[Source], halos: Halos) -> Inputs:
+    """Unless `halos` says otherwise, each of the competition's skies has its own set's count."""
+    if isinstance(halos, int):
+        return Inputs(skies, [halos] * len(skies), f"{halos} in every sky")
+    if halos == "auto":
+        return Inputs(skies, [None] * len(skies), "inferred", asks_to_infer=True)
+    given: dict[str, int] = {}
+    origins = []
+    for name in ("training", "test"):
+        members = [sky for sky in skies if set_of(sky.name) == name]
+        if members and (file := labels_beside(members, found)):
+            given |= zip((sky.name for sky in members), _counts_in(file, members), strict=True)
+            origins.append(f"from {file.name}")
+    if others := [sky_id(sky.name) for sky in skies if sky.name not in given]:
+        origins.append(
+            f"inferred for {some(others, 3)}" if given else "inferred, as none were given"
+        )
+    return Inputs(skies, [given.get(sky.name) for sky in skies], ", and ".join(origins))
+
+
+def _counts_in(file: Source, skies: list[Source]) -> list[int]:
+    return labels.labels_for([sky.name for sky in skies], labels.read_counts(file), file.name)
+
+
+def labels_beside(skies: list[Source], found: list[Source]) -> Source | None:
+    """The counts or truth for one set's skies: among `found`, or a little above the skies."""
+    parents = Path(skies[0].name).absolute().parents
+    above = [folder for folder in parents if os.access(folder, os.R_OK) and folder.is_dir()][:3]
+    nearby = (
+        Source.on_disk(path)
+        for folder in above
+        for path in sorted(folder.glob("[Tt]*_[Hh][Aa][Ll][Oo]*"))
+    )
+    wanted = set_of(skies[0].name)
+    return next(
+        (s for s in (*found, *nearby) if is_labels(s.name) and set_of(s.name) == wanted), None
+    )
+
+
+def find_labelled(paths: Sequence[Path], truth: Path | Source, config: Config) -> Labelled:
+    """In a folder with both of the competition's sets, the training skies."""
+    found = list(walk(paths))
+    if {set_of(s.name) for s in found if not is_labels(s.name)} >= {"training", "test"}:
         found = [source for source in found if set_of(source.name) != "test"]
-    return read_labelled(_skies(found, paths, truth), Source.of(truth), config)
-
-
-def read_labelled(skies: list[Source], truth: Source, config: Config) -> Labelled:
-    truths = labels.labels_for([sky.name for sky in skies], labels.read_truth(truth), truth.name)
+    file = truth if isinstance(truth, Source) else Source.of(truth)
+    skies = _skies(found, paths, config, Path(file.name))
+    truths = labels.truths_for([sky.name for sky in skies], file, config.input.field)
     return [(read_competition_sky(sky, config), t) for sky, t in zip(skies, truths, strict=True)]
 
 
@@ -60,12 +94,40 @@ def read_competition_sky(source: Source, config: Config) -> Sky:
     return sky
 
 
-def _skies(found: list[Source], paths: Sequence[Path], label_file: Path | None) -> list[Source]:
+def _skies(
+    found: list[Source], paths: Sequence[Path], config: Config, label_file: Path | None
+) -> list[Source]:
     """The counts or truth may lie among the skies, under any name."""
-    if label_file is not None:
-        name, real = label_file.name, label_file.resolve()
-        found = [s for s in found if not (s.name.endswith(name) and Path(s.name).resolve() == real)]
-    return skies_among(found, some(map(str, paths)))
+    place, is_run = label_file and os.path.realpath(label_file), functools.cache(_is_run)
+    files = (s for s in found if s.place != place and not _is_other_file(s, config, is_run))
+    return skies_among(files, some(map(str, paths)))
+
+
+def _is_run(folder: Path) -> bool:
+    return RunFolder(folder).exists
+
+
+def _is_other_file(source: Source, config: Config, is_run: Callable[[Path], bool]) -> bool:
+    """Whether a file that a search found is plainly no sky. Its name alone never decides that."""
+    if source.found_in is None or set_of(source.name):
+        return False
+    if stem(source.name).lower().endswith("benchmark"):
+        return _can_read(lambda: labels.read_submission(source))
+    path = Path(source.name)
+    runs = [p for p in path.parents if p.is_relative_to(source.found_in) and is_run(p)]
+    # A folder of skies may be its own run folder. Then only the run's own files are in doubt.
+    in_a_run = any(run != source.found_in or RunFolder(run).owns(path) for run in runs)
+    if in_a_run or _SELDOM_SKIES.fullmatch(stem(source.name)):
+        return not _can_read(lambda: open_galaxies(source.name, source.read(), config.input))
+    return False
+
+
+def _can_read(read: Callable[[], object]) -> bool:
+    try:
+        read()
+    except InputError:
+        return False
+    return True
 
 
 def skies_among(files: Iterable[Source], where: str) -> list[Source]:
@@ -75,7 +137,7 @@ def skies_among(files: Iterable[Source], where: str) -> list[Source]:
         if is_labels(source.name):
             continue
         first = skies.setdefault(sky_id(source.name).casefold(), source)
-        if first is not source and Path(first.name).resolve() != Path(source.name).resolve():
+        if first.place != source.place:
             two_sets = are_of_different_sets(first.name, source.name)
             fix = "give one set's folder, or use `run`" if two_sets else "remove or rename one"
             raise InputError(
@@ -84,21 +146,3 @@ def skies_among(files: Iterable[Source], where: str) -> list[Source]:
     if not skies:
         raise InputError(f"no sky files in {where}; they end in .csv, .tsv, .txt, .dat or .fits")
     return sorted(skies.values(), key=lambda source: natural_order(sky_id(source.name)))
-
-
-def labels_beside(skies: list[Source], found: list[Source]) -> Source | None:
-    """The competition's counts or truth for these skies: among `found`, or a little above them."""
-    sets = {set_of(sky.name) for sky in skies}
-    if sets not in ({"training"}, {"test"}):
-        return None
-    above = [
-        folder for folder in Path(skies[0].name).absolute().parents if os.access(folder, os.R_OK)
-    ]
-    files = (
-        Source.of(path)
-        for folder in [folder for folder in above if folder.is_dir()][:3]
-        for path in sorted(folder.glob("[Tt]*_[Hh][Aa][Ll][Oo]*"))
-    )
-    return next(
-        (s for s in (*found, *files) if is_labels(s.name) and {set_of(s.name)} == sets), None
-    )

@@ -1,12 +1,10 @@
 """Gather a run's records, and its truth if given, for the page or a figure."""
 
 import dataclasses
-import io
-from pathlib import Path
+from collections.abc import Sequence
 
 from darkworlds_cli.competition import labels
 from darkworlds_cli.errors import Failure, InputError, some
-from darkworlds_cli.formats.files import write_file
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.report import page
 from darkworlds_cli.report.views import view_of
@@ -16,24 +14,20 @@ from darkworlds_cli.runs.tables import read_reasons, sky_row
 from darkworlds_cli.sky import Truth
 
 
-def write_report(runs: dict[str, RunFolder], truth: Source | None, output: Path) -> None:
-    solver = next(iter(runs.values())).solver()
+def report_page(runs: dict[str, RunFolder], truth: Source | None) -> str:
+    config = next(iter(runs.values())).solver().config
     # The truth belongs to the first set: a test sky's is not known.
     sets = {
         name: _entries(run, None if index else truth)
         for index, (name, run) in enumerate(runs.items())
     }
-    write_file(
-        output, page.page(sets, {"method": solver.config.method, "seed": solver.config.seed})
-    )
+    return page.page(sets, {"method": config.method, "seed": config.seed})
 
 
-def write_figure(runs: dict[str, RunFolder], sky: str, truth: Source | None, output: Path) -> None:
-    """A sky of `run`'s folder is taken from its first set."""
-    from darkworlds_cli.report.figures import sky_figure
+def sky_picture(runs: dict[str, RunFolder], sky: str, truth: Source | None, form: str) -> bytes:
+    """As `png` or `pdf`. A sky of `run`'s folder is taken from its first set."""
+    from darkworlds_cli.report.figures import figure_bytes, sky_figure
 
-    if output.suffix.lower() not in (".png", ".pdf"):
-        raise InputError(f"cannot draw a sky as {output}; give -o a name that ends in .png or .pdf")
     run = next(iter(runs.values()))
     plan = run.plan()
     sky = next((name for name in plan if name.casefold() == sky.casefold()), sky)
@@ -41,15 +35,13 @@ def write_figure(runs: dict[str, RunFolder], sky: str, truth: Source | None, out
         raise InputError(f"{run.path} has no sky {sky}; its skies are {some(plan)}")
     if (saved := run.load(sky, plan[sky], *ALL_ARRAYS)) is None:
         raise InputError(f"{sky} failed or is not done yet; see {run.path / 'skies.csv'}")
-    view = view_of(saved.sky(sky), saved.answer(), _truths([plan[sky]], truth)[0])
-    image = io.BytesIO()
-    sky_figure(view).savefig(image, format=output.suffix[1:].lower(), dpi=100)
-    write_file(output, image.getvalue())
+    view = view_of(saved.sky(sky), saved.answer(), _truths(run, [plan[sky]], truth)[0])
+    return figure_bytes(sky_figure(view), form)
 
 
 def _entries(run: RunFolder, truth_file: Source | None) -> list[page.Entry]:
     plan, reasons = run.plan(), read_reasons(run.path)
-    truths = _truths(list(plan.values()), truth_file)
+    truths = _truths(run, list(plan.values()), truth_file)
     entries: list[page.Entry] = []
     for (sky, planned), truth in zip(plan.items(), truths, strict=True):
         is_drawn = len(entries) < page.MAX_DRAWN
@@ -68,9 +60,8 @@ def _entries(run: RunFolder, truth_file: Source | None) -> list[page.Entry]:
     return entries
 
 
-def _truths(plan: list[Planned], file: Source | None) -> list[Truth | None]:
+def _truths(run: RunFolder, plan: list[Planned], file: Source | None) -> Sequence[Truth | None]:
     if file is None:
         return [None] * len(plan)
-    return [
-        *labels.labels_for([planned.file for planned in plan], labels.read_truth(file), file.name)
-    ]
+    names = [planned.file for planned in plan]
+    return labels.truths_for(names, file, run.solver().config.input.field)

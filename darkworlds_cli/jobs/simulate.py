@@ -1,66 +1,137 @@
-"""Write simulated skies in the competition's layout."""
+"""`simulate`: write simulated skies in the competition's layout."""
 
+import contextlib
+import hashlib
+import itertools
 import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.competition import labels
-from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.files import remove_partial_files, write_file
+from darkworlds_cli.errors import InputError, changing_files, some
+from darkworlds_cli.formats.files import (
+    contents_of,
+    remove_if_empty,
+    remove_partial_files,
+    write_file,
+)
 from darkworlds_cli.lensing.likelihoods import load_likelihood
 from darkworlds_cli.models import load_model
-from darkworlds_cli.runs.folder import refuse_strangers
 from darkworlds_cli.runs.lock import locked
 from darkworlds_cli.solver import random_for
 
-MARKER = "simulated.json"
+_SETTINGS = "simulated.json"
+_CHECKSUMS = "simulated.sha256"  # of the files that were simulated, which alone may be replaced
 _SETS = {
     "skies": ("Train_Skies/Training_", "Training_halos.csv", labels.truth_text),
     "test_skies": ("Test_Skies/Test_", "Test_haloCounts.csv", labels.count_text),
 }
 
 
-def simulate(
-    output: Path,
-    skies: int,
-    test_skies: int = 0,
-    galaxies: int | None = None,
-    model: str | Path = "bayesian",
-    seed: int = 1,
-    progress: Progress = SILENT,
-) -> None:
-    """A third of each set has each count. Only an earlier simulation's files are replaced."""
-    from darkworlds_cli.competition.simulation import simulate_sky, sky_text
-
-    population = load_model(model, "bayesian")
-    if load_likelihood(population.shapes.likelihood).simulate is None:
-        raise InputError(f"{model} is for real catalogues; simulate from a competition model")
-    sizes = {"skies": skies, "test_skies": test_skies}
-    with locked(output):
-        _clear(output)
-        write_file(output / MARKER, json.dumps(sizes | {"seed": seed, "model": Path(model).name}))
-        for kind, (prefix, label_file, label_text) in _SETS.items():
-            truths = {}
-            for index in progress.track(range(sizes[kind]), sizes[kind], "Simulating"):
-                name = f"Sky{index + 1}"
-                rng = random_for(seed, f"simulated {prefix}{name}")
-                sky, truths[name] = simulate_sky(index, population, galaxies, rng)
-                write_file(output / f"{prefix}{name}.csv", sky_text(sky))
-            if truths:
-                write_file(output / label_file, label_text(truths))
+def is_finished(folder: Path) -> bool:
+    return (folder / _SETTINGS).exists() and (folder / "Training_halos.csv").exists()
 
 
-def _clear(output: Path) -> None:
-    marker = output / MARKER
-    sizes = json.loads(marker.read_bytes()) if marker.exists() else {}
-    for kind, (prefix, label_file, _) in _SETS.items():
-        if not sizes.get(kind):
-            folder = Path(prefix).parent
-            refuse_strangers(
-                output, (label_file, *[str(folder)] * any((output / folder).glob("*")))
+@dataclass(frozen=True)
+class Simulation:
+    output: Path
+    skies: int
+    test_skies: int = 0
+    galaxies: int | None = None
+    model: str | Path = "bayesian"
+    seed: int = 1
+
+    def run(self, progress: Progress = SILENT) -> None:
+        with locked(self.output):
+            self.check_folder()
+            files = self.files(progress)
+            first = next(files)  # a model that cannot be simulated is refused here
+            with changing_files():
+                self.write(itertools.chain([first], files))
+
+    def files(self, progress: Progress = SILENT) -> Iterator[tuple[str, str]]:
+        """Each file's place in the folder, and its text."""
+        from darkworlds_cli.competition.simulation import simulate_sky, sky_text
+
+        population = load_model(self.model, "bayesian")
+        if load_likelihood(population.shapes.likelihood).simulate is None:
+            raise InputError(
+                f"{self.model} is for real catalogues; simulate from a competition model"
             )
-    for kind, (prefix, label_file, _) in _SETS.items():
-        (output / label_file).unlink(missing_ok=True)
-        remove_partial_files((output / prefix).parent)
-        for index in range(sizes.get(kind, 0)):
-            (output / f"{prefix}Sky{index + 1}.csv").unlink(missing_ok=True)
+        for kind, (prefix, label_file, label_text) in _SETS.items():
+            size, truths = getattr(self, kind), {}
+            for index in progress.track(range(size), size, "Simulating"):
+                name = f"{prefix}Sky{index + 1}"
+                rng = random_for(self.seed, f"simulated {name}")
+                sky, truth = simulate_sky(index, population, self.galaxies, rng)
+                truths[sky.id] = truth
+                yield f"{name}.csv", sky_text(sky)
+            if truths:
+                yield label_file, label_text(truths)
+
+    def check_folder(self) -> None:
+        """Refuse to replace, or to mix with, any file that is not an earlier simulation's."""
+        simulated = self._earlier_files()
+        if strangers := [str(path) for path in self._present_files() if path not in simulated]:
+            raise InputError(
+                f"{self.output} holds {some(strangers, 3)} from something else, or edited since; "
+                "give another -o"
+            )
+
+    def write(self, files: Iterable[tuple[str, str]]) -> None:
+        folders = [(self.output / prefix).parent for prefix, _, _ in _SETS.values()]
+        for path in self._earlier_files():
+            (self.output / path).unlink()
+        for folder in (self.output, *folders):
+            remove_partial_files(folder)
+        remove_if_empty(*folders)
+        write_file(self.output / _CHECKSUMS, "")
+        settings = {"skies": self.skies, "test_skies": self.test_skies, "seed": self.seed}
+        write_file(self.output / _SETTINGS, json.dumps(settings | {"model": Path(self.model).name}))
+        with (self.output / _CHECKSUMS).open("a", buffering=1) as checksums:
+            for name, text in files:
+                checksums.write(_checksum_line(name, text.encode()))  # first, in case of a kill
+                write_file(self.output / name, text)
+
+    def _present_files(self) -> list[Path]:
+        """All that lies where a simulation writes. First are the labels, which mark its end."""
+        paths = [self.output / label_file for _, label_file, _ in _SETS.values()]
+        for prefix, _, _ in _SETS.values():
+            paths += sorted((self.output / prefix).parent.glob("[!.]*"))
+        if not self._earlier_sizes():
+            paths += [
+                p for p in (self.output / _SETTINGS, self.output / _CHECKSUMS) if contents_of(p, 1)
+            ]
+        return [path.relative_to(self.output) for path in paths if path.exists()]
+
+    def _earlier_sizes(self) -> dict[str, int]:
+        with contextlib.suppress(ValueError, KeyError, TypeError):
+            settings = json.loads(contents_of(self.output / _SETTINGS))
+            return {kind: int(settings[kind]) for kind in _SETS}
+        return {}
+
+    def _earlier_files(self) -> dict[Path, None]:
+        present = self._present_files()
+        if (self.output / _CHECKSUMS).exists():
+            lines = set(
+                contents_of(self.output / _CHECKSUMS).decode(errors="replace").splitlines(True)
+            )
+            return dict.fromkeys(
+                path
+                for path in present
+                if _checksum_line(path.as_posix(), contents_of(self.output / path)) in lines
+            )
+        # Release 0.1.0 kept no checksums, so trust its settings.
+        names = set()
+        for kind, size in self._earlier_sizes().items():
+            prefix, label_file, _ = _SETS[kind]
+            if size:
+                names |= {label_file, *(f"{prefix}Sky{index + 1}.csv" for index in range(size))}
+        return dict.fromkeys(path for path in present if path.as_posix() in names)
+
+
+def _checksum_line(name: str, data: bytes) -> str:
+    """As `sha256sum` writes it."""
+    return f"{hashlib.sha256(data).hexdigest()}  {name}\n"

@@ -4,17 +4,17 @@ from pathlib import Path
 
 from darkworlds_cli.competition import labels, submission
 from darkworlds_cli.errors import InputError, some
-from darkworlds_cli.formats.files import write_file
+from darkworlds_cli.jobs.outputs import Output
 from darkworlds_cli.runs.folder import RunFolder, runs_in
 from darkworlds_cli.runs.records import DRAW_ARRAYS
 from darkworlds_cli.sky import Array
 
 
-def submit(run: Path, output: Path) -> int:
+def submit(run: Path, output: Output) -> int:
     """Write the joint decision, and return the number of skies. Of two sets, take the test one."""
     *_, last = runs_in(run).values()
     answers = decide_run(last)
-    write_file(output, labels.submission_text(answers))
+    output.write(labels.submission_text(answers))
     return len(answers)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from darkworlds_cli.errors import InputError
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.lens_field import LensField
 from darkworlds_cli.lensing.likelihoods import ShapeNoise, load_likelihood
@@ -45,7 +46,7 @@ def observe(
         kept = np.hstack([kept, np.array([places, e])[:, np.abs(e) < 0.99999]])
         if kept.shape[1] >= galaxies:
             return sky_of(*kept[:, :galaxies])
-    raise ValueError("the model's halos are so strong that they hide the whole field")
+    raise InputError("the model's halos are so strong that they hide the whole field; weaken them")
 
 
 def _scatter(size: int, side: float, rng: np.random.Generator) -> Array:

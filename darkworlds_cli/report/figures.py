@@ -1,5 +1,7 @@
 """One sky as a matplotlib figure: its maps and, if it was sampled, its traces and corner plot."""
 
+import io
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
@@ -53,6 +55,17 @@ def sky_figure(view: View, chains: bool = True) -> Figure:
         _draw_traces(traces, draws)
         _draw_corner(corner, view.answer.matched_lenses())
     return figure
+
+
+def figure_bytes(figure: Figure, form: str) -> bytes:
+    """As `png` or `pdf`, marked as ours."""
+    image, maker = io.BytesIO(), {"png": "Software", "pdf": "Creator"}[form]
+    figure.savefig(image, format=form, dpi=100, metadata={maker: "darkworlds"})
+    return image.getvalue()
+
+
+def is_written_figure(data: bytes) -> bool:
+    return b"tEXtSoftware\0darkworlds" in data[:200] or b"/Creator (darkworlds)" in data
 
 
 def _draw_sticks(ax: Axes, view: View) -> None:

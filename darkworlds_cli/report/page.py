@@ -66,6 +66,10 @@ def page(sets: dict[str, list[Entry]], settings: Row) -> str:
     return html.replace("/*style*/", style).replace("/*script*/", script).replace("/*data*/", text)
 
 
+def is_written_page(data: bytes) -> bool:
+    return data.startswith(b"<!doctype html>") and b"<title>darkworlds report</title>" in data[:300]
+
+
 def _rounded(value: object) -> object:
     if isinstance(value, dict):
         return {key: _rounded(item) for key, item in value.items()}

@@ -1,33 +1,46 @@
-"""A run's folder. docs/batch.md describes its format.
+"""A run's folder.
 
-The records in draws/ are the truth, and each appears whole or not at all. The tables are made
-from them at the end, and removed before anything changes, so they are never stale.
+The records in draws/ are the truth, and each appears whole or not at all. Every other file can be
+made again from them and the command. The tables are removed before anything changes, so that they
+are never stale.
 """
 
+import contextlib
+import functools
 import json
 import platform
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
+import msgspec
+
 from darkworlds_cli.config import WholeConfig
-from darkworlds_cli.errors import InputError, some
-from darkworlds_cli.formats.files import read_file, remove_partial_files, write_file
-from darkworlds_cli.formats.sources import RUN_MARKER
-from darkworlds_cli.formats.yaml_files import convert, read_yaml, yaml_text
+from darkworlds_cli.errors import InputError, LaterFormatError, some
+from darkworlds_cli.formats.files import (
+    check_writable,
+    contents_of,
+    remove_if_empty,
+    remove_partial_files,
+    update_file,
+    write_file,
+)
+from darkworlds_cli.formats.yaml_files import convert, parse_yaml, yaml_text
 from darkworlds_cli.models import check_format, model_from
 from darkworlds_cli.runs import records
-from darkworlds_cli.runs.identity import digest, identity, refuse_changes
-from darkworlds_cli.runs.records import Saved
+from darkworlds_cli.runs.identity import digest
+from darkworlds_cli.runs.records import Record, Saved
+from darkworlds_cli.sky import Row
 from darkworlds_cli.solver import Solver
 from darkworlds_cli.version import __version__
 
-FORMAT = 1
-TABLES = ("skies.csv", "halos.csv", "rounds.csv")
-MAP_SUFFIXES = (".fits", ".reg")
-_PLAN = "plan.json"
-OWN_FILES = (*TABLES, _PLAN, RUN_MARKER)
+FORMAT = 2  # format 1 lacks some keys of the config and of a record, which all have defaults
+SETTINGS, _PLAN = "run.yaml", "plan.json"
+_TABLES = ("skies.csv", "halos.csv", "rounds.csv")
+_FILES, _FOLDERS = (*_TABLES, _PLAN, SETTINGS), ("draws", "maps", "errors")
+_MAP_SUFFIXES = (".fits", ".reg")
 
 
 class Planned(NamedTuple):
@@ -35,9 +48,27 @@ class Planned(NamedTuple):
     fingerprint: str  # of the file, the count and the solver
 
 
+Plan = dict[str, Planned]  # a run's skies, in order
+
+
 def refuse_strangers(folder: Path, names: tuple[str, ...]) -> None:
-    if taken := [name for name in names if (folder / name).exists()]:
+    """Refuse a folder in which any of these names holds something."""
+    if taken := [name for name in names if _holds_something(folder / name)]:
         raise InputError(f"{folder} holds {some(taken)} from something else; give another -o")
+
+
+def _holds_something(path: Path) -> bool:
+    return any(path.iterdir()) if path.is_dir() else bool(contents_of(path, 1))
+
+
+def refuse_obstacles(folder: Path, files: tuple[str, ...], folders: tuple[str, ...] = ()) -> None:
+    """Refuse a folder in which these could not be written."""
+    for name in (*files, *folders):
+        path = folder / name
+        if path.exists() and not (path.is_file() if name in files else path.is_dir()):
+            raise InputError(f"{path} is in the way; move it, or give another -o")
+        if path.is_dir():
+            check_writable(path)
 
 
 @dataclass(frozen=True)
@@ -46,88 +77,37 @@ class RunFolder:
 
     @property
     def exists(self) -> bool:
-        return (self.path / RUN_MARKER).exists()
+        """Whether darkworlds wrote a run here, however damaged it is now."""
+        return bool(
+            re.match(rb"format: \d+\nversions:", contents_of(self.path / SETTINGS, 40))
+            or self.saved_plan()
+            or any(records.read(path) for path in self.path.glob("draws/*.npz"))
+        )
+
+    def owns(self, path: Path) -> bool:
+        """Whether a path in this folder has one of the names that a run writes."""
+        first, *rest = path.relative_to(self.path).parts
+        return first in (_FOLDERS if rest else _FILES)
+
+    def check_usable(self) -> None:
+        refuse_obstacles(self.path, _FILES, _FOLDERS)
+        if not self.exists:
+            refuse_strangers(self.path, (*_FILES, *_FOLDERS))
+
+    # Reading, for the commands that need a whole run.
 
     def solver(self) -> Solver:
-        path = self.path / RUN_MARKER
         if not self.exists:
             raise InputError(f"{self.path} is not a run folder; give the -o of an earlier run")
-        content = read_yaml(path, trusted=True)
-        check_format(content, FORMAT, path)
-        config = convert(content.get("config"), WholeConfig, str(path))
-        return Solver(config, model_from(content.get("model"), config.method, str(path)))
+        if (solver := self.saved_solver()) is None:
+            raise InputError(f"{self.path / SETTINGS} is damaged; run its command again to mend it")
+        return solver
 
-    def plan(self) -> dict[str, Planned]:
-        """The run's skies, in order."""
+    def plan(self) -> Plan:
         self.solver()  # for its errors: that this is no run folder, or one of a later format
-        try:
-            entries = json.loads(read_file(self.path / _PLAN))
-            return {sky: Planned(*entry) for sky, entry in entries.items()}
-        except (ValueError, TypeError) as error:
-            raise InputError(f"{self.path} is unfinished; run its command again") from error
-
-    def check(self, solver: Solver, overwrite: bool) -> None:
-        """Refuse to mix this solver's results with another's, or with a stranger's files."""
-        if not self.exists:
-            refuse_strangers(self.path, (*TABLES, _PLAN, "draws", "maps"))
-        elif not overwrite and (self.path / _PLAN).exists():  # without a plan it was just reset
-            refuse_changes(self.path, identity(self.solver()), identity(solver))
-        elif "versions" not in read_yaml(self.path / RUN_MARKER):
-            refuse_strangers(self.path, (RUN_MARKER,))
-
-    def reset(self) -> None:
-        """Remove all that an earlier run wrote, and nothing else."""
-        if not self.exists:
-            return
-        self._reopen()
-        (self.path / _PLAN).unlink(missing_ok=True)
-        for path in self.path.glob("draws/*.npz"):
-            if records.read(path):
-                self._remove(path.stem)
-
-    def _reopen(self) -> None:
-        for name in TABLES:
-            (self.path / name).unlink(missing_ok=True)
-        for path in self.path.glob("errors/*.txt"):  # every failed sky is tried again
-            if read_file(path).startswith(b"Traceback"):
-                path.unlink()
-        for folder in ("draws", "maps", "errors"):
-            remove_partial_files(self.path / folder)
-
-    def begin(self, solver: Solver, plan: dict[str, Planned]) -> None:
-        from importlib.metadata import version
-
-        self._reopen()
-        versions = {"darkworlds": __version__, "python": platform.python_version()}
-        versions |= {name: version(name) for name in ("numpy", "numba", "emcee")}
-        content = {
-            "format": FORMAT,
-            "versions": versions,
-            "config": solver.config,
-            "model": solver.model,
-        }
-        write_file(self.path / RUN_MARKER, yaml_text(content))
-        write_file(self.path / _PLAN, json.dumps(plan, indent=0))
-
-    def save(self, sky: str, record: bytes, maps: dict[str, bytes]) -> None:
-        for suffix, content in maps.items():
-            write_file(self.path / "maps" / f"{_file_name(sky)}{suffix}", content)
-        write_file(self.record_path(sky), record)
-
-    def save_traceback(self, sky: str, text: str) -> str:
-        """Returns the file's place in the folder."""
-        write_file(self.path / (file := f"errors/{_file_name(sky)}.txt"), text)
-        return file
-
-    def forget(self, sky: str) -> None:
-        self._remove(_file_name(sky))
-
-    def _remove(self, name: str) -> None:
-        for file in (*(f"maps/{name}{suffix}" for suffix in MAP_SUFFIXES), f"draws/{name}.npz"):
-            (self.path / file).unlink(missing_ok=True)
-
-    def record_path(self, sky: str) -> Path:
-        return self.path / f"draws/{_file_name(sky)}.npz"
+        if not (plan := self.saved_plan()):
+            raise InputError(f"{self.path} is unfinished or damaged; run its command again")
+        return plan
 
     def load(self, sky: str, planned: Planned, *arrays: str) -> Saved | None:
         """None unless the sky is done, from the planned input."""
@@ -136,10 +116,105 @@ class RunFolder:
             return Saved(record, saved[1])
         return None
 
+    # Reading whatever is left, for resuming.
 
-def _file_name(sky: str) -> str:
-    name = quote(sky, safe="")
-    return name if len(name) <= 200 else f"{name[:170]}-{digest(sky)}"
+    def saved_solver(self) -> Solver | None:
+        name, content = str(self.path / SETTINGS), self._settings()
+        try:
+            check_format(content, FORMAT, name)
+            config = convert(content.get("config"), WholeConfig, name)
+            return Solver(config, model_from(content.get("model"), config.method, name))
+        except LaterFormatError:
+            raise
+        except InputError:
+            return None
+
+    def _settings(self) -> Row:
+        return _parse_settings(contents_of(self.path / SETTINGS))
+
+    def saved_plan(self) -> Plan:
+        with contextlib.suppress(ValueError):
+            plan = msgspec.json.decode(contents_of(self.path / _PLAN), type=Plan)
+            if all(re.fullmatch("[0-9a-f]{24}", entry.fingerprint) for entry in plan.values()):
+                return plan
+        return {}
+
+    def record_paths(self) -> list[Path]:
+        """Of every record, whole or not."""
+        return [path for path in sorted(self.path.glob("draws/*.npz")) if records.is_record(path)]
+
+    def record_path(self, sky: str) -> Path:
+        return self.path / f"draws/{_file_name(sky)}.npz"
+
+    def has_maps(self, sky: str, record: Record) -> bool:
+        return all(
+            digest(contents_of(self._map_path(sky, suffix))) == expected
+            for suffix, expected in record.maps.items()
+        )
+
+    def _map_path(self, sky: str, suffix: str) -> Path:
+        return self.path / f"maps/{_file_name(sky)}{suffix}"
+
+    # Writing.
+
+    def remove_tables(self) -> None:
+        """Not every method writes rounds.csv, so one with another header is the user's."""
+        for name in _TABLES:
+            if name != "rounds.csv" or b"sky,round,".startswith(contents_of(self.path / name, 10)):
+                (self.path / name).unlink(missing_ok=True)
+
+    def tidy(self) -> None:
+        """Remove what a killed writer left, and the tracebacks of skies that are tried again."""
+        for folder in ("", *_FOLDERS):
+            remove_partial_files(self.path / folder)
+        for path in self.path.glob("errors/*.txt"):
+            if contents_of(path, 9) == b"Traceback":
+                path.unlink()
+
+    def begin(self, solver: Solver, plan: Plan, has_work: bool) -> None:
+        """If no sky is to be solved, the versions that solved them stay on record."""
+        earlier = {} if has_work else self._settings()
+        versions = earlier["versions"] if "config" in earlier else _versions()
+        content = {"format": FORMAT, "versions": versions, "config": solver.config}
+        update_file(self.path / SETTINGS, yaml_text(content | {"model": solver.model}))
+        update_file(self.path / _PLAN, json.dumps(plan, indent=0))
+
+    def save(self, sky: str, record: bytes, maps: dict[str, bytes]) -> None:
+        for suffix, content in maps.items():
+            write_file(self._map_path(sky, suffix), content)
+        write_file(self.record_path(sky), record)
+
+    def save_traceback(self, sky: str, text: str) -> str:
+        """Returns the file's place in the folder."""
+        write_file(self.path / (file := f"errors/{_file_name(sky)}.txt"), text)
+        return file
+
+    def forget(self, sky: str) -> None:
+        self._remove_result(self.record_path(sky))
+
+    def _remove_result(self, record: Path) -> None:
+        for suffix in _MAP_SUFFIXES:
+            (self.path / f"maps/{record.stem}{suffix}").unlink(missing_ok=True)
+        record.unlink(missing_ok=True)
+
+    def finish(self, tables: dict[str, str]) -> None:
+        for name, text in tables.items():
+            update_file(self.path / name, text)
+        remove_if_empty(*(self.path / name for name in _FOLDERS))
+
+    def clear(self) -> None:
+        """Remove the tables, the plan and every sky's result, and nothing else."""
+        self.remove_tables()
+        for path in {*map(self.record_path, self.saved_plan()), *self.record_paths()}:
+            self._remove_result(path)
+        (self.path / _PLAN).unlink(missing_ok=True)
+
+    def remove(self) -> None:
+        """Remove all that a run wrote."""
+        self.clear()
+        self.tidy()
+        (self.path / SETTINGS).unlink(missing_ok=True)
+        remove_if_empty(*(self.path / name for name in _FOLDERS), self.path)
 
 
 def runs_in(path: Path) -> dict[str, RunFolder]:
@@ -147,3 +222,22 @@ def runs_in(path: Path) -> dict[str, RunFolder]:
     inner = {name: RunFolder(path / name) for name in ("train", "test")}
     found = {name: run for name, run in inner.items() if run.exists}
     return found if found and not RunFolder(path).exists else {"all": RunFolder(path)}
+
+
+@functools.lru_cache(maxsize=4)  # one command asks several times, and YAML is slow
+def _parse_settings(data: bytes) -> Row:
+    with contextlib.suppress(InputError):
+        return parse_yaml(data, SETTINGS, trusted=True)
+    return {}
+
+
+def _versions() -> Row:
+    from importlib.metadata import version
+
+    versions = {"darkworlds": __version__, "python": platform.python_version()}
+    return versions | {name: version(name) for name in ("numpy", "numba", "emcee")}
+
+
+def _file_name(sky: str) -> str:
+    name = quote(sky, safe="")
+    return name if len(name) <= 200 else f"{name[:170]}-{digest(sky)}"

@@ -45,6 +45,16 @@ def _without_defaults(settings: Any) -> Any:
     }
 
 
+class Fingerprints:
+    """A sky's fingerprint changes with anything that could change its result."""
+
+    def __init__(self, solver: Solver) -> None:
+        self._settings, self._allowed_counts = digest(identity(solver)), solver.config.counts
+
+    def of(self, data: bytes, count: int | None) -> str:
+        return digest(data, self._allowed_counts if count is None else count, self._settings)
+
+
 def digest(*parts: Any) -> str:
     hashed = hashlib.sha256()
     for part in parts:

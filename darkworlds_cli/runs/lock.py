@@ -1,34 +1,62 @@
 """One writer at a time in a folder."""
 
 import contextlib
+import errno
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
+import filelock
+
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.files import remove_partial_files
+from darkworlds_cli.formats.files import check_writable, remove_if_empty
+
+_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL)
 
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Make and hold a folder. The system frees the lock when its holder dies, however it dies."""
-    import filelock
-
-    is_new, lock = not folder.exists(), filelock.FileLock(folder / ".lock", timeout=0)
-    if not is_new and not folder.is_dir():
+    """Make and hold a folder. If nothing is written in it, no trace is left."""
+    if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; give -o a folder")
-    folder.mkdir(parents=True, exist_ok=True)
+    check_writable(folder)
+    with contextlib.ExitStack() as undo:
+        undo.callback(remove_if_empty, *(p for p in (folder, *folder.parents) if not p.exists()))
+        folder.mkdir(parents=True, exist_ok=True)
+        _lock(folder, undo)
+        yield
+
+
+def _lock(folder: Path, undo: contextlib.ExitStack) -> None:
+    """The system frees an flock when its holder dies, however it dies.
+
+    Some network file systems have none. There the lock is a file's existence, which outlives a
+    holder that was killed on another machine.
+    """
+    path = folder / ".lock"
+    is_new = not os.path.lexists(path)
     try:
-        lock.acquire()
+        undo.enter_context(filelock.FileLock(path, timeout=0, fallback_to_soft=False))
     except filelock.Timeout as error:
         raise InputError(
             f"another darkworlds is using {folder}; wait, or give another -o"
         ) from error
+    except OSError as error:
+        if error.errno not in _NO_FLOCK:
+            raise
+        if is_new:
+            path.unlink(missing_ok=True)
+        _lock_by_existence(folder / ".lock-holder", undo)
+    else:
+        if is_new:
+            undo.callback(path.unlink, missing_ok=True)
+
+
+def _lock_by_existence(path: Path, undo: contextlib.ExitStack) -> None:
     try:
-        remove_partial_files(folder)
-        yield
-    finally:
-        is_unused = is_new and {path.name for path in folder.iterdir()} <= {".lock"}
-        lock.release()
-        if is_unused:
-            (folder / ".lock").unlink(missing_ok=True)
-            folder.rmdir()
+        undo.enter_context(filelock.SoftFileLock(path, timeout=0))
+    except filelock.Timeout as error:
+        raise InputError(
+            f"another darkworlds is using {path.parent}; wait, or give another -o. "
+            f"If none is running on any machine, remove {path}"
+        ) from error

@@ -12,9 +12,13 @@ import numpy as np
 from darkworlds_cli.answer import Answer, Draws, Round, Subtracted
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.projection import Origin
+from darkworlds_cli.formats.files import contents_of
+from darkworlds_cli.formats.sources import ZIP_ERRORS
+from darkworlds_cli.runs.identity import digest
 from darkworlds_cli.sky import Array, Box, Footprint, Row, Sky
 
 _RECORD = "record.json"
+_NAME_AT = 30  # bytes into a zip, its first member's name starts
 DRAW_ARRAYS = ("draws", "log_prob")
 ALL_ARRAYS = (*DRAW_ARRAYS, "subtracted", "galaxies", "covered")
 
@@ -31,6 +35,7 @@ class Record:
     halos: list[Row]
     facts: Row
     tables: dict[str, list[Row]]
+    maps: dict[str, str] = dataclasses.field(default_factory=dict)  # their digests, by suffix
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,7 @@ class Saved:
         return Catalogue(*values, origin=self.record.origin) if self.record.origin else Sky(*values)
 
 
-def encode(sky: Sky, answer: Answer, fingerprint: str) -> tuple[str, bytes]:
+def encode(sky: Sky, answer: Answer, fingerprint: str, maps: dict[str, bytes]) -> tuple[str, bytes]:
     """The record as JSON, and the whole file."""
     tables = {"summary": list(answer.summary), "rounds": [row._asdict() for row in answer.rounds]}
     record = Record(
@@ -69,6 +74,7 @@ def encode(sky: Sky, answer: Answer, fingerprint: str) -> tuple[str, bytes]:
         [halo.row for halo in answer.halos],
         answer.facts,
         {name: rows for name, rows in tables.items() if rows},
+        {suffix: digest(content) for suffix, content in maps.items()},
     )
     text = msgspec.json.encode(record, enc_hook=np.generic.item).decode()
     stream = io.BytesIO()
@@ -99,6 +105,8 @@ def read(path: Path, *names: str, verify: bool = False) -> tuple[str, dict[str, 
 
     `verify` also looks for damage in the arrays that are not read.
     """
+    if not path.is_file():
+        return None
     try:
         with zipfile.ZipFile(path) as archive:
             if verify and archive.testzip():
@@ -106,5 +114,11 @@ def read(path: Path, *names: str, verify: bool = False) -> tuple[str, dict[str, 
             present = [name for name in names if f"{name}.npy" in archive.namelist()]
             arrays = {name: np.load(io.BytesIO(archive.read(f"{name}.npy"))) for name in present}
             return archive.read(_RECORD).decode(), arrays
-    except (FileNotFoundError, zipfile.BadZipFile, KeyError, ValueError, EOFError):
+    except (*ZIP_ERRORS, KeyError):
         return None
+
+
+def is_record(path: Path) -> bool:
+    """Whether this is one of our files, or what is left of one: its first member is the record."""
+    head = contents_of(path, _NAME_AT + len(_RECORD))
+    return b"PK".startswith(head[:2]) and _RECORD.encode().startswith(head[_NAME_AT:])

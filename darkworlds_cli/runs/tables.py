@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from darkworlds_cli.answer import HALO_COLUMNS
-from darkworlds_cli.errors import Failure
+from darkworlds_cli.errors import Failure, InputError
 from darkworlds_cli.formats.csv_output import csv_text
-from darkworlds_cli.formats.files import read_file, write_file
+from darkworlds_cli.formats.files import contents_of
 from darkworlds_cli.formats.tables import read_table
 from darkworlds_cli.runs import records
 from darkworlds_cli.sky import Row
@@ -24,17 +24,18 @@ def sky_row(sky: str, outcome: records.Record | Failure) -> Row:
 
 
 def read_reasons(folder: Path) -> dict[str, str]:
-    """Why each failed sky failed, if the run got as far as its tables."""
-    if not (path := folder / "skies.csv").exists():
+    """Why each failed sky failed, if the run got as far as its tables and they are whole."""
+    path, columns = folder / "skies.csv", {name: (name,) for name in ("sky", "reason")}
+    try:
+        table = read_table(str(path), contents_of(path), columns, list(columns), "")
+    except InputError:
         return {}
-    columns = {name: (name,) for name in ("sky", "reason")}
-    table = read_table(str(path), read_file(path), columns, list(columns), "run its command again")
-    return {
-        sky: why for sky, why in zip(table.text("sky"), table.text("reason"), strict=True) if why
-    }
+    reasons = zip(table.text("sky"), table.text("reason"), strict=True)
+    return {sky: reason for sky, reason in reasons if reason}
 
 
-def write_tables(folder: Path, outcomes: Outcomes) -> None:
+def table_texts(outcomes: Outcomes) -> dict[str, str]:
+    """By file name, in the order to write them: skies.csv is last, and marks the end."""
     skies, halos, rounds = [], [], []
     for sky, text in outcomes.items():
         outcome = text if isinstance(text, Failure) else records.parse(text)
@@ -42,11 +43,10 @@ def write_tables(folder: Path, outcomes: Outcomes) -> None:
         if not isinstance(outcome, Failure):
             halos += _numbered(sky, "halo", outcome.halos)
             rounds += _numbered(sky, "round", outcome.tables.get("rounds", []))
-    if rounds:
-        write_file(folder / "rounds.csv", csv_text(_columns(rounds), rounds))
-    write_file(folder / "halos.csv", csv_text(_columns(halos, "sky", "halo", *HALO_COLUMNS), halos))
     facts = [c for c in _columns(skies, "sky", "status", "galaxies", "halos") if c != "reason"]
-    write_file(folder / "skies.csv", csv_text([*facts, "reason"], skies))  # last: it marks the end
+    texts = {"rounds.csv": csv_text(_columns(rounds), rounds)} if rounds else {}
+    texts["halos.csv"] = csv_text(_columns(halos, "sky", "halo", *HALO_COLUMNS), halos)
+    return texts | {"skies.csv": csv_text([*facts, "reason"], skies)}
 
 
 def _numbered(sky: str, label: str, rows: list[Row]) -> list[Row]:

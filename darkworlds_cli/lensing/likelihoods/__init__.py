@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Meta
+from msgspec.structs import force_setattr
 
 from darkworlds_cli.settings import Positive, Settings
 from darkworlds_cli.sky import Array, Sky
@@ -20,19 +21,26 @@ LIKELIHOODS = (
 
 Share = Annotated[float, Meta(ge=0, lt=1)]
 LikelihoodName: Any = Literal[LIKELIHOODS]
+_UNSTATED = 0.0  # no file can state it
 
 
 class ShapeNoise(Settings, frozen=True):
     """The `shapes` section of a model. Each likelihood's module explains the values it uses."""
 
     likelihood: LikelihoodName
-    sigma: Positive = 1.0
+    sigma: Positive = _UNSTATED
     spread: Annotated[float, Meta(ge=0, le=0.5)] = 0.0
     outliers: Share = 0.0
     hole_edge: Annotated[float, Meta(ge=0.7, le=2)] = 1.0
     hole_blur: Annotated[float, Meta(gt=0, le=0.6)] = 0.001
     leak: Share = 0.0
     tails: Annotated[float, Meta(gt=2, le=100)] = 30.0
+
+    def __post_init__(self) -> None:
+        if self.sigma == _UNSTATED:
+            if not self.is_fitted_to_each_sky:
+                raise ValueError("sigma is missing; give the shapes' noise, such as `sigma: 0.21`")
+            force_setattr(self, "sigma", 1.0)
 
     @property
     def is_fitted_to_each_sky(self) -> bool:

@@ -1,0 +1,51 @@
+format: 2
+versions: {darkworlds: 0.2.0, python: 3.11.7, numpy: 2.4.6, numba: 0.68.1, emcee: 3.1.6}
+config:
+  method: subtraction
+  seed: 1
+  jobs: null
+  counts: null
+  count_odds: 1.0
+  max_training_skies: 1000
+  input: {field: 4200.0, columns: null, where: null, shape: shear, flip_e1: false, flip_e2: false, 
+      check_signs: true}
+  cosmology: {z_lens: null, z_source: null, hubble: 70.0, matter: 0.3}
+  bayesian:
+    model: bayesian
+    effort: standard
+    sampler: {ensembles: 4, walkers: 3, search_stages: 3, search_sweeps: 4, sweeps: 4, warmup_stages: 
+        3, warmup_steps: 2, steps: 15, max_steps: 40, min_ess: 50.0, max_rhat: 1.1, counting_factor: 
+        4, kept_draws: 600, evidence: false, moves: compiled}
+    training:
+      scheme: population
+      start: bayesian-start
+      fit: [families.isothermal.share, families.isothermal.strength, 
+          families.isothermal.strength_power, families.nfw.strength, families.nfw.strength_power, 
+          families.nfw.radius, families.nfw.radius_power, main.mass.low, main.mass.high, 
+          main.ellipticity, faint.mass.low, faint.mass.high, shapes.sigma, shapes.spread, 
+          shapes.outliers, shapes.hole_edge, shapes.hole_blur, shapes.leak]
+      mass_ratios: true
+      steps: 450
+  subtraction:
+    model: subtraction-model.yaml
+    rounds: 5
+    cells: 60
+    filter: plain
+    main_cores: [200.0, 100.0, 350.0, 600.0]
+    faint_core: 120.0
+    refine: false
+    refit: false
+    hedge: false
+    edge: 0.0
+    counting: ratio
+    count_prior: false
+    training:
+      start: subtraction-start
+      fit: [thresholds]
+    scale: pixels
+model:
+  fraction: 1.0
+  faint_strength: 20.0
+  thresholds: [0.15]
+  neighbours: 7
+  examples: []
