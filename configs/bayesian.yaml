@@ -2,19 +2,19 @@
 method: bayesian        # or subtraction, whose section is in subtraction.yaml
 seed: 1
 jobs: null              # worker processes; null is every core that this job may use
-counts: null            # those allowed when a sky's is not given, such as [0, 1, 2]. null is
-                        # [1, 2, 3], or for `subtract` on a catalogue any from 0
+counts: null            # those allowed when a sky's is not given, such as [0, 1, 2]. null is 1 to 3,
+                        # and 0 if the model has `blank` skies; for `subtract` on a catalogue, any
 count_odds: 1.0         # the prior odds of each halo more
 max_training_skies: 1000  # past this many, `train` takes a random sample
 
 input:
-  field: 4200           # the side of a competition sky, in pixels
+  field: 4200           # the side of a competition sky, in pixels; auto is the area that it covers
   columns: null         # as --columns
   where: null           # as --where
   shape: shear          # or distortion
   flip_e1: false
   flip_e2: false
-  check_signs: true     # stop if a catalogue's signs look wrong
+  check_signs: true     # stop if the shapes' signs look wrong
 
 cosmology:              # for catalogues: both redshifts together give masses
   z_lens: null
@@ -27,18 +27,18 @@ bayesian:
   effort: standard      # quick or thorough scale the sampler's settings
   sampler:
     moves: compiled     # ours; or emcee's own, stretch or de, which need the count to be given
-    ensembles: 4        # independent of each other, for R-hat
-    walkers: 3          # in each ensemble
-    search_stages: 3    # after each, lost walkers are moved to their ensemble's best
-    search_sweeps: 4    # in a sweep, a walker tries each move
-    sweeps: 4           # in each emcee step
-    warmup_stages: 3    # before each, the proposals are fitted to the draws so far
-    warmup_steps: 2
-    steps: 15           # before convergence is first checked
-    max_steps: 40       # a sky that has not converged by now is marked
-    min_ess: 50
-    max_rhat: 1.1
-    counting_factor: 4  # multiplies steps, max_steps and min_ess when the count is inferred
+    ensembles: 4        # R-hat compares them
+    walkers: 1          # in each ensemble
+    search_stages: 3    # for each halo that is searched for; after each, lost walkers are rescued
+    search_sweeps: 5    # in each stage. In a sweep, a walker tries each move
+    sweeps: 3           # between one draw and the next
+    warmup_stages: 3    # before each, the proposals are fitted to the last one's draws
+    warmup_steps: 12    # draws of each walker in each stage
+    steps: 80           # draws of each walker before convergence is first checked
+    max_steps: 4000     # a sky that has not converged by now is marked
+    min_ess: 100        # sampling stops when it reaches this and max_rhat. A sky is `ok` at 100
+    max_rhat: 1.05      # and 1.05, whatever these two are
+    counting_factor: 3  # multiplies steps and min_ess when the count is inferred
     kept_draws: 600     # saved for each sky
     evidence: false     # also give the log marginal likelihood
   training:

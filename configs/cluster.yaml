@@ -7,12 +7,11 @@ bayesian:
   model: cluster
   sampler:
     search_stages: 5
-    search_sweeps: 12
+    search_sweeps: 20
     sweeps: 6
-    warmup_steps: 10
-    steps: 50
-    max_steps: 100
-    min_ess: 100
+    warmup_steps: 15
+    steps: 100
+    max_steps: 600
     counting_factor: 1
   training:
     scheme: none

@@ -9,6 +9,7 @@ subtraction:
   refit: false
   hedge: false
   counting: ratio
+  reserves: false
   count_prior: false
   training:
     fit: [thresholds]

@@ -14,6 +14,7 @@ subtraction:
   hedge: true           # answer between a faint halo's peaks, by their odds
   edge: 0.0             # reject peaks within this share of the field's side from its edge
   counting: neighbours  # or ratio, or significance
+  reserves: true        # when counting, keep places for the halos not counted, to fill a submission
   count_prior: true     # weigh counts by the prior (a third each), not as in the training skies
   training:
     start: subtraction-start

@@ -5,9 +5,7 @@ bayesian:
   model: two-stage
   sampler:              # long enough for means and marginal likelihoods worth quoting
     sweeps: 6
-    warmup_steps: 10
-    steps: 200
-    max_steps: 400
+    steps: 600
     min_ess: 400
     max_rhat: 1.02
     counting_factor: 1

@@ -95,6 +95,7 @@ class Answer:
     summary: tuple[Row, ...] = ()  # the posterior's table, a row for each quantity
     rounds: tuple[Round, ...] = ()
     subtracted: tuple[Subtracted, ...] = ()
+    reserves: tuple[complex, ...] = ()  # with no draws: where further halos would be, in order
     # The API's: the sky that was solved, if a config had the given one read in another way.
     reread_sky: Sky | None = dataclasses.field(default=None, repr=False)
 

@@ -17,17 +17,10 @@ _FLAGS |= {"_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that only compiled code calls."""
+    """Compile a function that only compiled code calls. Inlining spares copying its arguments."""
     import numba
 
     return numba.njit(no_cpython_wrapper=True, forceinline=True, **_FLAGS)(function)
-
-
-def routine(function: Function) -> Function:
-    """Like `kernel`, for a function too large to be worth inlining."""
-    import numba
-
-    return numba.njit(no_cpython_wrapper=True, **_FLAGS)(function)
 
 
 def portable(function: Function) -> Function:

@@ -12,6 +12,14 @@ class InputError(ValueError):
     """Bad input or usage. The message names the file, the place and the fix."""
 
 
+class SettingError(InputError):
+    """A sky that looks wrong for a setting which all skies share. `setting` says how."""
+
+    def __init__(self, message: str, setting: str = "") -> None:
+        super().__init__(message)
+        self.setting = setting
+
+
 class LaterFormatError(InputError):
     """A file that a later release wrote. It is not damaged, and must not be repaired."""
 
@@ -26,6 +34,7 @@ class Failure:
 
     reason: str
     is_bad_input: bool = False
+    setting: str = ""  # of a SettingError
     traceback: str | None = None  # of a programming error
 
 

@@ -57,8 +57,9 @@ class Solver:
         return METHODS[self.config.method](self.config.section, self.model)
 
     def count_prior(self, method: Method, given: int | None = None) -> Counts:
-        allowed = (self.config.counts or method.usual_counts) if given is None else [given]
-        odds = {count: self.config.count_odds**count for count in sorted(allowed)}
+        listed = self.config.counts if given is None else [given]
+        allowed = dict.fromkeys(sorted(listed), 1.0) if listed else method.usual_counts
+        odds = {count: value * self.config.count_odds**count for count, value in allowed.items()}
         return {count: value / sum(odds.values()) for count, value in odds.items()}
 
     def check(self, name: str, sky: Sky, count: int | None) -> None:
@@ -82,7 +83,10 @@ class Solver:
         """Learn a model, starting from this one."""
         if not self.method.is_trainable:
             raise InputError("this config has nothing to train; use its model as it is")
-        labelled, rng = self.training_sample(labelled), random_for(self.config.seed, "training")
+        labelled = [pair for pair in self.training_sample(labelled) if len(pair[1].positions)]
+        if not labelled:
+            raise InputError("no labelled sky has a halo, so there is nothing to learn from")
+        rng = random_for(self.config.seed, "training")
         trained = self.method.train(labelled, self.count_prior(self.method), rng)
         return Training(trained.model, trained.summary, {"skies": len(labelled)} | trained.facts)
 

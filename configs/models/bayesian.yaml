@@ -11,11 +11,13 @@ values:
     size: {kind: fixed, value: 1.0}
     ellipticity: 0.0654427
   shapes: {likelihood: source, sigma: 0.21242, spread: 0.222337, outliers: 0.000348828, hole_edge: 
-      1.08695, hole_blur: 0.227711, leak: 0.0283955, tails: 30.0}
+      1.08695, hole_blur: 0.227711, leak: 0.0283955, tails: 30.0, refit_sigma: true}
   faint:
     mass: {kind: uniform, low: 0.00950952, high: 0.108936}
     size: {kind: fixed, value: 1.0}
     ellipticity: 0.0
+  comparable: 0.05
+  blank: 0.03
 training: {skies: 240, acceptance: 0.3268805309734513, rhat: 1.0468371549645792}
 summary:
 - {parameter: families.isothermal.share, mean: 0.529, sd: 0.03309, mcse: 0.002062, median: 0.5301, 

@@ -26,6 +26,7 @@ from darkworlds_cli.solver import Solver
 
 _FAILURES_SHOWN = 10
 _NOTES_SHOWN = 20  # skies
+_TELLING_SHARE = 0.1
 _HEAVY_BYTES = 200_000
 
 
@@ -85,7 +86,7 @@ class Batch:
 
     def plan_for(self, solver: Solver) -> None:
         """Fingerprint every sky, and take up the saved results that are still current."""
-        self._solver, self._fingerprints = solver, Fingerprints(solver)
+        self.solver, self._fingerprints = solver, Fingerprints(solver)
         self.plan: Plan = {}
         self._done: dict[str, str] = {}  # each one's record, as JSON
         self._stale: list[str] = []
@@ -135,7 +136,7 @@ class Batch:
                 "to infer them, or --overwrite to start again"
             )
         if not self._has_same_settings:  # which the fingerprints show, even if run.yaml is damaged
-            self._earlier.refuse_other_settings(self._solver, model_may_differ)
+            self._earlier.refuse_other_settings(self.solver, model_may_differ)
 
     @property
     def pending(self) -> list[str]:
@@ -162,6 +163,19 @@ class Batch:
         if len(self._failures) == total and all(f.is_bad_input for f in self._failures.values()):
             reason = self._failures[next(iter(self.plan))].reason
             raise InputError(reason if total == 1 else f"{reason} (all {total:,} skies failed)")
+        self._refuse_a_wrong_setting()
+
+    def _refuse_a_wrong_setting(self) -> None:
+        """If many skies show it, the rest are just too faint to, and would be solved wrongly."""
+        suspects: dict[str, list[Failure]] = {}
+        for sky in self.failed:
+            if setting := self._failures[sky].setting:
+                suspects.setdefault(setting, []).append(self._failures[sky])
+        failures = max(suspects.values(), key=len, default=[])
+        if len(failures) >= max(2, _TELLING_SHARE * len(self.plan)):
+            raise InputError(
+                f"{failures[0].reason} ({len(failures):,} of {len(self.plan):,} skies show this)"
+            )
 
     def begin(self) -> None:
         """Remove what is out of date, and write down the new plan."""
@@ -173,7 +187,7 @@ class Batch:
             folder.remove_tables()
             for sky in {*self._stale, *self._earlier.plan.keys() - self.plan.keys()}:
                 folder.forget(sky)
-        folder.begin(self._solver, self.plan, has_work=bool(self.pending))
+        folder.begin(self.solver, self.plan, has_work=bool(self.pending))
         for sky in self.failed:
             self._fail(sky, self._failures[sky])
 
@@ -209,7 +223,7 @@ class Batch:
         data, fingerprint = source.read(), self.plan[sky].fingerprint
         if self._fingerprints.of(data, count) != fingerprint:
             raise InputError(f"{source.name} changed during the run; run the command again")
-        return tasks.Task(source.name, data, count, fingerprint, self._solver, self._summarise)
+        return tasks.Task(source.name, data, count, fingerprint, self.solver, self._summarise)
 
     def _fail(self, sky: str, failure: Failure) -> None:
         self._failures[sky], said = failure, failure.reason

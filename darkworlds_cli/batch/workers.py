@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from darkworlds_cli.batch.local_pool import local_pool
-from darkworlds_cli.errors import Failure, InputError
+from darkworlds_cli.errors import Failure, InputError, SettingError
 
 _MAX_CHUNK = 16
 
@@ -88,6 +88,8 @@ def _call_each(function: Callable[[Any], Any], items: list[tuple[Any, Any]]) -> 
 def _call(function: Callable[[Any], Any], value: Any) -> Any:
     try:
         return value if isinstance(value, Failure) else function(value)
+    except SettingError as error:
+        return Failure(str(error), is_bad_input=True, setting=error.setting)
     except InputError as error:
         return Failure(str(error), is_bad_input=True)
     except Exception as error:  # one sky must never end the batch

@@ -6,7 +6,7 @@ from darkworlds_cli.answer import Answer
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.reading import read_catalogue
 from darkworlds_cli.catalogues.weights import calibrate_weights
-from darkworlds_cli.errors import InputError
+from darkworlds_cli.errors import InputError, SettingError
 from darkworlds_cli.formats.fits import require_astropy
 from darkworlds_cli.formats.galaxy_tables import GalaxyTable, Reading
 from darkworlds_cli.lensing.cosmology import Cosmology
@@ -26,14 +26,16 @@ class Catalogues:
         return read_catalogue(sky_id, table, passes, self.reading)
 
     def check(self, name: str, sky: Catalogue, method: Method) -> None:
-        from darkworlds_cli.catalogues.signs import check_signs
+        from darkworlds_cli.signs import check_signs
 
         try:
             method.for_catalogues()
         except InputError as error:
             raise InputError(f"{name} is a real catalogue, and {error}") from error
-        if self.reading.check_signs:
-            check_signs(name, self.prepare(sky), self.reading)
+        try:
+            check_signs(name, self.prepare(sky), self.reading, sky.filter_core)
+        except SettingError as error:  # each catalogue may have its own convention
+            raise InputError(str(error)) from error
 
     def prepare(self, sky: Catalogue) -> Catalogue:
         return calibrate_weights(sky)

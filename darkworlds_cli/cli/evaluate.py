@@ -47,6 +47,7 @@ _TRUST = {
 @options.effort
 @options.seed
 @options.jobs
+@options.conventions
 @options.as_json
 @options.quiet
 def evaluate(

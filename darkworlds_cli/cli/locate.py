@@ -22,6 +22,7 @@ def _options(command: str, preset: str) -> options.Decorator:
         options.output(command, "The run folder. Running again resumes it."),
         options.batch,
         options.catalogue,
+        options.conventions,
     )
 
 

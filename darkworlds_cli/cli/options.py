@@ -19,7 +19,8 @@ PATH = click.Path(path_type=Path, readable=False)
 _KEYS = {"seed": "seed", "jobs": "jobs", "effort": "bayesian.effort"}
 _KEYS |= {name: f"cosmology.{name}" for name in ("z_lens", "z_source")}
 _KEYS |= {
-    n: f"input.{n}" for n in ("columns", "where", "shape", "flip_e1", "flip_e2", "check_signs")
+    n: f"input.{n}"
+    for n in ("field", "columns", "where", "shape", "flip_e1", "flip_e2", "check_signs")
 }
 
 
@@ -117,6 +118,9 @@ catalogue = together(
         type=click.Choice(["shear", "distortion"]),
         help="What e1 and e2 are.  [default: shear]",
     ),
+)
+conventions = together(
+    click.option("--field", metavar="SIDE|auto", help="A pixel sky's side.  [default: 4200]"),
     click.option(
         "--flip-e1/--no-flip-e1", default=None, help="Negate e1. The axes are +x west, +y north."
     ),
@@ -125,6 +129,6 @@ catalogue = together(
         "--sign-check/--no-sign-check",
         "check_signs",
         default=None,
-        help="Stop if a catalogue's signs look wrong (on by default).",
+        help="Stop if the shapes' signs look wrong (on by default).",
     ),
 )

@@ -102,10 +102,19 @@ def batch(result: "Batch", quiet: bool) -> None:
         )
         if unconverged := [sky for sky, found in result.answers() if not found.converged]:
             click.echo(
-                f"{len(unconverged):,} did not converge ({some(unconverged, 3)}); "
-                "skies.csv marks them, and --effort thorough samples longer"
+                f"{len(unconverged):,} did not converge ({some(unconverged, 3)}), and skies.csv "
+                f"marks them. {_how_to_converge(result.solver.config.section)}"
             )
     if failed:
         click.echo(
             f"{len(failed):,} failed ({some(failed, 5)}); {path / 'skies.csv'} says why", err=True
         )
+
+
+def _how_to_converge(settings: Any) -> str:
+    effort = getattr(settings, "effort", None)
+    if effort == "quick":
+        return "The quick effort stops early: for more, add --effort standard --overwrite"
+    if effort == "standard":
+        return "To sample longer, add --effort thorough --overwrite"
+    return "To sample longer, raise bayesian.sampler.max_steps in a config, and add --overwrite"

@@ -20,6 +20,7 @@ from darkworlds_cli.cli import options, printing
 @options.model("Use this model (a file, or a shipped one's name) and skip training.")
 @options.effort
 @options.batch
+@options.conventions
 def run(
     data: Path | None,
     config: str,

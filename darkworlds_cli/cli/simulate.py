@@ -1,10 +1,18 @@
 """`simulate`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from darkworlds_cli.cli import options
+
+
+def _parse_counts(_context: Any, _parameter: Any, text: str) -> tuple[int, ...]:
+    counts = [part.strip() for part in text.split(",")]
+    if not set(counts) <= set("0123"):
+        raise click.BadParameter("give numbers from 0 to 3 with commas between, such as 0,2")
+    return tuple(map(int, counts))
 
 
 @click.command()
@@ -21,30 +29,44 @@ from darkworlds_cli.cli import options
 @click.option(
     "--galaxies", type=click.IntRange(1, 2 * 10**6), help="In each sky.  [default: 300 to 740]"
 )
+@click.option(
+    "--counts",
+    default="1,2,3",
+    show_default=True,
+    callback=_parse_counts,
+    help="The skies take these numbers of halos in turn.",
+)
+@click.option("--comparable", is_flag=True, help="Make every halo like the main one, not faint.")
+@click.option(
+    "--noise",
+    type=click.FloatRange(0.001, 0.7),
+    help="The shapes' scatter.  [default: the model's]",
+)
+@click.option(
+    "--field",
+    "side",
+    type=click.FloatRange(1, 1e9),
+    default=4200,
+    show_default=True,
+    help="Its side, in pixels.",
+)
 @options.model("The model to draw from.  [default: the shipped physical one]")
 @options.seed
 @options.quiet
-def simulate(
-    output: Path,
-    skies: int,
-    test_skies: int,
-    galaxies: int | None,
-    model: str | None,
-    seed: int | None,
-    quiet: bool,
-) -> None:
+def simulate(output: Path, quiet: bool, **settings: Any) -> None:
     """Make labelled skies, in the competition's layout.
 
     \b
-    Example:
+    Examples:
       darkworlds simulate --skies 300 -o outputs/simulated
+      darkworlds simulate --noise 0.3 --counts 0,2 --comparable -o outputs/other
     """
     from darkworlds_cli.batch.progress import Progress
-    from darkworlds_cli.jobs import simulate as job
+    from darkworlds_cli.jobs.simulate import Simulation
 
-    seed = 1 if seed is None else seed
-    job.Simulation(output, skies, test_skies, galaxies, model or "bayesian", seed).run(
-        Progress(quiet)
+    job = Simulation(
+        output, **{name: value for name, value in settings.items() if value is not None}
     )
+    job.run(Progress(quiet))
     if not quiet:
-        click.echo(f"{skies + test_skies:,} simulated skies: {output}")
+        click.echo(f"{job.skies + job.test_skies:,} simulated skies: {output}")

@@ -17,6 +17,7 @@ from darkworlds_cli.presets import MODELS, locate_file
 @options.model("The model to start from.  [default: the config's training.start]")
 @options.seed
 @click.option("-j", "--jobs", type=click.IntRange(1), hidden=True)  # training takes one core
+@options.conventions
 @options.quiet
 def train(
     skies: tuple[Path, ...],
@@ -47,6 +48,8 @@ def train(
     destination = Output(output, "model", is_written_model, [truth, config, start_file, *skies])
     start, labelled = Solver.of(settings, start_name), find_labelled(skies, truth, settings)
     start.compile(progress.say)
+    for sky, truth_of_sky in labelled:
+        start.check(sky.id, sky, len(truth_of_sky.positions))
     used = min(len(labelled), settings.max_training_skies)
     progress.say(f"Training on {used:,} of {len(labelled):,} labelled skies")
     training = start.train(labelled)

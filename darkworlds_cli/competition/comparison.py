@@ -44,7 +44,8 @@ class Trial:
         figures = {"score": f / PIXELS_PER_POINT + g, "F": f, "G": g}
         figures["plain_F"] = mean(plain.distance, plain.sky)
         order = np.argsort(plain.distance[plain.is_main])
-        middles = (taken[:, order].cumsum(1) < skies / 2).sum(1)
+        running = taken[:, plain.sky[plain.is_main][order]].cumsum(1)
+        middles = (running < running[:, -1:] / 2).sum(1)
         figures["main_median"] = plain.distance[plain.is_main][order][middles]
 
         counts = [len(truth.positions) for truth in self.truths]

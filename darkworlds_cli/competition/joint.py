@@ -4,12 +4,13 @@ Plain answers err towards the middle of the field, which G punishes. G is the le
 over all halos, so a single price on that sum lets each halo choose its own shift.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from darkworlds_cli.competition.score import PIXELS_PER_POINT, axes, unit
-from darkworlds_cli.sky import Array
+from darkworlds_cli.sky import Array, Box
 
 # Shifts on offer, in units of a halo's expected error: along its mean axis, and across it.
 _ALONG = np.array([0, 0.04, 0.08, 0.14, 0.22, 0.32, 0.45, 0.65, 1, -0.06, -0.15, -0.3, -0.6])
@@ -18,40 +19,51 @@ _MAX_DRAWS = 600
 
 
 class Options(NamedTuple):
-    """Each [halo, shift]: a position, its expected distance, and its expected error direction."""
+    """Each [halo, shift]: a position, its expected distance, and its expected error direction.
+
+    A place that may not be scored counts in both only as far as it will be.
+    """
 
     positions: Array
     distances: Array
     directions: Array
+    presence: Array  # [halo]: the probability that its place is scored
 
 
-def options(answer: Array, draws: Array, masses: Array, side: float) -> Options:
-    """For one sky, from complex draws [draw, halo] already matched to the answer."""
-    stride = -(-len(draws) // _MAX_DRAWS)
-    draws, masses = draws[::stride], masses[::stride]
-    references = (draws * masses).sum(1, keepdims=True) / masses.sum(1, keepdims=True)
-    turns = np.ascontiguousarray(axes(draws, references).T.conj())
-    scales = np.abs(draws - answer).mean(0) * unit(turns.mean(1).conj())
-    positions = answer[:, None] + scales[:, None] * _SHIFTS
-    positions = np.minimum(np.maximum(positions.view(float), 0), side).view(complex)
-    # Real float32 arrays [halo, shift, draw], which are several times quicker than complex ones.
-    dx, dy = (
-        part(positions).astype(np.float32)[..., None]
-        - part(draws).T.astype(np.float32, "C")[:, None]
-        for part in (np.real, np.imag)
+def options(answer: Array, draws: Array, masses: Array, box: Box) -> Options:
+    """For one sky, from complex draws [draw, halo] already matched to the answer.
+
+    A draw with fewer halos ends in NaN. No shift leaves the box.
+    """
+    stride = math.ceil(len(draws) / _MAX_DRAWS)
+    present = np.isfinite(draws[::stride])
+    draws, masses = (
+        np.where(present, draws[::stride], answer),
+        np.where(present, masses[::stride], 0),
     )
+    references = (draws * masses).sum(1, keepdims=True) / (masses.sum(1, keepdims=True) + 1e-30)
+    weights = present.T / np.float32(len(draws))
+    turns = axes(draws, references, present.sum(1, keepdims=True)).T.conj() * weights
+    errors = np.abs(draws - answer).sum(0) / np.maximum(present.sum(0), 1)
+    shifted = answer[:, None] + (errors * unit(turns.sum(1).conj()))[:, None] * _SHIFTS
+    left, bottom, width, height = box
+    x, y = shifted.real.clip(left, left + width), shifted.imag.clip(bottom, bottom + height)
+    # Real float32 arrays [halo, shift, draw], which are several times quicker than complex ones.
+    dx = x.astype(np.float32)[..., None] - draws.real.T.astype(np.float32, "C")[:, None]
+    dy = y.astype(np.float32)[..., None] - draws.imag.T.astype(np.float32, "C")[:, None]
     distances = np.sqrt(dx * dx + dy * dy) + 1e-6
-    turns = turns[..., None].astype(np.complex64) / len(draws)
+    turns = turns[..., None].astype(np.complex64)
     directions = (dx / distances) @ turns + 1j * ((dy / distances) @ turns)
-    return Options(positions, distances.mean(2), directions[..., 0])
+    expected = distances @ weights[..., None].astype(np.float32)
+    return Options(x + 1j * y, expected[..., 0], directions[..., 0], present.mean(0))
 
 
 def decide(skies: list[Options]) -> list[Array]:
     """Each sky's positions."""
-    positions, distances, directions = map(np.concatenate, zip(*skies, strict=True))
+    positions, distances, directions, presence = map(np.concatenate, zip(*skies, strict=True))
     halos = np.arange(len(positions))
     # Chance alone leaves the sum about this long, so there is little to gain below it.
-    scatter = np.sqrt(np.sum(1 - np.abs(directions[:, 0]) ** 2) + 1e-6)
+    scatter = np.sqrt(np.sum(presence - np.abs(directions[:, 0]) ** 2) + 1e-6)
     costs = distances / PIXELS_PER_POINT
     along, across = directions.real.copy(), directions.imag.copy()
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from darkworlds_cli.answer import Answer
+from darkworlds_cli.competition.field import check_field
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.galaxy_tables import COLUMN_ADVICE, GalaxyTable, Reading
 from darkworlds_cli.lensing.cosmology import Cosmology
@@ -25,13 +26,16 @@ class CompetitionSkies:
                 f"{table.name}: the header has no column {', '.join(missing)}; {COLUMN_ADVICE}"
             )
         x, y, e1, e2 = (table.numbers(column) for column in ("x", "y", "e1", "e2"))
-        side = self.reading.field
-        if (outside := passes & ((np.minimum(x, y) < 0) | (np.maximum(x, y) > side))).any():
+        side = self.reading.side
+        if (
+            side
+            and (outside := passes & ((np.minimum(x, y) < 0) | (np.maximum(x, y) > side))).any()
+        ):
             row = int(outside.argmax())
             table.fail(
                 row,
                 f"({x[row]:g}, {y[row]:g}) is outside the field of 0 to {side:g} px; correct it, "
-                "or set input.field in a config",
+                "or give the field's side as --field (input.field in a config)",
             )
         if (impossible := passes & (np.hypot(e1, e2) >= 1)).any():
             row = int(impossible.argmax())
@@ -40,12 +44,20 @@ class CompetitionSkies:
             )
         if not passes.any():
             raise InputError(f"{table.name}: --where leaves no galaxies; loosen it")
-        e = self.reading.shapes(e1[passes], e2[passes])
-        return Sky(sky_id, x[passes], y[passes], e, np.ones(len(e)), Footprint.square(side))
+        x, y, e = x[passes], y[passes], self.reading.shapes(e1[passes], e2[passes])
+        if not side and not min(np.ptp(x), np.ptp(y)):
+            raise InputError(f"{table.name}: the galaxies cover no area; give --field a side")
+        footprint = Footprint.square(side) if side else Footprint.around(x, y)
+        return Sky(sky_id, x, y, e, np.ones(len(e)), footprint)
 
     def check(self, name: str, sky: Sky, method: Method) -> None:
+        from darkworlds_cli.signs import check_signs
+
         if self.cosmology.z_lens:
             raise InputError(f"{name} is in pixels, so it has no masses; leave out the redshifts")
+        check_field(name, sky, self.reading, method.length_scale)
+        # A main halo is broad, and a broad filter's map is quick to make.
+        check_signs(name, sky, self.reading, 2.5 * sky.filter_core)
 
     def prepare(self, sky: Sky) -> Sky:
         return sky

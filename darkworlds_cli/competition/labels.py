@@ -30,13 +30,13 @@ Label = TypeVar("Label")
 def read_counts(source: Source) -> dict[str, int]:
     """From a counts file or a truth file. Nothing else in it is read."""
     table = _read(source, _ID | _COUNT)
-    return dict(zip(_ids(table), _counts(table, 0, MAX_HALOS), strict=True))
+    return dict(zip(_ids(table), _counts(table, MAX_HALOS), strict=True))
 
 
 def read_truth(source: Source, side: float | None = None) -> dict[str, Truth]:
     """`side` is the field's, if it is known."""
     table = _read(source, _ID | _COUNT | {name: (name,) for name in _TRUTH_COLUMNS[2:]})
-    counts = _counts(table, 1, SUBMISSION_HALOS)
+    counts = _counts(table, SUBMISSION_HALOS)
     positions = _positions(table, "halo_")
     for row, count in enumerate(counts):
         if (positions[row, :count] == 0).any() or positions[row, count:].any():
@@ -56,6 +56,8 @@ def _is_in_field(truth: Truth, side: float | None) -> bool:
     mass: the heaviest of n holds 1 / n of the mass, so the centre cannot be far from it.
     """
     coordinates = np.concatenate([truth.positions.real, truth.positions.imag])
+    if not len(coordinates):
+        return True
     if coordinates.min() < 0:
         return False
     if side is not None or coordinates.max() <= SIDE:
@@ -92,11 +94,11 @@ def _ids(table: Table) -> list[str]:
     return ids
 
 
-def _counts(table: Table, least: int, most: int) -> list[int]:
+def _counts(table: Table, most: int) -> list[int]:
     counts = table.numbers("numberHalos")
-    if (bad := ~np.isin(counts, range(least, most + 1))).any():
+    if (bad := ~np.isin(counts, range(most + 1))).any():
         row = int(bad.argmax())
-        table.fail(row, f"numberHalos is {counts[row]:g}; give a whole number, {least} to {most}")
+        table.fail(row, f"numberHalos is {counts[row]:g}; give a whole number, 0 to {most}")
     return counts.astype(int).tolist()
 
 
@@ -126,7 +128,7 @@ def labels_for(files: Sequence[str], labels: Mapping[str, Label], origin: str) -
     return look_up([sky_id(name) for name in files], labels, origin)
 
 
-def truths_for(files: Sequence[str], truth: Source, side: float) -> list[Truth]:
+def truths_for(files: Sequence[str], truth: Source, side: float | None) -> list[Truth]:
     return labels_for(files, read_truth(truth, side), truth.name)
 
 

@@ -4,17 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from darkworlds_cli.errors import InputError
 from darkworlds_cli.geometry.matching import match
 from darkworlds_cli.sky import Array, Row, Truth
 
 PIXELS_PER_POINT = 1000.0
 
 
-def axes(halos: Array, reference: Array | complex) -> Array:
+def axes(halos: Array, reference: Array | complex, count: Array | int) -> Array:
     """The unit vectors that error angles are measured from, for halos [..., halo]."""
-    if halos.shape[-1] == 1:
-        return np.ones_like(halos)
-    return unit(halos - reference)
+    return np.where(np.equal(count, 1), 1, unit(halos - reference))
 
 
 def unit(vectors: Array) -> Array:
@@ -54,13 +53,15 @@ class Errors:
 
 def measure(predictions: list[Array], truths: list[Truth]) -> Errors:
     """Only a sky's first n predictions count. Missing ones are at 0, as in a submission."""
+    if not any(len(truth.positions) for truth in truths):
+        raise InputError("no sky has a true halo, so there is nothing to score")
     columns = []
     for index, (predicted, truth) in enumerate(zip(predictions, truths, strict=True)):
         count = len(truth.positions)
         predicted = np.concatenate([predicted, np.zeros(count, complex)])[:count]
         order = match(predicted, truth.positions)
         gaps = predicted - truth.positions[order]
-        directions = unit(gaps) * axes(truth.positions, truth.reference)[order].conj()
+        directions = unit(gaps) * axes(truth.positions, truth.reference, count)[order].conj()
         labels = np.full(count, index), np.full(count, count), order == 0, np.arange(count)
         columns.append((*labels, np.abs(gaps), directions))
     return Errors(*map(np.concatenate, zip(*columns, strict=True)))

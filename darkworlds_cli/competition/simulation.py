@@ -4,7 +4,6 @@ import io
 
 import numpy as np
 
-from darkworlds_cli.competition.labels import SIDE, SUBMISSION_HALOS
 from darkworlds_cli.lensing import simulator
 from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.sky import Sky, Truth
@@ -13,12 +12,15 @@ GALAXIES = (300, 740)
 
 
 def simulate_sky(
-    index: int, model: Population, galaxies: int | None, rng: np.random.Generator
+    name: str,
+    model: Population,
+    count: int,
+    galaxies: int | None,
+    side: float,
+    rng: np.random.Generator,
 ) -> tuple[Sky, Truth]:
-    """The counts take turns, so a third of a set has each."""
     galaxies = galaxies or int(rng.integers(*GALAXIES, endpoint=True))
-    count = 1 + index % SUBMISSION_HALOS
-    return simulator.simulate(f"Sky{index + 1}", model, count, galaxies, SIDE, rng)
+    return simulator.simulate(name, model, count, galaxies, side, rng)
 
 
 def sky_text(sky: Sky) -> str:

@@ -42,7 +42,7 @@ COLUMN_ADVICE = (
 class Reading(Settings, frozen=True):
     """The `input` section of a config. configs/bayesian.yaml explains each key."""
 
-    field: Annotated[float, Meta(gt=0, le=1e9)]
+    field: Annotated[float, Meta(gt=0, le=1e9)] | Literal["auto"]
     columns: str | None
     where: str | None
     shape: Literal["shear", "distortion"]
@@ -53,6 +53,11 @@ class Reading(Settings, frozen=True):
     def __post_init__(self) -> None:
         parse_cuts(self.where)
         _parse_columns(self.columns)
+
+    @property
+    def side(self) -> float | None:
+        """Of the field, if it is a known square."""
+        return None if self.field == "auto" else self.field
 
     def shapes(self, e1: Array, e2: Array) -> Array:
         """Complex shears, in our sign convention. A distortion χ becomes χ / (1 + √(1 − |χ|²))."""

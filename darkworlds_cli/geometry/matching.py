@@ -10,8 +10,9 @@ from darkworlds_cli.sky import Array
 
 @functools.cache
 def orders(count: int) -> Array:
-    """Every permutation, a row each."""
-    return np.array(list(itertools.permutations(range(count))), np.int64)
+    """Every permutation, a row each. The first n! rows move only the first n."""
+    rows = np.array(list(itertools.permutations(range(count))), np.int64)
+    return np.ascontiguousarray(count - 1 - rows[:, ::-1])
 
 
 def best_order(distances: Array, candidates: Array) -> int:

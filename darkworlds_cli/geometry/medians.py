@@ -16,20 +16,22 @@ _best_order = kernel(matching.best_order)
 def matched_medians(draws: Array) -> tuple[Array, Array]:
     """The positions with the least mean matched distance to complex draws [draw, halo].
 
-    Also returns [draw, position]: which halo of each draw is matched to each position.
+    A draw with fewer halos ends in NaN. As in the metric, its n halos are then matched to the first
+    n positions. Also returns [draw, position]: which halo of each draw is matched to each position.
     """
-    count = draws.shape[1]
     # Search among starts on a few draws, then polish the best on all of them.
-    few = np.ascontiguousarray(draws[:: -(-len(draws) // _SEARCH_DRAWS)])
-    starts = few[:: -(-len(few) // _STARTS)] if count > 1 else few[:1]
+    few = draws[:: math.ceil(len(draws) / _SEARCH_DRAWS)]
+    whole = draws[np.isfinite(draws[:, -1])]
+    starts = whole[:: math.ceil(len(whole) / _STARTS)] if draws.shape[1] > 1 else whole[:1]
     answer = min((_improve(few, start, 6) for start in starts), key=lambda found: found[0])[1]
-    return _improve(np.ascontiguousarray(draws), answer, 30)[1:]
+    return _improve(draws, answer, 30)[1:]
 
 
 def _improve(draws: Array, start: Array, rounds: int) -> tuple[float, Array, Array]:
-    size, count = draws.shape
-    answer, matched = start.copy(), np.empty(draws.shape, np.int64)
-    scratch = np.empty((count, count)), np.empty((count, size), complex), np.ones(size)
+    draws, count = np.ascontiguousarray(draws, complex), draws.shape[1]
+    answer, matched = start.astype(complex), np.tile(np.arange(count), (len(draws), 1))
+    weights = np.isfinite(draws).T.astype(float, order="C")
+    scratch = np.empty((count, count)), np.zeros(weights.shape, complex), weights
     loss = _alternate(draws, matching.orders(count), rounds, scratch, answer, matched)
     return loss, answer, matched
 
@@ -45,22 +47,27 @@ def _alternate(
 ) -> float:
     """Match each draw to the answer, move each point towards its matches' median, and repeat."""
     distances, matches, weights = scratch
-    count, loss = len(answer), math.inf
+    loss = math.inf
     for round_ in range(rounds + 1):
         previous, loss = loss, 0.0
         for draw in range(len(draws)):
+            count, permutations = 0, 1
+            while count < len(answer) and weights[count, draw]:
+                count += 1
+                permutations *= count
             for point in range(count):
                 for halo in range(count):
                     distances[point, halo] = _length(draws[draw, halo] - answer[point])
-            order = _best_order(distances, orders)
+            order = _best_order(distances, orders[:permutations, :count])
             for point in range(count):
                 halo = matched[draw, point] = orders[order, point]
                 matches[point, draw] = draws[draw, halo]
                 loss += distances[point, halo]
         if round_ == rounds or previous - loss < 2e-5 * loss:
             break
-        for point in range(count):  # overshooting is quicker
-            answer[point] += 1.5 * _weiszfeld_step(matches[point], weights, answer[point], 0.0)
+        for point in range(len(answer)):  # overshooting is quicker
+            step = _weiszfeld_step(matches[point], weights[point], answer[point], 0.0)
+            answer[point] += 1.5 * step
     return loss
 
 

@@ -155,7 +155,7 @@ def _locate(job: tuple[Solver, Sky, int | None]) -> tuple[Answer, submission.Off
     solver, sky, count = job
     solver.check(sky.id, sky, count)
     _, answer = solver.solve(sky, count)
-    return dataclasses.replace(answer, draws=None), submission.offer(answer, sky.footprint.width)
+    return dataclasses.replace(answer, draws=None), submission.offer(answer, sky.footprint.box)
 
 
 def _log_likelihood(job: tuple[Solver, Sky, Truth]) -> float | None:

@@ -83,7 +83,7 @@ def find_labelled(paths: Sequence[Path], truth: Path | Source, config: Config) -
         found = [source for source in found if set_of(source.name) != "test"]
     file = truth if isinstance(truth, Source) else Source.of(truth)
     skies = _skies(found, paths, config, Path(file.name))
-    truths = labels.truths_for([sky.name for sky in skies], file, config.input.field)
+    truths = labels.truths_for([sky.name for sky in skies], file, config.input.side)
     return [(read_competition_sky(sky, config), t) for sky, t in zip(skies, truths, strict=True)]
 
 

@@ -64,4 +64,4 @@ def _truths(run: RunFolder, plan: list[Planned], file: Source | None) -> Sequenc
     if file is None:
         return [None] * len(plan)
     names = [planned.file for planned in plan]
-    return labels.truths_for(names, file, run.solver().config.input.field)
+    return labels.truths_for(names, file, run.solver().config.input.side)

@@ -76,7 +76,7 @@ class Run:
         truths: list[Truth] = []
         if truth_file:
             names = [sky.name for sky in sets["train"].skies]
-            truths = labels.truths_for(names, truth_file, self.config.input.field)
+            truths = labels.truths_for(names, truth_file, self.config.input.side)
         labelled = list(zip(sets["train"].skies, truths, strict=True)) if truths else []
 
         with contextlib.ExitStack() as held:
@@ -174,7 +174,7 @@ def _products(
     *_, submitted = batches
     if submitted in decided:
         products[SUBMISSION] = labels.submission_text(decided[submitted])
-    if truths and "train" in decided:
+    if any(len(truth.positions) for truth in truths) and "train" in decided:
         positions = [labels.rounded(answer) for answer in decided["train"].values()]
         products[SCORE] = json.dumps(measure(positions, truths).breakdown(), indent=1)
     products[REPORT] = report_page({name: b.folder for name, b in batches.items()}, truth_file)

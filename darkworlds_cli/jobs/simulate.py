@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.competition import labels
 from darkworlds_cli.errors import InputError, changing_files, some
@@ -42,6 +44,10 @@ class Simulation:
     galaxies: int | None = None
     model: str | Path = "bayesian"
     seed: int = 1
+    noise: float | None = None  # in place of the model's sigma
+    side: float = labels.SIDE
+    counts: tuple[int, ...] = (1, 2, 3)  # which the skies take in turn
+    comparable: bool = False  # every halo is like the main one
 
     def run(self, progress: Progress = SILENT) -> None:
         with locked(self.output):
@@ -60,12 +66,23 @@ class Simulation:
             raise InputError(
                 f"{self.model} is for real catalogues; simulate from a competition model"
             )
+        if self.noise:
+            population = replace(population, shapes=replace(population.shapes, sigma=self.noise))
+        if self.comparable:
+            population = replace(population, faint=None)
         for kind, (prefix, label_file, label_text) in _SETS.items():
             size, truths = getattr(self, kind), {}
             for index in progress.track(range(size), size, "Simulating"):
                 name = f"{prefix}Sky{index + 1}"
                 rng = random_for(self.seed, f"simulated {name}")
-                sky, truth = simulate_sky(index, population, self.galaxies, rng)
+                sky, truth = simulate_sky(
+                    f"Sky{index + 1}",
+                    population,
+                    self.counts[index % len(self.counts)],
+                    self.galaxies,
+                    self.side,
+                    rng,
+                )
                 truths[sky.id] = truth
                 yield f"{name}.csv", sky_text(sky)
             if truths:

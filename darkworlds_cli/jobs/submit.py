@@ -30,8 +30,7 @@ def decide_run(run: RunFolder) -> dict[str, Array]:
                 f"{sky} does not fit a submission, which holds up to {labels.SUBMISSION_HALOS} "
                 f"halos in the competition's pixels; its answer is in {run.path / 'halos.csv'}"
             )
-        *_, side = saved.record.box
-        offers[sky] = submission.offer(saved.answer(), side)
+        offers[sky] = submission.offer(saved.answer(), saved.record.box)
     if missing:
         raise InputError(
             f"{run.path} has missing or failed skies: {some(missing, 20)}. "

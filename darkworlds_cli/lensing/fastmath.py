@@ -9,7 +9,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from darkworlds_cli.compiled import kernel, routine
+from darkworlds_cli.compiled import kernel
 from darkworlds_cli.sky import Array
 
 f32: Any = np.float32
@@ -84,7 +84,7 @@ def interpolate(table: Array, place: float) -> float:
     return table[below] + (place - below) * (table[below + 1] - table[below])
 
 
-@routine
+@kernel
 def folded_sum(terms: Array) -> float:
     """Fold the terms in half until one vector is left: quick, precise, and in a fixed order.
 

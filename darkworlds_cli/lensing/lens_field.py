@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from darkworlds_cli.compiled import entry, kernel, named, routine, switch
+from darkworlds_cli.compiled import entry, kernel, named, switch
 from darkworlds_cli.lenses import PROFILE, RADIUS, STRENGTH, A, B, Lenses, X, Y
 from darkworlds_cli.lensing.fastmath import f32
 from darkworlds_cli.lensing.galaxies import GALAXY_X, GALAXY_Y, aligned_zeros, pack
@@ -63,22 +63,26 @@ def _caster(name: str) -> Callable[..., None]:
     def cast_profile(galaxies: Array, lens: Array, field: Array) -> None:
         x, y, a, b = f32(lens[X]), f32(lens[Y]), f32(lens[A]), f32(lens[B])
         shrink, amplitude = f32(1 / lens[RADIUS]), f32(lens[STRENGTH] / lens[RADIUS])
+        # Short loops keep the processor's pipeline full. Meanwhile the rows hold u² and v.
         for i in range(galaxies.shape[1]):
             dx, dy = (galaxies[GALAXY_X, i] - x) * shrink, (galaxies[GALAXY_Y, i] - y) * shrink
             vx, vy = (f32(1) - a) * dx - b * dy, (f32(1) + a) * dy - b * dx
-            mean, shear = profile(abs(dx * vx + dy * vy))
+            field[KAPPA, i], field[GAMMA1, i], field[GAMMA2, i] = abs(dx * vx + dy * vy), vx, vy
+        for i in range(galaxies.shape[1]):
+            mean, shear = profile(field[KAPPA, i])
             mean, shear = amplitude * mean, amplitude * shear
+            vx, vy = field[GAMMA1, i], field[GAMMA2, i]
             field[KAPPA, i] = mean - shear * (vx * vx + vy * vy) if has_convergence else f32(0)
             field[GAMMA1, i] = -a * mean - shear * (vx * vx - vy * vy)
             field[GAMMA2, i] = -b * mean - shear * f32(2) * vx * vy
 
-    return routine(named(f"cast_{name}", cast_profile))
+    return kernel(named(f"cast_{name}", cast_profile))
 
 
 _cast_profile = switch("cast", [_caster(name) for name in PROFILES])
 
 
-@routine
+@kernel
 def cast(galaxies: Array, lens: Array, field: Array) -> None:
     """Overwrite `field` with one lens's."""
     _cast_profile(int(lens[PROFILE]), galaxies, lens, field)

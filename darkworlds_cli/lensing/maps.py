@@ -38,9 +38,9 @@ def signal_map(sky: Sky, xs: Array, ys: Array, core: float) -> Signal:
     return signal
 
 
-def filter_grid(sky: Sky) -> tuple[Array, Array]:
-    """A grid fine enough for the sky's `filter_core`."""
-    return sky.footprint.grid(0.9 * sky.filter_core, MAX_CELLS)
+def filter_grid(sky: Sky, core: float | None = None) -> tuple[Array, Array]:
+    """A grid fine enough for a filter of this core, or else of the sky's own."""
+    return sky.footprint.grid(0.9 * (core or sky.filter_core), MAX_CELLS)
 
 
 def noise_level(sky: Sky) -> float:
@@ -48,10 +48,10 @@ def noise_level(sky: Sky) -> float:
     return float(np.sqrt(np.vdot(sky.e, sky.weight * sky.e).real / (2 * len(sky))) + 1e-12)
 
 
-def snr_map(sky: Sky) -> Array:
+def snr_map(sky: Sky, core: float | None = None) -> Array:
     """Signal to noise on `filter_grid`, and 0 outside the footprint."""
-    xs, ys = filter_grid(sky)
-    snr = signal_map(sky, xs, ys, sky.filter_core).snr / noise_level(sky)
+    xs, ys = filter_grid(sky, core)
+    snr = signal_map(sky, xs, ys, core or sky.filter_core).snr / noise_level(sky)
     return snr * sky.footprint.covers(xs, ys)
 
 

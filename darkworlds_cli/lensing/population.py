@@ -3,9 +3,10 @@
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from darkworlds_cli.lensing.distributions import Distribution, Fixed
-from darkworlds_cli.lensing.likelihoods import ShapeNoise
+from darkworlds_cli.lensing.likelihoods import ShapeNoise, Share
 from darkworlds_cli.lensing.profiles import PROFILES
 from darkworlds_cli.settings import Positive, Settings
 
@@ -36,13 +37,24 @@ class Role(Settings, frozen=True):
 
 
 class Population(Settings, frozen=True):
-    """Each sky draws one family for all its halos. Without `faint`, all halos are like `main`."""
+    """Each sky draws one family for all its halos. Without `faint`, all halos are like `main`.
+
+    Most skies have a main halo and faint ones. In a share `comparable` of them, every halo is like
+    `main`. A share `blank` have none, unless the count is given or the config lists the counts.
+    """
 
     families: Annotated[dict[ProfileName, Family], Meta(min_length=1)]
     main: Role
     shapes: ShapeNoise
     faint: Role | None = None
+    comparable: Share = 0.0
+    blank: Share = 0.0
 
     @property
     def roles(self) -> tuple[Role, Role]:
         return self.main, self.faint or self.main
+
+    @property
+    def usual(self) -> "Population":
+        """Only the skies with a main halo and faint ones, which are those that training fits."""
+        return replace(self, comparable=0.0, blank=0.0)

@@ -6,6 +6,7 @@ mass, size, a and b. Slots past the count are empty. Slot 0 has the main role, a
 faint one.
 """
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from darkworlds_cli.compiled import entry, kernel, portable
 from darkworlds_cli.lenses import LENS_COLUMNS, MASS, PROFILE, RADIUS, STRENGTH, A, B, Lenses, X, Y
 from darkworlds_cli.lensing.distributions import Fixed, Z
 from darkworlds_cli.lensing.fastmath import interpolate
-from darkworlds_cli.lensing.population import Population
+from darkworlds_cli.lensing.population import Family, Population, Role
 from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.sky import Array
 
@@ -28,36 +29,43 @@ _Z_LOW, _Z_DENSITY = float(Z[0]), float(1 / (Z[1] - Z[0]))
 
 
 class Prior(NamedTuple):
+    """Here a *family* is one of the population's in one make-up of sky: first those of the usual
+    skies, and then, if there are any, the same again for skies of comparable halos.
+    """
+
     tables: Array  # [family, role, table, z]
-    ellipticity: Array  # [role]
-    varies: Array  # [role, HALO_WIDTH]: whether that number changes the lens at all
+    ellipticity: Array  # [family, role]
+    varies: Array  # [role, HALO_WIDTH]: whether that number can change the lens at all
     profiles: Array  # [family]: an index into PROFILES
     makes_arcs: Array  # [family]
     log_shares: Array  # [family]
+    usual_families: int
 
     @classmethod
     def of(cls, population: Population, unit: float = 1.0) -> "Prior":
         """`unit` is the length that the population's strengths and radii are measured in."""
-        families, roles = population.families.values(), population.roles
-        tables = np.empty((len(families), len(roles), 4, len(Z)))
-        tables[:, :, MASSES] = masses = np.array([role.mass.table() for role in roles])
-        tables[:, :, SIZES] = [role.size.table() for role in roles]
-        for table, family in zip(tables, families, strict=True):
-            table[:, STRENGTHS] = unit * family.strength * masses**family.strength_power
-            table[:, RADII] = unit * family.radius * masses**family.radius_power
-        varies = np.ones((len(roles), HALO_WIDTH), bool)
-        for row, role in zip(varies, roles, strict=True):
-            row[Z_MASS] = not isinstance(role.mass, Fixed)
-            row[Z_SIZE] = not isinstance(role.size, Fixed)
-            row[Z_A] = row[Z_B] = role.ellipticity > 0
-        shares = np.array([family.share for family in families])
+        make_ups = [(1 - population.comparable, population.roles)]
+        if population.comparable:
+            make_ups.append((population.comparable, (population.main, population.main)))
+        rows = [
+            (name, family, share * family.share, roles)
+            for share, roles in make_ups
+            for name, family in population.families.items()
+        ]
+        names, families, shares, roles = zip(*rows, strict=True)
         return cls(
-            tables,
-            np.array([role.ellipticity for role in roles], float),
-            varies,
-            np.array([PROFILES.index(name) for name in population.families]),
-            np.array([load_profile(name).makes_arcs for name in population.families]),
-            np.log(shares / shares.sum()),
+            np.array(
+                [
+                    [_tables(f, role, unit) for role in pair]
+                    for f, pair in zip(families, roles, strict=True)
+                ]
+            ),
+            np.array([[role.ellipticity for role in pair] for pair in roles], float),
+            np.any([[_varies(role) for role in pair] for _, pair in make_ups], axis=0),
+            np.array([PROFILES.index(name) for name in names]),
+            np.array([load_profile(name).makes_arcs for name in names]),
+            np.log(np.array(shares) / sum(shares)),
+            len(population.families),
         )
 
     @property
@@ -85,6 +93,19 @@ class Prior(NamedTuple):
         return states
 
 
+@functools.lru_cache(maxsize=64)
+def _tables(family: Family, role: Role, unit: float) -> Array:
+    masses = role.mass.table()
+    strengths = unit * family.strength * masses**family.strength_power
+    radii = unit * family.radius * masses**family.radius_power
+    return np.array([masses, strengths, radii, role.size.table()])
+
+
+def _varies(role: Role) -> list[bool]:
+    is_free = [not isinstance(distribution, Fixed) for distribution in (role.mass, role.size)]
+    return [True, True, *is_free, role.ellipticity > 0, role.ellipticity > 0]
+
+
 def slots_of(states: Array) -> Array:
     """A view of states [state, number] as [state, slot, HALO_WIDTH]."""
     slots = (states.shape[1] - FIRST_HALO) // HALO_WIDTH
@@ -103,10 +124,13 @@ def role_of(slot: int) -> int:
 
 @portable
 def switch_family(state: Array, families: int, choice: Any, mass_step: Any) -> None:
-    """Go to another family, where `choice` is below families − 1. The main mass moves too, since
-    the families' best masses differ a little. `state` may be [number, state], to switch many.
+    """Go to another of the population's families, where `choice` is below families − 1.
+
+    The main mass moves too, since the families' best masses differ a little. `state` may be
+    [number, state], to switch many.
     """
-    state[FAMILY] = (state[FAMILY] + 1 + choice) % families
+    family = state[FAMILY] % families
+    state[FAMILY] += (family + 1 + choice) % families - family
     state[FIRST_HALO + Z_MASS] += mass_step
 
 
@@ -126,8 +150,8 @@ def fill_lens(prior: Prior, state: Array, slot: int, lens: Array) -> None:
     lens[MASS] = interpolate(tables[MASSES], mass)
     lens[STRENGTH] = strength(prior, state, slot)
     lens[RADIUS] = interpolate(tables[RADII], mass) * interpolate(tables[SIZES], size)
-    lens[A] = prior.ellipticity[role] * state[at + Z_A]
-    lens[B] = prior.ellipticity[role] * state[at + Z_B]
+    lens[A] = prior.ellipticity[family, role] * state[at + Z_A]
+    lens[B] = prior.ellipticity[family, role] * state[at + Z_B]
     lens[PROFILE] = prior.profiles[family]
 
 

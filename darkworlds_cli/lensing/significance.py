@@ -23,9 +23,9 @@ class LookElsewhere:
     map above ν, which needs only the footprint's area and the roughness of a map of pure noise.
     """
 
-    def __init__(self, sky: Sky) -> None:
+    def __init__(self, sky: Sky, core: float | None = None) -> None:
         turns = np.exp(2j * np.pi * np.random.default_rng(0).random(len(sky)))
-        noise, core = sky.with_shapes(sky.e * turns), sky.filter_core
+        noise, core = sky.with_shapes(sky.e * turns), core or sky.filter_core
         (xs, ys), step = sky.footprint.grid(core, 24), 0.66 * core
         here, beside = (maps.signal_map(noise, xs + dx, ys, core).snr for dx in (0, step))
         slopes = (beside - here)[sky.footprint.covers(xs, ys)] / (step * maps.noise_level(noise))

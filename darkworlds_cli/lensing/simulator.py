@@ -14,8 +14,8 @@ from darkworlds_cli.sky import Array, Footprint, Sky, Truth
 def simulate(
     name: str, model: Population, halos: int, galaxies: int, side: float, rng: np.random.Generator
 ) -> tuple[Sky, Truth]:
-    """A square sky with that many halos and galaxies."""
-    prior = Prior.of(model)
+    """A usual, square sky with that many halos and galaxies."""
+    prior = Prior.of(model.usual)
     lenses = prior.lenses(prior.draw(_scatter(halos, side, rng)[None], rng))[0]
     lenses = lenses[np.argsort(-lenses.mass, kind="stable")]
     reference = np.average(lenses.positions, weights=lenses.mass) if halos else 0

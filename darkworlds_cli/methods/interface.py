@@ -54,9 +54,14 @@ class Method(ABC):
         """A given count is a prior with one entry. `summarise` asks for the answer's `summary`."""
 
     @property
-    def usual_counts(self) -> tuple[int, ...]:
-        """The counts to choose among, if the config names none."""
-        return 1, 2, 3
+    def usual_counts(self) -> Counts:
+        """The counts to choose among if the config names none, with their relative odds."""
+        return {1: 1.0, 2: 1.0, 3: 1.0}
+
+    @property
+    def length_scale(self) -> float:
+        """About the size of the halos that it looks for, if that is fixed in the sky's unit."""
+        return 0.0
 
     def check(self, count_prior: Counts) -> None:  # noqa: B027
         """Raise InputError, before any work, if these settings cannot serve these counts."""

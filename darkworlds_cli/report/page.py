@@ -98,16 +98,17 @@ def _set(name: str, entries: list[Entry]) -> Row:
         if e.answer and e.truth
     ]
     content = {"name": name, "summary": summary, "skies": skies, "ratios": _ratios(entries)}
-    if scored:
+    if any(len(truth.positions) for _, _, truth in scored):
         content |= _against_truth(*map(list, zip(*scored, strict=True)))
     return content
 
 
 def _against_truth(skies: list[Row], answers: list[Answer], truths: list[Truth]) -> Row:
     errors = measure([answer.positions for answer in answers], truths)
-    means = np.bincount(errors.sky, errors.distance) / np.bincount(errors.sky)
-    for sky, truth, mean in zip(skies, truths, means.tolist(), strict=True):
-        sky["row"] |= {"true halos": len(truth.positions), "error": mean}
+    totals = np.bincount(errors.sky, errors.distance, len(skies))
+    for sky, truth, total in zip(skies, truths, totals.tolist(), strict=True):
+        count = len(truth.positions)
+        sky["row"] |= {"true halos": count, "error": total / count if count else None}
     breakdown = errors.breakdown()
     groups = {"all": errors.summary()} | breakdown["by_role"]
     groups |= {f"in skies of {n}": figures for n, figures in breakdown["by_count"].items()}

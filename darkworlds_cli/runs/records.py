@@ -52,6 +52,7 @@ class Saved:
             draws=Draws(arrays["draws"], arrays["log_prob"]) if "draws" in arrays else None,
             summary=tuple(record.tables.get("summary", ())),
             rounds=tuple(Round(**row) for row in record.tables.get("rounds", ())),
+            reserves=tuple(complex(p["x"], p["y"]) for p in record.tables.get("reserves", ())),
             subtracted=tuple(Subtracted(*row) for row in arrays.get("subtracted", ())),
         )
 
@@ -64,7 +65,11 @@ class Saved:
 
 def encode(sky: Sky, answer: Answer, fingerprint: str, maps: dict[str, bytes]) -> tuple[str, bytes]:
     """The record as JSON, and the whole file."""
-    tables = {"summary": list(answer.summary), "rounds": [row._asdict() for row in answer.rounds]}
+    tables = {
+        "summary": list(answer.summary),
+        "rounds": [row._asdict() for row in answer.rounds],
+        "reserves": [{"x": p.real, "y": p.imag} for p in answer.reserves],
+    }
     record = Record(
         fingerprint,
         len(sky),

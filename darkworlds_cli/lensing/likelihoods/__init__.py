@@ -35,6 +35,9 @@ class ShapeNoise(Settings, frozen=True):
     hole_blur: Annotated[float, Meta(gt=0, le=0.6)] = 0.001
     leak: Share = 0.0
     tails: Annotated[float, Meta(gt=2, le=100)] = 30.0
+    refit_sigma: bool = (
+        False  # True: each sky's own noise is fitted, and `sigma` is the first guess
+    )
 
     def __post_init__(self) -> None:
         if self.sigma == _UNSTATED:

@@ -1,13 +1,13 @@
 """The one compiled function through which every likelihood is called."""
 
-from darkworlds_cli.compiled import routine, switch
+from darkworlds_cli.compiled import kernel, switch
 from darkworlds_cli.lensing.likelihoods import LIKELIHOODS, NoiseValues, load_likelihood
 from darkworlds_cli.sky import Array, Box
 
 _likelihood = switch("likelihood", [load_likelihood(name).log_likelihood for name in LIKELIHOODS])
 
 
-@routine
+@kernel
 def log_likelihood(
     galaxies: Array, size: int, box: Box, noise: NoiseValues, lenses: Array, field: Array
 ) -> float:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from darkworlds_cli.compiled import routine
+from darkworlds_cli.compiled import kernel
 from darkworlds_cli.lensing.fastmath import folded_sum
 from darkworlds_cli.lensing.galaxies import E1, E2, WEIGHT
 from darkworlds_cli.lensing.lens_field import GAMMA1, GAMMA2, SPARE
@@ -12,7 +12,7 @@ from darkworlds_cli.lensing.likelihoods import Likelihood, NoiseValues, ShapeNoi
 from darkworlds_cli.sky import Array, Box
 
 
-@routine
+@kernel
 def _linear(
     galaxies: Array, size: int, box: Box, noise: NoiseValues, lenses: Array, field: Array
 ) -> float:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from msgspec.structs import replace
 
-from darkworlds_cli.compiled import routine
+from darkworlds_cli.compiled import kernel
 from darkworlds_cli.lensing import maps
 from darkworlds_cli.lensing.fastmath import f32, folded_sum, log
 from darkworlds_cli.lensing.galaxies import E1, E2, WEIGHT
@@ -18,7 +18,7 @@ from darkworlds_cli.lensing.likelihoods import Likelihood, NoiseValues, ShapeNoi
 from darkworlds_cli.sky import Array, Box, Sky
 
 
-@routine
+@kernel
 def _measured(
     galaxies: Array, size: int, box: Box, noise: NoiseValues, lenses: Array, field: Array
 ) -> float:

@@ -22,7 +22,7 @@ import math
 
 import numpy as np
 
-from darkworlds_cli.compiled import kernel, routine, switch
+from darkworlds_cli.compiled import kernel, switch
 from darkworlds_cli.lenses import PROFILE, RADIUS, STRENGTH, X, Y
 from darkworlds_cli.lensing.fastmath import clip, exp, f32, folded_sum, log
 from darkworlds_cli.lensing.galaxies import E1, E2, WEIGHT
@@ -41,16 +41,18 @@ _RHO = SPARE
 _critical_radius = switch("critical_radius", [load_profile(n).critical_radius for n in PROFILES])
 
 
-@routine
+@kernel
 def _source(
     galaxies: Array, size: int, box: Box, noise: NoiseValues, lenses: Array, field: Array
 ) -> float:
     _log_densities(galaxies, noise, field)
     hidden = (1 - noise.leak) * _hole_area(lenses, box, noise) / (box[2] * box[3])
-    return folded_sum(field[_LOG_DENSITY]) - size * math.log1p(-min(hidden, 0.9))
+    # The density is normalised over the area that can be seen, and over sources with |s| < 1.
+    possible = (1 - min(hidden, 0.9)) * (1 - exp(f32(-0.5 / noise.sigma**2)))
+    return folded_sum(field[_LOG_DENSITY]) - size * math.log(possible)
 
 
-@routine
+@kernel
 def _log_densities(galaxies: Array, noise: NoiseValues, field: Array) -> None:
     sigma2, spread = f32(noise.sigma**2), f32(noise.spread)
     edge, sharpness = f32(noise.hole_edge), f32(1 / noise.hole_blur)

@@ -29,6 +29,18 @@ class Bayesian(Method):
         sampler = self.settings.sampler.at(self.settings.effort)
         return locate(sky, count_prior, self.model, sampler, rng, summarise)
 
+    @property
+    def usual_counts(self) -> Counts:
+        counts, blank = super().usual_counts, self.model.blank
+        return {0: sum(counts.values()) * blank / (1 - blank)} | counts if blank else counts
+
+    @property
+    def length_scale(self) -> float:
+        if self.model.shapes.is_fitted_to_each_sky:
+            return 0.0
+        mass = float(np.median(self.model.main.mass.table()))
+        return max(f.strength * mass**f.strength_power for f in self.model.families.values())
+
     def check(self, count_prior: Counts) -> None:
         if len(count_prior) > 1 and (moves := self.settings.sampler.moves) != "compiled":
             raise InputError(

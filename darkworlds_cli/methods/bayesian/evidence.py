@@ -61,8 +61,8 @@ def sky_log_evidence(
 def labelled_log_likelihood(
     sky: Sky, truth: Truth, model: Population, rng: np.random.Generator
 ) -> float:
-    """ln p(galaxies | true positions), with all else about the halos integrated out."""
-    prior = Prior.of(model)
+    """ln p(galaxies | true positions), with all else about a usual sky's halos integrated out."""
+    prior = Prior.of(model.usual)
     trials = prior.draw(np.tile(truth.positions, (_DRAWS, 1)), rng)
     return log_mean_exp(_log_likelihoods(sky, NoiseValues.of(model.shapes), prior, trials))
 

@@ -28,7 +28,7 @@ def locate(
     is_counting = len(count_prior) > 1
     settings = settings.for_counting() if is_counting else settings
     posterior = Posterior.of(sky, count_prior, model)
-    chain = sample(sky, posterior, settings, model.faint is None, rng)
+    chain = sample(sky, posterior, model, settings, rng)
     tally = np.bincount(chain.counts.ravel(), minlength=posterior.slots + 1)
     count = int(tally.argmax())
     chosen = chain.counts == count
@@ -40,7 +40,7 @@ def locate(
         halos, matched, expected_error = _decide(chain.draws[chosen, :count], ess)
         chain.draws.values[chosen, :count] = matched.values
     if settings.evidence and not is_counting:
-        log_evidence = sky_log_evidence(sky, posterior, chain.states, rng)
+        log_evidence = sky_log_evidence(sky, chain.posterior, chain.states, rng)
     return Answer(
         halos,
         _count_probabilities(tally, count_prior) if is_counting else None,

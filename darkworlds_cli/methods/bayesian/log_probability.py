@@ -14,11 +14,11 @@ class LogPosterior:
     """From whole states [walker, number] to ln(prior × likelihood) [walker]."""
 
     def __init__(self, posterior: Posterior) -> None:
-        self._posterior, self._cache = posterior.as_tuples(), tuple(Cache.of(posterior))
+        self.posterior, self._cache = posterior, tuple(Cache.of(posterior))
 
     def __call__(self, states: Array) -> Array:
         values = np.empty(len(states))
-        _evaluate(self._posterior, self._cache, np.ascontiguousarray(states), values)
+        _evaluate(self.posterior.as_tuples(), self._cache, np.ascontiguousarray(states), values)
         return values
 
 

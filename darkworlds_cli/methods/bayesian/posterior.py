@@ -4,11 +4,12 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from darkworlds_cli.answer import Counts
-from darkworlds_cli.compiled import kernel, routine
+from darkworlds_cli.compiled import kernel
 from darkworlds_cli.lenses import LENS_COLUMNS
-from darkworlds_cli.lensing import lens_field
+from darkworlds_cli.lensing import lens_field, maps
 from darkworlds_cli.lensing.galaxies import aligned_zeros, pack
 from darkworlds_cli.lensing.lens_field import FIELD_ROWS, TOTAL_ROWS
 from darkworlds_cli.lensing.likelihoods import NoiseValues, load_likelihood
@@ -28,6 +29,7 @@ from darkworlds_cli.lensing.prior import (
 )
 from darkworlds_cli.sky import Array, Box, Sky
 
+SIGMA_RANGE = (0.02, 0.7)  # of a sky's fitted noise
 _LOG_ROOT_TAU = math.log(math.tau) / 2
 
 
@@ -47,6 +49,8 @@ class Posterior(NamedTuple):
     def of(cls, sky: Sky, count_prior: Counts, model: Population) -> "Posterior":
         fit = load_likelihood(model.shapes.likelihood).fit
         noise, unit = fit(sky, model.shapes) if fit else (model.shapes, 1.0)
+        if noise.refit_sigma:  # a first guess, which lensing makes a little too large
+            noise = replace(noise, sigma=float(np.clip(maps.noise_level(sky), *SIGMA_RANGE)))
         log_counts = np.full(max(*count_prior, 1) + 1, -np.inf)
         for count, probability in count_prior.items():
             log_counts[count] = math.log(probability)
@@ -64,6 +68,9 @@ class Posterior(NamedTuple):
     @property
     def slots(self) -> int:
         return len(self.log_counts) - 1
+
+    def with_sigma(self, sigma: float) -> "Posterior":
+        return self._replace(noise=self.noise._replace(sigma=sigma))
 
     def as_tuples(self) -> tuple[Any, ...]:
         """For `from_tuples`. numba takes 30 µs a call to work out a named tuple's type."""
@@ -132,7 +139,7 @@ def log_prior(posterior: Posterior, state: Array) -> float:
     return total
 
 
-@routine
+@kernel
 def cast_state(posterior: Posterior, cache: Cache, state: Array) -> None:
     """Cast those halos that differ from the current state's."""
     for slot in range(int(state[COUNT])):
@@ -145,7 +152,7 @@ def cast_state(posterior: Posterior, cache: Cache, state: Array) -> None:
         cache.proposed[slot] = copy
 
 
-@routine
+@kernel
 def log_posterior(posterior: Posterior, cache: Cache, state: Array) -> float:
     """The log of prior × likelihood. Call `adopt` afterwards if the state becomes the current."""
     prior = log_prior(posterior, state)

@@ -14,7 +14,7 @@ Steps = Annotated[int, Meta(ge=1, le=100_000)]
 
 class SamplerSettings(Settings, frozen=True):
     ensembles: Annotated[int, Meta(ge=2, le=32)]
-    walkers: Annotated[int, Meta(ge=3, le=64)]
+    walkers: Annotated[int, Meta(ge=1, le=64)]
     search_stages: Annotated[int, Meta(ge=1, le=20)]
     search_sweeps: Steps
     sweeps: Steps
@@ -39,7 +39,7 @@ class SamplerSettings(Settings, frozen=True):
         return replace(
             self,
             steps=factor * self.steps,
-            max_steps=factor * self.max_steps,
+            max_steps=max(self.max_steps, factor * self.steps),
             min_ess=factor * self.min_ess,
         )
 
@@ -48,15 +48,10 @@ class SamplerSettings(Settings, frozen=True):
             steps = max(8, self.steps // 2)
             return replace(
                 self,
-                ensembles=max(2, self.ensembles // 2),
-                search_stages=max(1, self.search_stages - 1),
-                warmup_stages=max(1, self.warmup_stages - 2),
-                warmup_steps=self.warmup_steps + 1,
+                warmup_stages=max(1, self.warmup_stages - 1),
                 sweeps=max(1, self.sweeps // 2),
                 steps=steps,
                 max_steps=steps,
-                min_ess=self.min_ess / 5,
-                max_rhat=1 + 3 * (self.max_rhat - 1),
             )
         if effort == "thorough":
             return replace(

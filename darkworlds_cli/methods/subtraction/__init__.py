@@ -30,10 +30,15 @@ class Subtraction(Method):
         return locate(sky, count_prior, self.model, self.settings)
 
     @property
-    def usual_counts(self) -> tuple[int, ...]:
+    def usual_counts(self) -> Counts:
         if self.settings.counting == "significance":
-            return tuple(range(self.settings.rounds + 1))
+            return dict.fromkeys(range(self.settings.rounds + 1), 1.0)
         return super().usual_counts
+
+    @property
+    def length_scale(self) -> float:
+        has_cores = self.settings.scale == "pixels" and self.settings.filter == "weighted"
+        return self.settings.main_cores[0] if has_cores else 0.0
 
     def check(self, count_prior: Counts) -> None:
         least, rounds = min(count_prior), self.settings.rounds
@@ -42,7 +47,9 @@ class Subtraction(Method):
 
     def for_catalogues(self) -> Self:
         """Pixels, ratios and strengths learnt from the competition say nothing about it."""
-        settings = replace(self.settings, scale="spacing", counting="significance", hedge=False)
+        settings = replace(
+            self.settings, scale="spacing", counting="significance", hedge=False, reserves=False
+        )
         return type(self)(settings, self.model)
 
     @property

@@ -32,13 +32,31 @@ def locate(
         ratios = counting.ratios_of([peak.strength for peak in peaks])
         count, probabilities = counting.count(ratios, count_prior, settings, model)
 
-    peaks[:count] = polish(sky, peaks[:count], settings, model)
+    counted = polish(sky, peaks[:count], settings, model)
+    reserves: tuple[complex, ...] = ()
+    if settings.reserves and count < max(count_prior):
+        reserves = _unmatched(polish(sky, peaks[: max(count_prior)], settings, model), counted)
+    peaks[:count] = counted
     found = [Round(peak.position.real, peak.position.imag, peak.strength) for peak in peaks]
     halos = [
         Halo(*place, measurements={"snr": peak.snr} if by_significance else {})
         for place, peak in zip(found[:count], peaks, strict=False)
     ]
-    return Answer(tuple(halos), probabilities, rounds=tuple(found), subtracted=tuple(subtracted))
+    return Answer(
+        tuple(halos),
+        probabilities,
+        rounds=tuple(found),
+        subtracted=tuple(subtracted),
+        reserves=reserves,
+    )
+
+
+def _unmatched(peaks: list[Peak], taken: list[Peak]) -> tuple[complex, ...]:
+    """The peaks' positions, without the nearest one to each that is taken."""
+    places = [peak.position for peak in peaks]
+    for peak in taken:
+        del places[int(np.abs(np.array(places) - peak.position).argmin())]
+    return tuple(places)
 
 
 def _significant_rounds(sky: Sky, peaks: list[Peak]) -> int:

@@ -30,6 +30,7 @@ class SubtractionSettings(MethodSettings, frozen=True):
     count_prior: bool
     training: TrainingSettings
     scale: Literal["pixels", "spacing"] = "pixels"
+    reserves: bool = False
 
     @property
     def starting_model(self) -> str:

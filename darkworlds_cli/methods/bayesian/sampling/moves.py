@@ -7,7 +7,7 @@ import emcee
 import numpy as np
 
 from darkworlds_cli.compiled import entry, kernel
-from darkworlds_cli.lensing.prior import COUNT, slot_start
+from darkworlds_cli.lensing.prior import COUNT, FAINT, MAIN, slot_start
 from darkworlds_cli.methods.bayesian.posterior import (
     Cache,
     Posterior,
@@ -24,98 +24,131 @@ from darkworlds_cli.methods.bayesian.sampling.student_proposal import StudentPro
 from darkworlds_cli.sky import Array
 
 DIFFERENTIAL, RANDOM_WALK, INDEPENDENCE, RELOCATE = range(4)  # these move one halo
-CHANGE_FAMILY, SWAP_LABELS, BIRTH_OR_DEATH = range(4, 7)
-WHOLE_SKY = -1  # the slot of the last three
+CHANGE_FAMILY, CHANGE_MAKE_UP, SWAP_LABELS, BIRTH_OR_DEATH = range(4, 8)
+WHOLE_SKY = -1  # the slot of the last four
 
 # What a sweep offers one halo: each proposal, and the probability that it is tried.
-_SEARCHING = [(DIFFERENTIAL, 1), (RANDOM_WALK, 1), (RANDOM_WALK, 1), (RELOCATE, 0.3)]
-_MAIN = [(INDEPENDENCE, 0.9), (DIFFERENTIAL, 0.3), (RANDOM_WALK, 0.2), (RELOCATE, 0.15)]
-_FAINT = [(RELOCATE, 1), (RANDOM_WALK, 0.25), (RELOCATE, 1), (RELOCATE, 0.5)]
-_ALIKE = [(INDEPENDENCE, 1), (DIFFERENTIAL, 1), (RANDOM_WALK, 1), (RELOCATE, 0.5)]
+_SEARCHED = [(DIFFERENTIAL, 1), (RANDOM_WALK, 1), (RANDOM_WALK, 1), (RELOCATE, 0.3)]
+_MAIN = [
+    (INDEPENDENCE, 1),
+    (DIFFERENTIAL, 0.3),
+    (INDEPENDENCE, 0.3),
+    (RANDOM_WALK, 0.1),
+    (RELOCATE, 0.15),
+]
+_FAINT = [(RELOCATE, 1), (RANDOM_WALK, 0.4), (RELOCATE, 1), (DIFFERENTIAL, 0.2)]
+_WARMING_MAIN = [(INDEPENDENCE, 1), (DIFFERENTIAL, 0.5), (RANDOM_WALK, 0.5), (RELOCATE, 0.1)]
+_WARMING_FAINT = [(RELOCATE, 0.7), (RANDOM_WALK, 0.1)]
+_CROWDED: list[tuple[int, float]] = [
+    (INDEPENDENCE, 1),
+    (DIFFERENTIAL, 1),
+    (DIFFERENTIAL, 1),
+    (RANDOM_WALK, 1),
+    (RELOCATE, 1),
+]
 
 
-def schedule(posterior: Posterior, alike: bool, searching: bool) -> Array:
-    """One sweep, as rows of (proposal, slot, probability). `alike` halos are all main ones."""
-    if searching:  # faint halos wait, or they would crowd in to stand for the main one
-        main, faint = _SEARCHING, _SEARCHING if alike else []
-    else:
-        main, faint = (_ALIKE, _ALIKE) if alike else (_MAIN, _FAINT)
+def search_schedule(halos: int) -> Array:
+    """A sweep that climbs towards the modes of the first few halos."""
+    return np.array([(move, slot, p) for slot in range(halos) for move, p in _SEARCHED], float)
+
+
+def sampling_schedule(posterior: Posterior, is_crowded: bool, is_warming: bool) -> Array:
+    """One sweep, as rows of (proposal, slot, probability).
+
+    A faint halo mostly jumps between modes. In a crowded sky, any halo may have a sharp mode.
+    """
+    main, faint = (_WARMING_MAIN, _WARMING_FAINT) if is_warming else (_MAIN, _FAINT)
+    if is_crowded:
+        main = faint = _CROWDED
     rows = [
         (proposal, slot, probability)
         for slot in range(posterior.slots)
         for proposal, probability in (faint if slot else main)
     ]
-    if posterior.prior.families > 1:
+    prior = posterior.prior
+    if prior.usual_families > 1:
         rows.append((CHANGE_FAMILY, WHOLE_SKY, 0.1))
+    if prior.families > prior.usual_families and posterior.slots > 1:
+        rows.append((CHANGE_MAKE_UP, WHOLE_SKY, 1 if is_crowded else 0.2))
     if posterior.slots > 1:
-        rows.append((SWAP_LABELS, WHOLE_SKY, 0.3 if alike else 0.05))
+        rows.append((SWAP_LABELS, WHOLE_SKY, 0.3 if is_crowded else 0.05))
     if np.isfinite(posterior.log_counts).sum() > 1:
         rows += [(BIRTH_OR_DEATH, WHOLE_SKY, 1)] * 4
     return np.array(rows, float)
 
 
 class CompiledMoves(emcee.moves.Move):
-    """One emcee step is `sweeps` passes over the `schedule`, each row a Metropolis-Hastings update.
+    """Each row of the `schedule` is a Metropolis-Hastings update, and `sweeps` passes make a draw.
 
-    Each run of `walkers` consecutive walkers is an ensemble, and never sees another's states.
+    One emcee step makes several `draws`, since a step costs emcee as much as thirty likelihoods.
+    It hands them to emcee as the walker's blob
+    [draw, number], with the log posterior after the state's numbers. No walker reads another's
+    present state. All of them use `places`, `student` and the `archive` of earlier draws.
     """
 
     def __init__(
-        self,
-        posterior: Posterior,
-        places: PositionProposal,
-        schedule: Array,
-        walkers: int,
-        rng: np.random.Generator,
+        self, posterior: Posterior, places: PositionProposal, rng: np.random.Generator
     ) -> None:
-        self.places, self.student = places, StudentProposal.unfitted()
-        self.schedule, self.walkers, self.sweeps = schedule, walkers, 1
-        self.proposed = self.accepted = 0
-        self._posterior, self._rng = posterior.as_tuples(), rng
-        self._scratch = tuple(Cache.of(posterior)), np.empty(slot_start(posterior.slots))
+        width = slot_start(posterior.slots)
+        self.posterior, self.student = posterior, StudentProposal.unfitted()
+        self.places = [places, places]  # for each role
+        self.archive, self.schedule, self.sweeps = np.empty((0, width)), search_schedule(1), 1
+        self.draws, self.proposed, self.accepted = 1, 0, 0
+        self._rng, self._scratch = rng, (tuple(Cache.of(posterior)), np.empty(width))
 
     def propose(self, model: Any, state: emcee.State) -> tuple[emcee.State, Array]:
-        before, fitted = state.log_prob.copy(), (tuple(self.places), tuple(self.student))
-        plan = self.schedule, self.walkers, self.sweeps, int(self._rng.random() * 2**32)
-        proposed, accepted = _sweep(
-            self._posterior, fitted, plan, self._scratch, state.coords, state.log_prob
+        before, fitted = (
+            state.log_prob.copy(),
+            (
+                tuple(self.places[MAIN]),
+                tuple(self.places[FAINT]),
+                tuple(self.student),
+                self.archive,
+            ),
         )
+        plan = self.schedule, self.sweeps, int(self._rng.random() * 2**32)
+        state.blobs = np.empty((len(before), self.draws, state.coords.shape[1] + 1))
+        walkers = state.coords, state.log_prob, state.blobs
+        proposed, accepted = _step(self.posterior.as_tuples(), fitted, plan, self._scratch, walkers)
         self.proposed += proposed
         self.accepted += accepted
         return state, state.log_prob != before
 
 
 @entry
-def _sweep(
-    parts: Any, fitted: Any, plan: Any, scratch: Any, states: Array, values: Array
-) -> tuple[int, int]:
-    """Update the walkers' states and log posteriors. Returns the proposals made and accepted."""
+def _step(parts: Any, fitted: Any, plan: Any, scratch: Any, walkers: Any) -> tuple[int, int]:
+    """Update the walkers and their blobs. Returns how many proposals were made and accepted."""
     posterior, cache, trial = from_tuples(parts), Cache(*scratch[0]), scratch[1]
-    places, student = PositionProposal(*fitted[0]), StudentProposal(*fitted[1])
-    rows, walkers, sweeps, seed = plan
+    main_places, faint_places = PositionProposal(*fitted[0]), PositionProposal(*fitted[1])
+    student, archive = StudentProposal(*fitted[2]), fitted[3]
+    (rows, sweeps, seed), (states, values, blobs) = plan, walkers
     np.random.seed(seed)
     proposed = accepted = 0
     for walker in range(len(states)):
-        state, first = states[walker], walker - walker % walkers
-        ensemble = states[first : first + walkers]
+        state = states[walker]
         cast_state(posterior, cache, state)
         adopt(cache)
-        for turn in range(sweeps * len(rows)):
-            row = rows[turn % len(rows)]
-            proposal, slot, probability = int(row[0]), int(row[1]), row[2]
-            if slot >= state[COUNT] or np.random.random() > probability:
-                continue
-            assign(trial, state)
-            ratio = _propose(proposal, posterior, places, student, trial, slot, ensemble, walker)
-            if ratio == -math.inf:
-                continue
-            value = log_posterior(posterior, cache, trial)
-            proposed += 1
-            if math.log(np.random.random()) < value - values[walker] + ratio:
-                assign(state, trial)
-                adopt(cache)
-                values[walker] = value
-                accepted += 1
+        for draw in blobs[walker]:
+            for turn in range(sweeps * len(rows)):
+                row = rows[turn % len(rows)]
+                proposal, slot, probability = int(row[0]), int(row[1]), row[2]
+                if slot >= state[COUNT] or np.random.random() > probability:
+                    continue
+                assign(trial, state)
+                places = main_places if slot == 0 else faint_places
+                ratio = _propose(proposal, posterior, places, student, archive, trial, slot)
+                if ratio == -math.inf:
+                    continue
+                value = log_posterior(posterior, cache, trial)
+                proposed += 1
+                if math.log(np.random.random()) < value - values[walker] + ratio:
+                    assign(state, trial)
+                    adopt(cache)
+                    values[walker] = value
+                    accepted += 1
+            assign(draw, state)
+            draw[-1] = values[walker]
     return proposed, accepted
 
 
@@ -125,31 +158,26 @@ def _propose(
     posterior: Posterior,
     places: PositionProposal,
     student: StudentProposal,
+    archive: Array,
     trial: Array,
     slot: int,
-    ensemble: Array,
-    walker: int,
 ) -> float:
     if proposal == INDEPENDENCE:
         return proposals.independence_proposal(posterior, student, trial, slot)
     if proposal == DIFFERENTIAL:
-        one, other = _two_others(ensemble, walker)
-        return proposals.differential_evolution(posterior, trial, slot, one, other)
+        one = below(len(archive))
+        other = (one + 1 + below(len(archive) - 1)) % len(archive)
+        return proposals.differential_evolution(
+            posterior, trial, slot, archive[one], archive[other]
+        )
     if proposal == RANDOM_WALK:
         return proposals.random_walk(posterior, places, trial, slot)
     if proposal == RELOCATE:
         return proposals.relocate_halo(posterior, places, trial, slot)
     if proposal == CHANGE_FAMILY:
         return proposals.change_family(posterior, trial)
+    if proposal == CHANGE_MAKE_UP:
+        return proposals.change_make_up(posterior, trial)
     if proposal == SWAP_LABELS:
         return proposals.swap_labels(posterior, trial)
     return proposals.birth_or_death(posterior, places, trial)
-
-
-@kernel
-def _two_others(ensemble: Array, walker: int) -> tuple[Array, Array]:
-    """The states of two different walkers, neither of them this one."""
-    size = len(ensemble)
-    one = below(size - 1)
-    other = (one + 1 + below(size - 2)) % (size - 1)
-    return ensemble[(walker + 1 + one) % size], ensemble[(walker + 1 + other) % size]

@@ -19,11 +19,12 @@ from darkworlds_cli.sky import Array, Box, Sky
 
 # Shares of the likelihood raised to these powers. The flatter ones find a second mode beside a
 # dominant one, and keep the proposal's tails wider than the posterior's.
-_POWERS, _SHARES = np.array([0.9, 0.45, 0.0]), np.array([0.45, 0.42, 0.13])
+_POWERS, _SHARES = np.array([0.9, 0.45, 0.0]), np.array([0.6, 0.3, 0.1])
 _FADE = 0.1  # the weight of each map, against the next one's
 
 _VISITED, _VISITED_SHARE = 96, 0.35
 _VISITED_SPACINGS = 0.3  # half the side of the square about each, in galaxy spacings
+_NARROW = 0.15  # half of the time the square is this much smaller, to fit a sharp mode
 
 _ARC_GALAXIES, _ARC_SHARE = 12, 0.25
 # A site is a rectangle on each side of its galaxy: this far off, and this wide, in Einstein radii.
@@ -58,7 +59,7 @@ class PositionProposal(NamedTuple):
 
     def with_visits(self, positions: Array) -> "PositionProposal":
         """With an even sample of these earlier draws [draw, (x, y)] as its visited positions."""
-        chosen = np.linspace(0, len(positions) - 1, min(len(positions), _VISITED)).astype(int)
+        chosen = np.arange(size := min(len(positions), _VISITED)) * len(positions) // max(size, 1)
         return self._replace(visited_positions=np.ascontiguousarray(positions[chosen].T))
 
 
@@ -143,7 +144,7 @@ def _arc_density(sites: Array, einstein_radius: float, x: float, y: float) -> fl
 
 @kernel
 def _draw_visited(visited: Array, reach: float) -> tuple[float, float]:
-    index = below(visited.shape[1])
+    index, reach = below(visited.shape[1]), reach * (_NARROW if below(2) else 1)
     return (
         visited[_X, index] + reach * (2 * np.random.random() - 1),
         visited[_Y, index] + reach * (2 * np.random.random() - 1),
@@ -152,7 +153,9 @@ def _draw_visited(visited: Array, reach: float) -> tuple[float, float]:
 
 @kernel
 def _visited_density(visited: Array, reach: float, x: float, y: float) -> float:
-    near = 0
+    near = nearer = 0
     for i in range(visited.shape[1]):
-        near += (abs(x - visited[_X, i]) < reach) & (abs(y - visited[_Y, i]) < reach)
-    return near / (visited.shape[1] * 4 * reach * reach)
+        dx, dy = abs(x - visited[_X, i]), abs(y - visited[_Y, i])
+        near += (dx < reach) & (dy < reach)
+        nearer += (dx < reach * _NARROW) & (dy < reach * _NARROW)
+    return (near + nearer / _NARROW**2) / (visited.shape[1] * 8 * reach * reach)

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from darkworlds_cli.compiled import kernel, routine
+from darkworlds_cli.compiled import kernel
 from darkworlds_cli.lensing.prior import (
     COUNT,
     FAINT,
@@ -37,11 +37,11 @@ from darkworlds_cli.sky import Array
 _KEEP_SHAPE, _KEEP_POSITION = range(2)  # a third of random walks change both
 
 
-@routine
+@kernel
 def differential_evolution(
     posterior: Posterior, state: Array, slot: int, one: Array, other: Array
 ) -> float:
-    """Within a mode: step along the difference between two other walkers' nearest halos."""
+    """Within a mode: step along the difference between the nearest halos of two earlier draws."""
     if one[COUNT] == 0 or other[COUNT] == 0:
         return -math.inf
     at = slot_start(slot)
@@ -55,11 +55,12 @@ def differential_evolution(
     return 0.0 if _nearest(one, state, at) == start else -math.inf
 
 
-@routine
+@kernel
 def random_walk(posterior: Posterior, places: PositionProposal, state: Array, slot: int) -> float:
     """A step of a random size: in position, in all else, or in both."""
     at, kept = slot_start(slot), below(3)
-    scale = math.exp(-2.5 * np.random.random())
+    # The more galaxies, the narrower a mode can be.
+    scale = math.exp(-(2.5 + 0.5 * math.log1p(posterior.size / 2000)) * np.random.random())
     # Positions move by up to about a cell of the maps, or three for a faint halo.
     reach = scale * posterior.box[2] / places.density.shape[1] * (1 if slot == 0 else 3)
     for offset in range(HALO_WIDTH):
@@ -70,7 +71,7 @@ def random_walk(posterior: Posterior, places: PositionProposal, state: Array, sl
     return 0.0
 
 
-@routine
+@kernel
 def independence_proposal(
     posterior: Posterior, student: StudentProposal, state: Array, slot: int
 ) -> float:
@@ -83,21 +84,33 @@ def independence_proposal(
     return ratio if abs(ratio) < 20 else -math.inf
 
 
-@routine
+@kernel
 def relocate_halo(posterior: Posterior, places: PositionProposal, state: Array, slot: int) -> float:
     """Between modes: a new halo in the place of an old one."""
     before = _log_halo_density(posterior, places, state, slot)
     return before - _draw_halo(posterior, places, state, slot)
 
 
-@routine
+@kernel
 def change_family(posterior: Posterior, state: Array) -> float:
-    families = len(posterior.prior.profiles)
+    families = posterior.prior.usual_families
     switch_family(state, families, below(families - 1), 0.3 * unit_step())
     return 0.0
 
 
-@routine
+@kernel
+def change_make_up(posterior: Posterior, state: Array) -> float:
+    """Between faint halos and comparable ones. They keep their places, and draw all else anew."""
+    prior, ratio = posterior.prior, 0.0
+    state[FAMILY] = (state[FAMILY] + prior.usual_families) % len(prior.profiles)
+    for slot in range(1, int(state[COUNT])):
+        ratio += log_normals(prior, state, slot)
+        _draw_normals(posterior, state, slot)
+        ratio -= log_normals(prior, state, slot)
+    return ratio
+
+
+@kernel
 def swap_labels(posterior: Posterior, state: Array) -> float:
     """The main halo trades places with another, and may trade the rest that both have."""
     if state[COUNT] < 2:
@@ -110,38 +123,46 @@ def swap_labels(posterior: Posterior, state: Array) -> float:
     return 0.0
 
 
-@routine
+@kernel
 def birth_or_death(posterior: Posterior, places: PositionProposal, state: Array) -> float:
-    """Add a halo in a random faint slot, or remove one. The main halo goes last."""
-    count = int(state[COUNT])
-    if below(2):
-        if count == len(posterior.log_counts) - 1:
-            return -math.inf
-        log_density = _draw_halo(posterior, places, state, count)
-        _exchange(state, count, min(count, 1 + below(count)))
-        state[COUNT] = count + 1
-        return -log_density
-    if count == 0:
-        return -math.inf
-    last = count - 1
-    _exchange(state, last, min(last, 1 + below(last)))
-    state[COUNT] = last
-    return _log_halo_density(posterior, places, state, last)
+    """Go to the next count that is allowed, up or down, by one halo at a time.
+
+    Each is added in a random faint slot, or removed from one. The main halo goes last.
+    """
+    count, is_birth, ratio = int(state[COUNT]), below(2), 0.0
+    while 0 <= (count + 1 if is_birth else count - 1) < len(posterior.log_counts):
+        if is_birth:
+            ratio -= _draw_halo(posterior, places, state, count)
+            _exchange(state, count, min(count, 1 + below(count)))
+            count += 1
+        else:
+            count -= 1
+            _exchange(state, count, min(count, 1 + below(count)))
+            ratio += _log_halo_density(posterior, places, state, count)
+        if posterior.log_counts[count] > -math.inf:
+            state[COUNT] = count
+            return ratio
+    return -math.inf
 
 
-@routine
+@kernel
 def _draw_halo(posterior: Posterior, places: PositionProposal, state: Array, slot: int) -> float:
     """A position from `places`, and all else from the prior. Returns the draw's log density."""
     at = slot_start(slot)
-    for offset in range(Z_MASS, HALO_WIDTH):
-        if posterior.prior.varies[role_of(slot), offset]:
-            state[at + offset] = np.random.standard_normal()
+    _draw_normals(posterior, state, slot)
     radius = _arc_radius(posterior, state, slot)
     state[at + HALO_X], state[at + HALO_Y] = draw_position(places, posterior.box, radius)
     return _log_halo_density(posterior, places, state, slot)
 
 
-@routine
+@kernel
+def _draw_normals(posterior: Posterior, state: Array, slot: int) -> None:
+    for offset in range(Z_MASS, HALO_WIDTH):
+        if posterior.prior.varies[role_of(slot), offset]:
+            state[slot_start(slot) + offset] = np.random.standard_normal()
+
+
+@kernel
 def _log_halo_density(
     posterior: Posterior, places: PositionProposal, state: Array, slot: int
 ) -> float:
@@ -159,7 +180,7 @@ def _arc_radius(posterior: Posterior, state: Array, slot: int) -> float:
     return strength(posterior.prior, state, slot) if makes_arcs else 0.0
 
 
-@routine
+@kernel
 def _nearest(state: Array, target: Array, at: int) -> int:
     """Where in `state` the halo starts that is nearest to the one starting at target[at]."""
     best, least = FIRST_HALO, math.inf
@@ -171,7 +192,7 @@ def _nearest(state: Array, target: Array, at: int) -> int:
     return best
 
 
-@routine
+@kernel
 def _exchange(state: Array, slot: int, other: int) -> None:
     for offset in range(HALO_WIDTH):
         i, j = slot_start(slot) + offset, slot_start(other) + offset

@@ -26,7 +26,7 @@ def train(
     @functools.lru_cache(maxsize=4)
     def as_tables(shared: bytes) -> tuple[Prior, NoiseValues]:
         model = parameters.model(parameters.named(np.frombuffer(shared)))
-        return Prior.of(model), NoiseValues.of(model.shapes)
+        return Prior.of(model.usual), NoiseValues.of(model.shapes)
 
     def log_terms(shared: Array, local: Array) -> Array:
         return skies.log_terms(*as_tables(shared.tobytes()), local)
@@ -38,7 +38,7 @@ def train(
             return local, 0.0
         return skies.carry(role == "main", rest[1] == "high", old[index], new[index], local)
 
-    prior = Prior.of(start)
+    prior = Prior.of(start.usual)
     shared = np.tile(parameters.start, (WALKERS, 1))
     local = np.array([skies.start(prior, rng) for _ in range(WALKERS)])
     hierarchy = Hierarchy(parameters.log_prior, log_terms, skies.proposals(prior, rng), carry)
@@ -56,7 +56,7 @@ def train(
     draws = np.stack([named[name] for name in names], 2)
     facts = {
         "acceptance": move.accepted / max(move.proposed, 1),
-        "rhat": float(diagnostics.rhat(draws, WALKERS).max()),
+        "rhat": float(diagnostics.convergence(draws, WALKERS).rhat.max()),
     }
     return Training(model, diagnostics.summarise(names, draws), facts)
 

@@ -72,7 +72,9 @@ def train(labelled: Labelled, settings: TrainingSettings, rng: np.random.Generat
         priors.append(Role(LogNormal(float(lm.mean()), float(lm.std())), size))
     columns["sig2"] = shared[..., 0]
     shapes = ShapeNoise("linear", math.sqrt(shared[..., 0].mean()))
-    model = Population({"flat-core": Family()}, priors[0], shapes, *priors[1:])
+    model = Population(
+        {"flat-core": Family()}, priors[0], shapes, priors[1] if roles.max() else None
+    )
     summary = diagnostics.summarise(list(columns), np.stack(list(columns.values()), 2))
     return Training(model, summary, facts)
 

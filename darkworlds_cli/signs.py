@@ -1,6 +1,6 @@
-"""Check a catalogue's sign convention. A wrong sign still makes peaks, but lower ones."""
+"""Check a sky's sign convention. A wrong sign still makes peaks, but lower ones."""
 
-from darkworlds_cli.errors import InputError
+from darkworlds_cli.errors import SettingError
 from darkworlds_cli.formats.galaxy_tables import Reading
 from darkworlds_cli.lensing import maps
 from darkworlds_cli.lensing.significance import LookElsewhere
@@ -10,9 +10,14 @@ from darkworlds_cli.sky import Sky
 _CLEARLY_ABOVE, _BELIEVABLE = 1.35, 3.7
 
 
-def check_signs(name: str, sky: Sky, reading: Reading) -> None:
-    """Raise InputError, with the flags to use, if negating e1, e2 or both is clearly better."""
-    present, mirrored = (maps.snr_map(sky.with_shapes(e)) for e in (sky.e, sky.e.conj()))
+def check_signs(name: str, sky: Sky, reading: Reading, core: float) -> None:
+    """Refuse, with the flags to use, a sky in which negating e1, e2 or both is clearly better.
+
+    `core` is that of the matched filter.
+    """
+    if not reading.check_signs:
+        return
+    present, mirrored = (maps.snr_map(sky.with_shapes(e), core) for e in (sky.e, sky.e.conj()))
     peaks = {
         (True, False): -mirrored.min(),
         (False, True): mirrored.max(),
@@ -21,7 +26,7 @@ def check_signs(name: str, sky: Sky, reading: Reading) -> None:
     negate, peak = max(peaks.items(), key=lambda item: item[1])
     if (
         peak <= _CLEARLY_ABOVE * present.max()
-        or LookElsewhere(sky).significance(peak) <= _BELIEVABLE
+        or LookElsewhere(sky, core).significance(peak) <= _BELIEVABLE
     ):
         return
     given = reading.flip_e1, reading.flip_e2
@@ -29,8 +34,9 @@ def check_signs(name: str, sky: Sky, reading: Reading) -> None:
     advice = " ".join(flag for flag, change, is_given in flags if change != is_given)
     if advice and any(given):
         advice += " as the only flip"
-    raise InputError(
+    raise SettingError(
         f"{name}: the shapes' signs look wrong. Another convention peaks at S/N {peak:.1f}, and "
         f"this one at {present.max():.1f}. Use {advice or 'no flip option'}, "
-        "or --no-sign-check to insist"
+        "or --no-sign-check to insist",
+        setting=advice or "no flip",
     )
