@@ -45,8 +45,9 @@ bayesian:
     scheme: population  # or stage-one, or none
     start: bayesian-start
     mass_ratios: true   # use those that the truth's reference points hold
-    steps: 450
-    fit:                # with mass ratios, main.mass.high keeps its value and fixes the scale
+    chains: 2           # each takes a core
+    steps: 120          # of each chain; up to twenty times as many, until R-hat is 1.05
+    fit:                # with mass ratios, main.mass.high keeps its value, as the unit of mass
       - families.isothermal.share
       - families.isothermal.strength
       - families.isothermal.strength_power

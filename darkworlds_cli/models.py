@@ -10,7 +10,7 @@ from darkworlds_cli.methods.interface import Training
 from darkworlds_cli.presets import MODELS, locate_file
 from darkworlds_cli.sky import Row
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacks some keys, which all have defaults
 _WRITTEN_KEYS = ["format", "method", "values", "training", "summary"]
 
 

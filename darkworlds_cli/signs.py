@@ -6,14 +6,13 @@ from darkworlds_cli.lensing import maps
 from darkworlds_cli.lensing.significance import LookElsewhere
 from darkworlds_cli.sky import Sky
 
-# Another convention must peak this many times higher, and be this significant, to be believed.
-_CLEARLY_ABOVE, _BELIEVABLE = 1.35, 3.7
+_CLEARLY_ABOVE = 1.35  # another convention must peak this many times higher
 
 
-def check_signs(name: str, sky: Sky, reading: Reading, core: float) -> None:
+def check_signs(name: str, sky: Sky, reading: Reading, core: float, believable: float) -> None:
     """Refuse, with the flags to use, a sky in which negating e1, e2 or both is clearly better.
 
-    `core` is that of the matched filter.
+    `core` is the matched filter's. The other peak's significance must be above `believable`.
     """
     if not reading.check_signs:
         return
@@ -26,7 +25,7 @@ def check_signs(name: str, sky: Sky, reading: Reading, core: float) -> None:
     negate, peak = max(peaks.items(), key=lambda item: item[1])
     if (
         peak <= _CLEARLY_ABOVE * present.max()
-        or LookElsewhere(sky, core).significance(peak) <= _BELIEVABLE
+        or LookElsewhere(sky, core).significance(peak) <= believable
     ):
         return
     given = reading.flip_e1, reading.flip_e2

@@ -98,6 +98,11 @@ class Sky:
         """The core radius of a matched filter that suits this sky's depth."""
         return self.spacing * self.filter_spacings
 
+    @property
+    def noise_level(self) -> float:
+        """The shapes' standard deviation in each component, for a galaxy of weight 1."""
+        return float(np.sqrt(np.vdot(self.e, self.weight * self.e).real / (2 * len(self))) + 1e-12)
+
     def with_shapes(self, e: Array) -> Self:
         return dataclasses.replace(self, e=e)
 

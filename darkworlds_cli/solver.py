@@ -15,7 +15,7 @@ from darkworlds_cli.config import Config
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.kinds import kind_of
 from darkworlds_cli.methods import METHODS
-from darkworlds_cli.methods.interface import Method, Training
+from darkworlds_cli.methods.interface import Each, Method, Training, one_by_one
 from darkworlds_cli.models import load_model
 from darkworlds_cli.sky import Labelled, Sky, Truth
 
@@ -56,9 +56,11 @@ class Solver:
     def method(self) -> Method:
         return METHODS[self.config.method](self.config.section, self.model)
 
-    def count_prior(self, method: Method, given: int | None = None) -> Counts:
+    def count_prior(
+        self, method: Method, sky: Sky | None = None, given: int | None = None
+    ) -> Counts:
         listed = self.config.counts if given is None else [given]
-        allowed = dict.fromkeys(sorted(listed), 1.0) if listed else method.usual_counts
+        allowed = dict.fromkeys(sorted(listed), 1.0) if listed else method.usual_counts(sky)
         odds = {count: value * self.config.count_odds**count for count, value in allowed.items()}
         return {count: value / sum(odds.values()) for count, value in odds.items()}
 
@@ -67,19 +69,19 @@ class Solver:
         kind = kind_of(sky, self.config)
         kind.check(name, sky, self.method)
         method = kind.adapt(self.method)
-        method.check(self.count_prior(method, count))
+        method.check(self.count_prior(method, sky, count))
 
     def solve(self, sky: Sky, count: int | None, summarise: bool = False) -> tuple[Sky, Answer]:
         """The sky as it was solved, and its answer. A count of None is inferred."""
         kind, rng = kind_of(sky, self.config), random_for(self.config.seed, sky.id)
         sky, method = kind.prepare(sky), kind.adapt(self.method)
-        answer = method.locate(sky, self.count_prior(method, count), rng, summarise)
+        answer = method.locate(sky, self.count_prior(method, sky, count), rng, summarise)
         return sky, kind.complete(sky, answer)
 
     def log_likelihood(self, sky: Sky, truth: Truth) -> float | None:
         return self.method.log_likelihood(sky, truth, random_for(0, sky.id))
 
-    def train(self, labelled: Labelled) -> Training:
+    def train(self, labelled: Labelled, each: Each = one_by_one) -> Training:
         """Learn a model, starting from this one."""
         if not self.method.is_trainable:
             raise InputError("this config has nothing to train; use its model as it is")
@@ -87,7 +89,7 @@ class Solver:
         if not labelled:
             raise InputError("no labelled sky has a halo, so there is nothing to learn from")
         rng = random_for(self.config.seed, "training")
-        trained = self.method.train(labelled, self.count_prior(self.method), rng)
+        trained = self.method.train(labelled, self.count_prior(self.method), rng, each)
         return Training(trained.model, trained.summary, {"skies": len(labelled)} | trained.facts)
 
     def training_sample(self, skies: list[Any]) -> list[Any]:

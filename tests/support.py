@@ -23,7 +23,7 @@ PHYSICAL = load_model("bayesian", "bayesian")
 def darkworlds(*arguments, status=0):
     """Run a command in this process, with one job by default. A `status` of None allows any."""
     arguments = [str(argument) for argument in arguments]
-    if arguments[0] in ("infer", "subtract", "run", "evaluate") and "-j" not in arguments:
+    if arguments[0] in ("infer", "subtract", "run", "evaluate", "train") and "-j" not in arguments:
         arguments += ["-j", "1"]
     result = CliRunner().invoke(cli.darkworlds, arguments, catch_exceptions=False)
     assert status in (None, result.exit_code), result.output

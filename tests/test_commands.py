@@ -169,8 +169,8 @@ def test_evaluate_never_trains_on_the_skies_that_it_scores(simulated, monkeypatc
     trained_on, scored = {}, []
     train, locate = Solver.train, Solver.solve
 
-    def spy_train(solver, labelled):
-        training = train(solver, labelled)
+    def spy_train(solver, labelled, *rest):
+        training = train(solver, labelled, *rest)
         trained_on[training.model] = {sky.id for sky, _ in labelled}
         return training
 
@@ -227,3 +227,21 @@ def test_shell_completion_offers_presets():
     }
     offered = CliRunner().invoke(cli.darkworlds, env=shell, prog_name="darkworlds").stdout.split()
     assert sorted(offered) == ["plain,subtraction", "plain,subtraction-original"]
+
+
+@pytest.mark.parametrize("preset", ["bayesian", "subtraction", "subtraction-original"])
+def test_with_counts_hidden_a_submission_fills_every_place(simulated, tmp_path, preset):
+    darkworlds("run", simulated, "-c", preset, "--model", preset, "--halos", "auto", "-o", tmp_path)
+    places = list((pd.read_csv(tmp_path / "submission.csv", index_col=0).to_numpy().reshape(-1, 3, 2) > 0).any(2).sum(1))
+    counted = list(table(tmp_path / "test", "skies").halos)
+    assert min(counted) < 3
+    assert places == (counted if preset == "subtraction-original" else [3] * 6)
+
+
+def test_the_advice_on_convergence_works_as_given(simulated, tmp_path):
+    command = "infer", simulated / "Test_Skies", "--effort", "quick", "-o", tmp_path
+    advice = darkworlds(*command).stdout.partition(" add ")[2].split()
+    assert "did not converge" not in darkworlds(*command, *advice).stdout
+    skies = table(tmp_path, "skies")
+    assert skies.rhat.max() <= 1.05
+    assert skies.ess.min() >= 100

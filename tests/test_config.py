@@ -53,7 +53,7 @@ def test_flags_beat_the_file_which_beats_its_preset(tmp_path):
             "bayesian.sampler.wallkers: unknown key; allowed: ensembles, walkers",
         ),
         ("method: magic", f"method: .* allowed: {', '.join(sorted(METHODS))}"),
-        ("bayesian:\n  sampler: {walkers: 1}", "bayesian.sampler.walkers: .* a whole number >= 3"),
+        ("bayesian:\n  sampler: {walkers: 0}", "bayesian.sampler.walkers: .* a whole number >= 1"),
         ("counts: [1, 9]", "counts: .* <= 5"),
         ("input: {flip_e1: maybe}", "input.flip_e1: .* true or false"),
         ("cosmology: {z_lens: 0.3}", "both --z-lens and --z-source"),
@@ -76,17 +76,17 @@ def test_a_bad_config_names_the_key_and_what_is_allowed(tmp_path, text, message)
 def test_bad_models_are_refused(tmp_path):
     text = (PRESETS / "models/bayesian-start.yaml").read_text("utf-8")
     cases = {
-        text.replace("format: 1", "format: 2"): "upgrade darkworlds",
+        text.replace("format: 2", "format: 3"): "upgrade darkworlds",
         text.replace("low: 0.1,", "low: 2,"): "main.mass: low must be below high",
         text.replace("method: bayesian", "method: subtraction"): "is a subtraction model",
         "seed: 1": "not a model file",
-        text.replace("format: 1", ""): "start it with `format: 1`$",
+        text.replace("format: 2", ""): "start it with `format: 2`$",
         text.replace("sigma: 0.213,", ""): "shapes: sigma is missing",
     }
     for content, message in cases.items():
         with pytest.raises(InputError, match=message):
             load_model(written(tmp_path, content), "bayesian")
-    quoted = written(tmp_path, text.replace("format: 1", "format: '1'"))
+    quoted = written(tmp_path, text.replace("format: 2", "format: '2'"))
     assert load_model(quoted, "bayesian") == load_model("bayesian-start", "bayesian")
 
 
@@ -129,7 +129,7 @@ def test_run_and_evaluate_use_a_configs_model(simulated, tmp_path):
 
 
 def test_evaluate_reads_the_skies_as_each_config_says(simulated, tmp_path):
-    flipped = written(tmp_path, "method: subtraction\ninput: {flip_e1: true}")
+    flipped = written(tmp_path, "method: subtraction\ninput: {flip_e1: true, check_signs: false}")
     options = "--truth", simulated / "Training_halos.csv", "--model", "subtraction", "--json"
     printed = darkworlds("evaluate", simulated, *options, "-c", "subtraction", "-c", flipped).stdout
     right, _, wrong, _ = (row["main_median"]["value"] for row in json.loads(printed)["results"])
@@ -137,7 +137,7 @@ def test_evaluate_reads_the_skies_as_each_config_says(simulated, tmp_path):
 
 
 def test_a_finder_follows_its_configs_input_section(simulated, tmp_path):
-    config = written(tmp_path, "method: subtraction\ninput: {flip_e1: true, where: x > 500}")
+    config = written(tmp_path, "method: subtraction\ninput: {flip_e1: true, where: x > 500, check_signs: false}")
     path, finder = simulated / "Train_Skies/Training_Sky1.csv", api.Finder(config)
     darkworlds("subtract", path, "-c", config, "-o", tmp_path / "run")
     expected = table(tmp_path / "run", "halos").x[0]

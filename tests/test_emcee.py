@@ -16,7 +16,8 @@ QUANTITIES = ("x", "y", "strength", "a", "b", "profile")
 
 def moments(sky, moves):
     """Each quantity's mean and mean square deviation, with their Monte Carlo errors."""
-    sampler = {"moves": moves, "steps": 120, "max_steps": 120, "kept_draws": 100_000}
+    steps = 2000 if moves == "compiled" else 120  # theirs have many more walkers
+    sampler = {"moves": moves, "steps": steps, "max_steps": steps, "kept_draws": 100_000}
     draws = api.Finder(bayesian={"sampler": sampler}).locate(sky, 1).draws
     values = np.concatenate([getattr(draws, name) for name in QUANTITIES], axis=2, dtype=float)
     values = np.concatenate([values, (values - values.mean((0, 1))) ** 2], axis=2)
@@ -44,7 +45,8 @@ def test_emcee_calls_the_posterior_and_gets_what_our_moves_keep(monkeypatch):
 
     monkeypatch.setattr(emcee.EnsembleSampler, "run_mcmc", spy)
     api.Finder().locate(labelled_skies(3, seed=31)[2][0])
-    states, kept = samplers[0].get_chain(flat=True), samplers[0].get_log_prob(flat=True)
+    draws = np.concatenate(samplers[0].get_blobs(flat=True))
+    states, kept = draws[:, :-1], draws[:, -1]
     np.testing.assert_allclose(samplers[0].compute_log_prob(states)[0], kept, rtol=1e-6)
 
 

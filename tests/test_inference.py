@@ -4,6 +4,8 @@ import json
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from msgspec.structs import replace
 from scipy.signal import lfilter
 from support import PHYSICAL, complex_normal, darkworlds, labelled_skies, table
@@ -22,19 +24,37 @@ from darkworlds_cli.sky import Truth
 from darkworlds_cli.solver import Solver
 
 
+def autoregressive(rng, steps, walkers, memory):
+    return lfilter([1], [1, -memory], rng.standard_normal((steps, walkers, 1)), axis=0)
+
+
 def test_effective_size_of_an_autoregressive_series():
-    draws = lfilter([1], [1, -0.8], np.random.default_rng(0).standard_normal((5000, 12, 1)), axis=0)
+    draws = autoregressive(np.random.default_rng(0), 5000, 12, 0.8)
     assert diagnostics.effective_size(draws)[0] == pytest.approx(60_000 * 0.2 / 1.8, rel=0.1)
 
 
-def test_rhat_sees_one_ensemble_apart_and_ignores_constants():
-    draws = np.random.default_rng(0).standard_normal((200, 12, 3))
-    draws[:, :3, 1] += 2
-    draws[..., 2] = 7
-    mixed, apart, constant = diagnostics.rhat(draws, ensembles=4)
-    assert mixed < 1.01 < 1.3 < apart
+@given(st.integers(0, 10**6), st.integers(10, 300), st.integers(2, 6), st.floats(-0.6, 0.99))
+def test_the_diagnostics_are_arvizs(seed, steps, walkers, memory):
+    arviz = pytest.importorskip("arviz_stats.base").array_stats
+    rng = np.random.default_rng(seed)
+    smooth = autoregressive(rng, steps, walkers, memory) + 0.2 * rng.standard_normal((walkers, 1))
+    draws = np.concatenate([smooth, np.exp(3 * smooth), np.round(3 * smooth)], axis=2)
+    found, chains = diagnostics.convergence(draws, walkers), draws.T
+    np.testing.assert_allclose(found.rhat, arviz.rhat(chains, method="rank"), rtol=1e-6)
+    np.testing.assert_allclose(found.bulk_ess, arviz.ess(chains, method="bulk"), rtol=1e-6)
+    tails = arviz.ess(chains, method="tail", prob=(0.05, 0.95))
+    np.testing.assert_allclose(found.tail_ess, tails, rtol=1e-6)
+
+
+@pytest.mark.parametrize("walkers", [1, 3])
+def test_rhat_sees_one_ensemble_apart_or_too_narrow_and_ignores_constants(walkers):
+    draws = np.random.default_rng(0).standard_normal((400, 4 * walkers, 4))
+    draws[:, :walkers, 1] += 2
+    draws[:, :walkers, 2] /= 100
+    draws[..., 3] = 7
+    mixed, apart, narrow, constant = diagnostics.convergence(draws, ensembles=4).rhat
+    assert mixed < 1.01 < 1.25 < min(apart, narrow)
     assert constant == 1
-    assert diagnostics.effective_size(draws)[1] < 100
 
 
 def figures(labelled, hide_counts):
@@ -51,13 +71,13 @@ def test_radii_and_expected_error_are_calibrated():
         assert found[f"{role}_r68"][0] == pytest.approx(0.68, abs=0.07)
         assert found[f"{role}_r95"][0] == pytest.approx(0.95, abs=0.035)
     assert abs(found["F_over_expected"][0]) < 3 * found["F_over_expected"].std()
-    assert np.mean([answer.converged for answer in answers]) > 0.9
+    assert np.mean([answer.converged for answer in answers]) > 0.99
 
 
-def test_sampling_stops_when_converged_and_else_at_the_limit():
+def test_the_settings_say_when_to_stop_but_not_what_converged_means():
     sky = labelled_skies(1, seed=15)[0][0]
-    for min_ess, converged, steps in ((1, True, 10), (10**6, False, 25)):
-        sampler = {"steps": 10, "max_steps": 25, "min_ess": min_ess, "max_rhat": 5}
+    for min_ess, converged, steps in ((1, False, 20), (10**6, True, 400)):
+        sampler = {"steps": 20, "max_steps": 400, "min_ess": min_ess, "max_rhat": 5}
         found = api.Finder(bayesian={"sampler": sampler}).locate(sky, 1).diagnostics
         assert (found.converged, found.steps) == (converged, steps)
 
@@ -86,7 +106,7 @@ def test_mass_ratios_come_from_the_reference_point():
 
 
 def test_training_recovers_the_simulated_values_from_far_away():
-    config = load_config(flags={"bayesian.training.steps": 300})
+    config = load_config()
     start = replace(
         PHYSICAL,
         families={"isothermal": Family(0.2, 120, 0.4), "nfw": Family(0.8, 400, 0.9, 600, 0.1)},
@@ -95,11 +115,13 @@ def test_training_recovers_the_simulated_values_from_far_away():
         shapes=replace(PHYSICAL.shapes, sigma=0.3, spread=0.1, hole_edge=0.9),
     )
     training = Solver(config, start).train(labelled_skies(150, seed=14, galaxies=400))
-    true_values = FreeParameters(PHYSICAL, config.bayesian.training.fit).tidied({}, anchored=False)
+    true_values = FreeParameters(PHYSICAL, config.bayesian.training.fit)
+    true_values = true_values.named(true_values.start)
     errors = {
         row["parameter"]: (row["mean"] - true_values[row["parameter"]]) / row["sd"]
         for row in training.summary
     }
+    assert training.facts["rhat"] <= 1.05
     assert max(map(abs, errors.values())) < 3.5, errors
     assert training.model.families["isothermal"].strength == pytest.approx(
         PHYSICAL.families["isothermal"].strength, rel=0.08
@@ -154,3 +176,12 @@ def test_the_real_training_skies_are_solved_well(real_data, tmp_path):
     )
     assert score["score"] < 0.65
     assert len(table(tmp_path / "run", "halos")) == 480
+    assert (table(tmp_path / "run", "skies").status == "ok").mean() >= 0.99
+
+
+def test_hidden_counts_cost_the_real_submission_little(real_data, tmp_path):
+    kaggle, submission = real_data / "kaggle", tmp_path / "submission.csv"
+    darkworlds("infer", kaggle / "Train_Skies", "--halos", "auto", "--effort", "quick", "-o", tmp_path / "run")
+    darkworlds("submit", tmp_path / "run", "-o", submission)
+    printed = darkworlds("score", submission, "--truth", kaggle / "Training_halos.csv", "--json").stdout
+    assert json.loads(printed)["score"] < 0.7

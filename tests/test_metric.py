@@ -82,8 +82,24 @@ def test_the_joint_decision_trades_a_little_distance_for_much_of_g():
         )
         truths.append(Truth(draws[0], np.average(draws[0], weights=masses)))
         answers.append(np.array([main, 2100 + 2100j]))
-        options.append(joint.options(answers[-1], draws[1:], np.tile(masses, (200, 1)), 4200))
+        options.append(joint.options(answers[-1], draws[1:], np.tile(masses, (200, 1)), (0, 0, 4200, 4200)))
     before, after = (measure(found, truths).summary() for found in (answers, joint.decide(options)))
     assert before["G"] > 0.2
     assert after["G"] < 0.07
     assert after["F"] < before["F"] + 25
+
+
+def test_with_mixed_counts_the_first_places_serve_the_fewest_halos():
+    """Against a plain search, by the metric's own rule that only the first n places count."""
+    rng, islands = np.random.default_rng(2), np.array([3500 + 800j, 500 + 500j, 2000 + 3000j])
+    counts = rng.integers(0, 4, 60)
+    draws = islands + 200 * complex_normal(rng, (60, 3))
+    draws[counts == 3] = rng.permuted(draws[counts == 3], axis=1)
+    draws[np.arange(3) >= counts[:, None]] = np.nan
+    truths = [Truth(draw[:n], 0j) for draw, n in zip(draws, counts, strict=True)]
+
+    def loss(places):
+        return measure([places.view(complex)] * len(truths), truths).distance.mean()
+
+    best = minimize(loss, islands.view(float), method="Powell", options={"ftol": 1e-3}).fun
+    assert loss(matched_medians(draws)[0].view(float)) < 1.003 * best

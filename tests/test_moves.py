@@ -36,6 +36,7 @@ MODEL = Population(
     Role(Uniform(1, 2), ellipticity=0.1),
     ShapeNoise("source", 0.24, 0.2, 0.01, 1.1, 0.2, 0.05),
     Role(Uniform(0.6, 1.2), LogUniform(0.7, 1.4)),
+    comparable=0.3,
 )
 
 
@@ -51,8 +52,8 @@ def island_sky():
 
 
 def features(states):
-    """Which island each role is on, the family, the count, and whether each mass is high."""
-    columns = [states[:, FAMILY] == 1, *(states[:, COUNT] == n for n in COUNTS)]
+    """Which island each role is on, the family, the make-up, the count, and whether each mass is high."""
+    columns = [states[:, FAMILY] % 2 == 1, states[:, FAMILY] >= 2, *(states[:, COUNT] == n for n in COUNTS)]
     for slot in (0, 1):
         halo, on = states[:, FIRST_HALO + HALO_WIDTH * slot :], states[:, COUNT] > slot
         columns += [on & (abs(halo[:, 0] + 1j * halo[:, 1] - centre) < 110) for centre in ISLANDS]
@@ -63,9 +64,9 @@ def features(states):
 class Integral:
     """One point in each cell of a grid over two halos' positions, and all else from the prior."""
 
-    def __init__(self, cells=36):
+    def __init__(self, prior=COUNTS, cells=36):
         rng, self.sky = np.random.default_rng(1), island_sky()
-        self.posterior = Posterior.of(self.sky, COUNTS, MODEL)
+        self.posterior = Posterior.of(self.sky, prior, MODEL)
         corners = (np.arange(cells) + 1j * np.arange(cells)[:, None]).ravel()
         corners = np.stack(np.meshgrid(corners, corners), axis=2).reshape(-1, 2)
         positions = (corners + complex_uniform(rng, corners.shape)) * SIDE / cells
@@ -78,7 +79,7 @@ class Integral:
             self.posterior.noise, self.posterior.prior.lenses(self.states), counts, 0 * counts
         )
         weights = (
-            np.exp(self.log_likelihoods) * np.array([COUNTS[n] / shares[n] for n in COUNTS])[counts]
+            np.exp(self.log_likelihoods) * np.array([prior.get(n, 0) / shares[n] for n in COUNTS])[counts]
         )
         self.weights = weights / weights.sum()
         self.expected = features(self.states) @ self.weights
@@ -96,9 +97,8 @@ class Integral:
         start = self.states[rng.choice(len(self.states), WALKERS, p=self.weights)]
         places = PositionProposal.of([maps.snr_map(self.sky)], self.sky)
         places = spoil(places.with_visits(start[:20, FIRST_HALO : FIRST_HALO + 2]))
-        move = moves.CompiledMoves(
-            self.posterior, places, np.array([[proposal, slot, 1.0]]), 3, rng
-        )
+        move = moves.CompiledMoves(self.posterior, places, rng)
+        move.schedule, move.archive = np.array([[proposal, slot, 1.0]]), start[:50].copy()
         move.student = StudentProposal.of(
             self.posterior.prior,
             start[:50, FAMILY],
@@ -125,11 +125,18 @@ def test_the_faint_halo_has_several_islands(integral):
 @pytest.mark.parametrize(
     ("name", "slot"),
     [(name, slot) for name in ("DIFFERENTIAL", "RANDOM_WALK", "RELOCATE") for slot in (0, 1)]
-    + [("INDEPENDENCE", 0), ("CHANGE_FAMILY", -1), ("SWAP_LABELS", -1), ("BIRTH_OR_DEATH", -1)],
+    + [("INDEPENDENCE", 0), ("CHANGE_FAMILY", -1), ("CHANGE_MAKE_UP", -1), ("SWAP_LABELS", -1), ("BIRTH_OR_DEATH", -1)],
 )
 def test_a_move_keeps_the_islands_weights(integral, name, slot):
     before, after = integral.after(getattr(moves, name), slot)
     assert (before != after).any(1).mean() > 0.3
+    assert integral.discrepancy(after, WALKERS) < 4
+
+
+def test_births_and_deaths_cross_a_gap_in_the_counts():
+    integral = Integral({1: 0.1, 3: 0.9})
+    before, after = integral.after(moves.BIRTH_OR_DEATH, -1)
+    assert (before[:, COUNT] != after[:, COUNT]).mean() > 0.1
     assert integral.discrepancy(after, WALKERS) < 4
 
 
@@ -182,8 +189,8 @@ def test_the_position_proposal_states_the_density_that_it_draws_from():
 
 
 def test_the_whole_sampler_finds_the_islands_weights(integral):
-    settings = replace(load_config().bayesian.sampler, steps=2000, max_steps=2000)
-    chain = sample(integral.sky, integral.posterior, settings, False, np.random.default_rng(3))
+    settings = replace(load_config().bayesian.sampler, steps=6000, max_steps=6000)
+    chain = sample(integral.sky, integral.posterior, MODEL, settings, np.random.default_rng(3))
     assert (
         integral.discrepancy(
             chain.states.reshape(-1, chain.states.shape[2]), chain.diagnostics.ess / 2
@@ -197,7 +204,7 @@ def test_the_evidence_matches_the_integral_over_the_footprint(integral, covered)
     footprint = dataclasses.replace(integral.sky.footprint, covered=np.array(covered))
     sky, rng = dataclasses.replace(integral.sky, footprint=footprint), np.random.default_rng(4)
     posterior = Posterior.of(sky, {2: 1.0}, MODEL)
-    chain = sample(sky, posterior, load_config("two-stage").bayesian.sampler, False, rng)
+    chain = sample(sky, posterior, MODEL, load_config("two-stage").bayesian.sampler, rng)
     is_low = slots_of(integral.states)[:, :2, :2] < SIDE / 2
     is_covered = is_low.all((1, 2)) | footprint.covered.all()
     expected = log_mean_exp(integral.log_likelihoods[is_covered & (integral.states[:, COUNT] == 2)])

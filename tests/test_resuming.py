@@ -10,6 +10,7 @@ import pytest
 from support import darkworlds, refused, refused_unchanged, snapshot, table
 
 from darkworlds_cli.batch import tasks
+from darkworlds_cli.formats.yaml_files import read_yaml, yaml_text
 from darkworlds_cli.models import load_model
 from darkworlds_cli.solver import Solver
 
@@ -178,11 +179,23 @@ def test_files_of_each_format_still_open(run, tmp_path):
     darkworlds("submit", run, "-o", shutil.copy(run / "submission.csv", tmp_path / "old.csv"))
 
 
-def test_a_folder_of_format_1_resumes_without_solving(tmp_path, monkeypatch):
+def test_a_folder_of_format_1_resumes_only_under_its_own_settings(tmp_path, monkeypatch):
     old = TESTS / "format-1-with-skies"
     run = shutil.copytree(old / "run", tmp_path / "run")
     forbid(monkeypatch, "solve", "train")
-    darkworlds("run", old / "data", "-c", "subtraction", "-o", run)
+    command = "run", old / "data", "-o", run
+    assert "--overwrite" in refused_unchanged(tmp_path, *command, "-c", "subtraction")
+    (tmp_path / "old.yaml").write_text("{method: subtraction, subtraction: {reserves: false}}")
+    darkworlds(*command, "-c", tmp_path / "old.yaml")
     for name in ("train/halos.csv", "submission.csv", "model.yaml"):
         assert (run / name).read_bytes() == (old / "run" / name).read_bytes()
     assert "darkworlds: 0.1.0" in (run / "train/run.yaml").read_text()
+
+
+def test_an_old_bayesian_folder_is_refused_under_the_new_defaults_and_its_config_loads(tmp_path):
+    run = shutil.copytree(TESTS / "format-1/train", tmp_path / "run")
+    darkworlds("simulate", "-o", tmp_path / "data", "--skies", 2)
+    command = "infer", tmp_path / "data", "--effort", "quick", "-o", run
+    assert "--overwrite" in refused_unchanged(tmp_path, *command)
+    (tmp_path / "old.yaml").write_text(yaml_text(read_yaml(run / "run.yaml")["config"]))
+    darkworlds(*command, "-c", tmp_path / "old.yaml", "--model", TESTS / "format-1/model.yaml", "--overwrite")

@@ -1,5 +1,5 @@
 # Where training starts: a first, rough fit to the competition's skies.
-format: 1
+format: 2
 method: bayesian
 values:
   families:
@@ -15,4 +15,4 @@ values:
      hole_blur: 0.1, leak: 0.005, refit_sigma: true}
   # Not trained: the competition has no such skies, but other people's may.
   comparable: 0.05
-  blank: 0.03
+  blank: 0.05

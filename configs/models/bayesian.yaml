@@ -17,7 +17,7 @@ values:
     size: {kind: fixed, value: 1.0}
     ellipticity: 0.0
   comparable: 0.05
-  blank: 0.03
+  blank: 0.05
 training: {skies: 240, acceptance: 0.3268805309734513, rhat: 1.0468371549645792}
 summary:
 - {parameter: families.isothermal.share, mean: 0.529, sd: 0.03309, mcse: 0.002062, median: 0.5301, 

@@ -1,13 +1,15 @@
 """Run a function over many items, here or on a Dask cluster, and outlive the workers' deaths."""
 
 import contextlib
+import tempfile
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from darkworlds_cli.batch.local_pool import local_pool
-from darkworlds_cli.errors import Failure, InputError, SettingError
+from darkworlds_cli.batch.progress import SILENT, Progress
+from darkworlds_cli.errors import Failure, InputError, RunError, SettingError
 
 _MAX_CHUNK = 16
 
@@ -79,6 +81,31 @@ class Workers:
                 if key in waiting:
                     del waiting[key]
                     yield key, Failure("its worker was killed each time; is there enough memory?")
+
+    def each(
+        self,
+        function: Callable[[Any], Any],
+        jobs: list[Any],
+        label: str = "Training",
+        progress: Progress = SILENT,
+    ) -> list[Any]:
+        """Every job's result, in order. Unlike in `map`, one failure ends them all."""
+        results = self.map(function, range(len(jobs)), jobs.__getitem__)
+        found = dict(progress.track(results, len(jobs), label))
+        if failure := next((r for r in found.values() if isinstance(r, Failure)), None):
+            raise _error(label, failure)
+        return [found[index] for index in range(len(jobs))]
+
+
+def _error(label: str, failure: Failure) -> Exception:
+    message = f"{label}: {failure.reason}"
+    if failure.traceback:  # there is no run folder to keep it in
+        with tempfile.NamedTemporaryFile(
+            "w", prefix="darkworlds-", suffix=".txt", delete=False
+        ) as file:
+            file.write(failure.traceback)
+        message += f". This is a fault in darkworlds; the traceback is in {file.name}"
+    return InputError(message) if failure.is_bad_input else RunError(message)
 
 
 def _call_each(function: Callable[[Any], Any], items: list[tuple[Any, Any]]) -> list[Any]:

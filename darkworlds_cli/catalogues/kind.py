@@ -33,7 +33,7 @@ class Catalogues:
         except InputError as error:
             raise InputError(f"{name} is a real catalogue, and {error}") from error
         try:
-            check_signs(name, self.prepare(sky), self.reading, sky.filter_core)
+            check_signs(name, self.prepare(sky), self.reading, sky.filter_core, believable=3.7)
         except SettingError as error:  # each catalogue may have its own convention
             raise InputError(str(error)) from error
 

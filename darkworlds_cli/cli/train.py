@@ -16,7 +16,7 @@ from darkworlds_cli.presets import MODELS, locate_file
 @options.output("model.yaml", "The model file.")
 @options.model("The model to start from.  [default: the config's training.start]")
 @options.seed
-@click.option("-j", "--jobs", type=click.IntRange(1), hidden=True)  # training takes one core
+@options.jobs
 @options.conventions
 @options.quiet
 def train(
@@ -37,6 +37,7 @@ def train(
       darkworlds train data/Train_Skies --truth data/Training_halos.csv
     """
     from darkworlds_cli.batch.progress import Progress
+    from darkworlds_cli.batch.workers import workers
     from darkworlds_cli.jobs.inputs import find_labelled
     from darkworlds_cli.jobs.outputs import Output
     from darkworlds_cli.models import is_written_model, model_text
@@ -52,7 +53,8 @@ def train(
         start.check(sky.id, sky, len(truth_of_sky.positions))
     used = min(len(labelled), settings.max_training_skies)
     progress.say(f"Training on {used:,} of {len(labelled):,} labelled skies")
-    training = start.train(labelled)
+    with workers(settings.jobs, None, len(labelled)) as pool:
+        training = start.train(labelled, pool.each)
     destination.write(model_text(training, settings.method))
     if not quiet and not destination.is_standard_output:
         printing.posterior(training.summary, training.facts)

@@ -56,8 +56,9 @@ class CompetitionSkies:
         if self.cosmology.z_lens:
             raise InputError(f"{name} is in pixels, so it has no masses; leave out the redshifts")
         check_field(name, sky, self.reading, method.length_scale)
-        # A main halo is broad, and a broad filter's map is quick to make.
-        check_signs(name, sky, self.reading, 2.5 * sky.filter_core)
+        # A main halo is broad, and a broad filter's map is quick to make. These skies come by
+        # the thousand, so a false alarm must be very rare.
+        check_signs(name, sky, self.reading, 2.5 * sky.filter_core, believable=5.0)
 
     def prepare(self, sky: Sky) -> Sky:
         return sky

@@ -1,7 +1,6 @@
 """`evaluate`: cross-validate configs on the same folds."""
 
 import dataclasses
-import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.batch.workers import Workers, workers
 from darkworlds_cli.competition import comparison, submission
 from darkworlds_cli.config import Config
-from darkworlds_cli.errors import Failure, InputError, RunError
+from darkworlds_cli.errors import InputError
 from darkworlds_cli.sky import Array, Labelled, Row, Sky, Truth
 from darkworlds_cli.solver import Solver, random_for
 
@@ -114,22 +113,7 @@ class _Validation:
         return [(solvers[f], *pair) for f, pair in zip(self.fold_of, self.labelled, strict=True)]
 
     def _each(self, function: Callable[[Any], Any], jobs: list[Any], label: str) -> list[Any]:
-        results = self.pool.map(function, range(len(jobs)), jobs.__getitem__)
-        found = dict(self.progress.track(results, len(jobs), label))
-        if failure := next((r for r in found.values() if isinstance(r, Failure)), None):
-            raise _error(label, failure)
-        return [found[index] for index in range(len(jobs))]
-
-
-def _error(label: str, failure: Failure) -> Exception:
-    message = f"{label}: {failure.reason}"
-    if failure.traceback:  # there is no run folder to keep it in
-        with tempfile.NamedTemporaryFile(
-            "w", prefix="darkworlds-", suffix=".txt", delete=False
-        ) as file:
-            file.write(failure.traceback)
-        message += f". This is a fault in darkworlds; the traceback is in {file.name}"
-    return InputError(message) if failure.is_bad_input else RunError(message)
+        return self.pool.each(function, jobs, label, self.progress)
 
 
 def _summarise(trials: list[comparison.Trial], taken: Array, baseline: dict[str, Array]) -> Row:

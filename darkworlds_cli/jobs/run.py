@@ -93,7 +93,7 @@ class Run:
             for batch in batches.values():
                 batch.check(pool)
             if model.needs_training:
-                model.train(self.progress)
+                model.train(pool, self.progress)
                 for batch in batches.values():
                     batch.plan_for(model.solver)
 

@@ -4,6 +4,7 @@ import contextlib
 from pathlib import Path
 
 from darkworlds_cli.batch.progress import Progress
+from darkworlds_cli.batch.workers import Workers
 from darkworlds_cli.config import Config
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.files import as_bytes, contents_of
@@ -81,7 +82,7 @@ class RunModel:
         if earlier.trained_on == self.notes.trained_on and is_written_model(trained):
             self._adopt(trained.decode())
 
-    def train(self, progress: Progress) -> None:
+    def train(self, pool: Workers, progress: Progress) -> None:
         labelled, errors = [], []
         for source, truth in self._sample:
             try:
@@ -94,7 +95,7 @@ class RunModel:
             progress.say("The training skies changed, so the model and every answer are made again")
         self.solver.compile(progress.say)
         progress.say(f"Training on {len(labelled):,} labelled skies")
-        self._adopt(model_text(self.solver.train(labelled), self.solver.config.method))
+        self._adopt(model_text(self.solver.train(labelled, pool.each), self.solver.config.method))
 
     def _adopt(self, text: str) -> None:
         """As it is read back, so that `infer --model` on the file gives the same answers."""

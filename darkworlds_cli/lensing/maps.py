@@ -43,15 +43,10 @@ def filter_grid(sky: Sky, core: float | None = None) -> tuple[Array, Array]:
     return sky.footprint.grid(0.9 * (core or sky.filter_core), MAX_CELLS)
 
 
-def noise_level(sky: Sky) -> float:
-    """The shapes' standard deviation in each component, for a galaxy of weight 1."""
-    return float(np.sqrt(np.vdot(sky.e, sky.weight * sky.e).real / (2 * len(sky))) + 1e-12)
-
-
 def snr_map(sky: Sky, core: float | None = None) -> Array:
     """Signal to noise on `filter_grid`, and 0 outside the footprint."""
     xs, ys = filter_grid(sky, core)
-    snr = signal_map(sky, xs, ys, core or sky.filter_core).snr / noise_level(sky)
+    snr = signal_map(sky, xs, ys, core or sky.filter_core).snr / sky.noise_level
     return snr * sky.footprint.covers(xs, ys)
 
 

@@ -123,15 +123,10 @@ def role_of(slot: int) -> int:
 
 
 @portable
-def switch_family(state: Array, families: int, choice: Any, mass_step: Any) -> None:
-    """Go to another of the population's families, where `choice` is below families − 1.
-
-    The main mass moves too, since the families' best masses differ a little. `state` may be
-    [number, state], to switch many.
-    """
-    family = state[FAMILY] % families
-    state[FAMILY] += (family + 1 + choice) % families - family
-    state[FIRST_HALO + Z_MASS] += mass_step
+def other_family(family: Any, families: int, choice: Any) -> Any:
+    """Another of the population's families, in the same make-up. `choice` is below families − 1."""
+    own = family % families
+    return family - own + (own + 1 + choice) % families
 
 
 @kernel

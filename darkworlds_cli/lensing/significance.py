@@ -13,7 +13,7 @@ def local_snr(sky: Sky, position: complex) -> float:
     """The matched filter's highest signal to noise near a point."""
     near = sky.filter_core * np.linspace(-0.66, 0.66, 3)
     signal = maps.signal_map(sky, position.real + near, position.imag + near, sky.filter_core)
-    return float(signal.snr.max() / maps.noise_level(sky))
+    return float(signal.snr.max() / sky.noise_level)
 
 
 class LookElsewhere:
@@ -28,7 +28,7 @@ class LookElsewhere:
         noise, core = sky.with_shapes(sky.e * turns), core or sky.filter_core
         (xs, ys), step = sky.footprint.grid(core, 24), 0.66 * core
         here, beside = (maps.signal_map(noise, xs + dx, ys, core).snr for dx in (0, step))
-        slopes = (beside - here)[sky.footprint.covers(xs, ys)] / (step * maps.noise_level(noise))
+        slopes = (beside - here)[sky.footprint.covers(xs, ys)] / (step * noise.noise_level)
         self._patches = sky.footprint.area * float(np.mean(slopes**2))
 
     def significance(self, snr: float) -> float:

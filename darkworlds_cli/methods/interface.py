@@ -1,6 +1,7 @@
 """What the rest of the program asks of a method."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -10,6 +11,13 @@ from darkworlds_cli.answer import Answer, Counts
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.settings import Settings
 from darkworlds_cli.sky import Footprint, Labelled, Row, Sky, Truth
+
+# Call a function on each of some jobs, perhaps in parallel, and return the results in order.
+Each = Callable[[Callable[[Any], Any], list[Any]], list[Any]]
+
+
+def one_by_one(function: Callable[[Any], Any], jobs: list[Any]) -> list[Any]:
+    return [function(job) for job in jobs]
 
 
 class MethodSettings(Settings, frozen=True):
@@ -53,8 +61,7 @@ class Method(ABC):
     ) -> Answer:
         """A given count is a prior with one entry. `summarise` asks for the answer's `summary`."""
 
-    @property
-    def usual_counts(self) -> Counts:
+    def usual_counts(self, sky: Sky | None = None) -> Counts:
         """The counts to choose among if the config names none, with their relative odds."""
         return {1: 1.0, 2: 1.0, 3: 1.0}
 
@@ -74,7 +81,9 @@ class Method(ABC):
     def is_trainable(self) -> bool:
         return False
 
-    def train(self, labelled: Labelled, count_prior: Counts, rng: np.random.Generator) -> Training:
+    def train(
+        self, labelled: Labelled, count_prior: Counts, rng: np.random.Generator, each: Each
+    ) -> Training:
         """Learn a model, starting from this one. Called only if `is_trainable`."""
         raise NotImplementedError
 

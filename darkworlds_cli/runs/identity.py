@@ -23,7 +23,7 @@ def identity(solver: Solver) -> Row:
     return {
         "method": config.method,
         "seed": config.seed,
-        "counts": list(config.counts or solver.method.usual_counts),
+        "counts": list(config.counts or solver.method.usual_counts()),
         "count_odds": config.count_odds,
         "input": reading,
         "cosmology": _without_defaults(config.cosmology),

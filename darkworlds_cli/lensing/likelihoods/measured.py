@@ -10,7 +10,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from darkworlds_cli.compiled import kernel
-from darkworlds_cli.lensing import maps
 from darkworlds_cli.lensing.fastmath import f32, folded_sum, log
 from darkworlds_cli.lensing.galaxies import E1, E2, WEIGHT
 from darkworlds_cli.lensing.lens_field import GAMMA1, GAMMA2, KAPPA, SPARE
@@ -38,7 +37,7 @@ def _measured(
 def _fit(sky: Sky, noise: ShapeNoise) -> tuple[ShapeNoise, float]:
     """The unit is shape noise times spacing: about the strength of the weakest halo that shows."""
     sigma, tails = fit_student(sky, noise.tails)
-    unit = sky.spacing * maps.noise_level(sky) / np.sqrt(sky.weight.mean())
+    unit = sky.spacing * sky.noise_level / np.sqrt(sky.weight.mean())
     return replace(noise, sigma=sigma, tails=tails), unit
 
 

@@ -9,7 +9,7 @@ from darkworlds_cli.answer import Answer, Counts
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.methods.bayesian.settings import BayesianSettings
-from darkworlds_cli.methods.interface import Method, Training
+from darkworlds_cli.methods.interface import Each, Method, Training
 from darkworlds_cli.sky import Labelled, Sky, Truth
 
 
@@ -29,10 +29,16 @@ class Bayesian(Method):
         sampler = self.settings.sampler.at(self.settings.effort)
         return locate(sky, count_prior, self.model, sampler, rng, summarise)
 
-    @property
-    def usual_counts(self) -> Counts:
-        counts, blank = super().usual_counts, self.model.blank
-        return {0: sum(counts.values()) * blank / (1 - blank)} | counts if blank else counts
+    def usual_counts(self, sky: Sky | None = None) -> Counts:
+        """The noisier a sky, the more a weak halo looks like none. Blank skies are then made
+        rarer, or that doubt would be cast on every noisy sky that does have a halo.
+        """
+        counts, blank = super().usual_counts(sky), self.model.blank
+        if not blank:
+            return counts
+        if sky is not None:
+            blank *= min(1, self.model.shapes.sigma / sky.noise_level) ** 3
+        return {0: sum(counts.values()) * blank / (1 - blank)} | counts
 
     @property
     def length_scale(self) -> float:
@@ -55,13 +61,17 @@ class Bayesian(Method):
     def is_trainable(self) -> bool:
         return self.settings.training.scheme != "none"
 
-    def train(self, labelled: Labelled, count_prior: Counts, rng: np.random.Generator) -> Training:
-        from darkworlds_cli.methods.bayesian.training import population, stage_one
-
+    def train(
+        self, labelled: Labelled, count_prior: Counts, rng: np.random.Generator, each: Each
+    ) -> Training:
         settings = self.settings.training
         if settings.scheme == "stage-one":
+            from darkworlds_cli.methods.bayesian.training import stage_one
+
             return stage_one.train(labelled, settings, rng)
-        return population.train(labelled, self.model, settings, rng)
+        from darkworlds_cli.methods.bayesian.training import population
+
+        return population.train(labelled, self.model, settings, rng, each)
 
     def log_likelihood(self, sky: Sky, truth: Truth, rng: np.random.Generator) -> float:
         from darkworlds_cli.methods.bayesian.evidence import labelled_log_likelihood

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from darkworlds_cli.answer import Counts
 from darkworlds_cli.compiled import kernel
 from darkworlds_cli.lenses import LENS_COLUMNS
-from darkworlds_cli.lensing import lens_field, maps
+from darkworlds_cli.lensing import lens_field
 from darkworlds_cli.lensing.galaxies import aligned_zeros, pack
 from darkworlds_cli.lensing.lens_field import FIELD_ROWS, TOTAL_ROWS
 from darkworlds_cli.lensing.likelihoods import NoiseValues, load_likelihood
@@ -50,7 +50,7 @@ class Posterior(NamedTuple):
         fit = load_likelihood(model.shapes.likelihood).fit
         noise, unit = fit(sky, model.shapes) if fit else (model.shapes, 1.0)
         if noise.refit_sigma:  # a first guess, which lensing makes a little too large
-            noise = replace(noise, sigma=float(np.clip(maps.noise_level(sky), *SIGMA_RANGE)))
+            noise = replace(noise, sigma=float(np.clip(sky.noise_level, *SIGMA_RANGE)))
         log_counts = np.full(max(*count_prior, 1) + 1, -np.inf)
         for count, probability in count_prior.items():
             log_counts[count] = math.log(probability)

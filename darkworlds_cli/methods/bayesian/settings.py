@@ -73,6 +73,7 @@ class TrainingSettings(Settings, frozen=True):
     fit: tuple[str, ...]
     mass_ratios: bool
     steps: Annotated[int, Meta(ge=30, le=1_000_000)]
+    chains: Annotated[int, Meta(ge=2, le=64)] = 2
 
 
 class BayesianSettings(MethodSettings, frozen=True):

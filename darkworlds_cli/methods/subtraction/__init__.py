@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from darkworlds_cli.answer import Answer, Counts
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.methods.interface import Method, Training
+from darkworlds_cli.methods.interface import Each, Method, Training
 from darkworlds_cli.methods.subtraction.settings import SubtractionModel, SubtractionSettings
 from darkworlds_cli.sky import Labelled, Sky
 
@@ -29,11 +29,10 @@ class Subtraction(Method):
 
         return locate(sky, count_prior, self.model, self.settings)
 
-    @property
-    def usual_counts(self) -> Counts:
+    def usual_counts(self, sky: Sky | None = None) -> Counts:
         if self.settings.counting == "significance":
             return dict.fromkeys(range(self.settings.rounds + 1), 1.0)
-        return super().usual_counts
+        return super().usual_counts(sky)
 
     @property
     def length_scale(self) -> float:
@@ -56,7 +55,9 @@ class Subtraction(Method):
     def is_trainable(self) -> bool:
         return True
 
-    def train(self, labelled: Labelled, count_prior: Counts, rng: np.random.Generator) -> Training:
+    def train(
+        self, labelled: Labelled, count_prior: Counts, rng: np.random.Generator, each: Each
+    ) -> Training:
         from darkworlds_cli.methods.subtraction.training import train
 
         return train(labelled, self.model, count_prior, self.settings)

@@ -23,7 +23,7 @@ def hedge(
     for index in range(len(faint)):
         residual = rounds.without(sky, [main, *faint[:index]])
         overlap, power = maps.signal_map(residual, xs, ys, settings.faint_core)
-        log_odds = (strength * overlap - strength**2 * power / 2) / maps.noise_level(residual) ** 2
+        log_odds = (strength * overlap - strength**2 * power / 2) / residual.noise_level**2
         odds = np.exp(log_odds[allowed] - log_odds[allowed].max())
         probabilities += odds / odds.sum()
     centres = np.array([peak.position for peak in faint])

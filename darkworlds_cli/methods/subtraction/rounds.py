@@ -93,7 +93,7 @@ def _refine(sky: Sky, position: complex, core: float, settings: SubtractionSetti
     margin = settings.edge
     xs = np.clip(position.real + offsets, left + margin * width, left + (1 - margin) * width)
     ys = np.clip(position.imag + offsets, bottom + margin * height, bottom + (1 - margin) * height)
-    snr = np.maximum(maps.signal_map(sky, xs, ys, core).snr / maps.noise_level(sky), 0)
+    snr = np.maximum(maps.signal_map(sky, xs, ys, core).snr / sky.noise_level, 0)
     odds = np.exp((snr**2 - snr.max() ** 2) / 2)
     return complex(odds.sum(0) @ xs, odds.sum(1) @ ys) / odds.sum()
 
@@ -110,7 +110,7 @@ def measure(sky: Sky, position: complex, core: float, fraction: float) -> Peak:
     falloff = 1 / np.sqrt(squares + (0 if core == _FLAT else core**2))
     overlap = weights @ (sky.e * pattern.conj()).real
     strength = overlap / (weights @ falloff)
-    snr = overlap / np.sqrt(weights @ (weights / sky.weight)) / maps.noise_level(sky)
+    snr = overlap / np.sqrt(weights @ (weights / sky.weight)) / sky.noise_level
     return Peak(
         position, float(strength), float(snr), core, fraction * strength * falloff * pattern
     )

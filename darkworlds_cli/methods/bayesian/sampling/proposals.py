@@ -18,10 +18,10 @@ from darkworlds_cli.lensing.prior import (
     HALO_Y,
     MAIN,
     Z_MASS,
+    other_family,
     role_of,
     slot_start,
     strength,
-    switch_family,
 )
 from darkworlds_cli.methods.bayesian.posterior import Posterior, log_normals
 from darkworlds_cli.methods.bayesian.sampling import student_proposal
@@ -94,7 +94,8 @@ def relocate_halo(posterior: Posterior, places: PositionProposal, state: Array, 
 @kernel
 def change_family(posterior: Posterior, state: Array) -> float:
     families = posterior.prior.usual_families
-    switch_family(state, families, below(families - 1), 0.3 * unit_step())
+    state[FAMILY] = other_family(state[FAMILY], families, below(families - 1))
+    state[FIRST_HALO + Z_MASS] += 0.3 * unit_step()  # the families' best masses differ a little
     return 0.0
 
 

@@ -44,7 +44,7 @@ def warm_up(
     # Each stage's proposals are fitted to the draws before it, and make better ones to fit to.
     stages, draws = [], search.draws.reshape(-1, search.draws.shape[2])
     walkers.move.schedule = sampling_schedule(posterior, walkers.is_crowded, is_warming=True)
-    for _ in range(depth * found * settings.warmup_stages):
+    for _ in range((depth + found) // 2 * settings.warmup_stages):
         walkers.fit_proposals(draws)
         latest = walkers.advance(settings.warmup_steps * settings.sweeps)
         stages.append(latest[:, ~walkers.rescue_lost()].reshape(-1, latest.shape[2]))

@@ -8,18 +8,18 @@ from typing import Any
 import emcee
 import numpy as np
 
+from darkworlds_cli.methods.bayesian.training.approximation import Approximation, Trial
 from darkworlds_cli.sky import Array
 
-WALKERS = 2
+_AXES_AT_ONCE, _WALKS = 4, 3
 
 
 @dataclass(frozen=True)
 class Hierarchy:
     log_prior: Callable[[Array], float]  # of the shared values
     log_terms: Callable[[Array, Array], Array]  # each sky's, from shared and local [sky, value]
-    proposals: list[Callable[[Array], None]]  # symmetric edits of every sky's local values
-    # From the old and new shared values: local ones that move with them, and the log Jacobian.
-    carry: Callable[[Array, Array, Array], tuple[Array, float]] = lambda old, new, local: (local, 0)
+    # Edits of every sky's local values. Each is reversible for whatever `log_terms` leaves out.
+    proposals: list[Callable[[Array], None]]
 
 
 def jitter(columns: Any, scale: float, rng: np.random.Generator) -> Callable[[Array], None]:
@@ -38,20 +38,21 @@ class Gibbs(emcee.moves.Move):
     def __init__(self, hierarchy: Hierarchy, directions: Array, rng: np.random.Generator) -> None:
         """`directions` are the shared values' steps, a row each. Warm-up tunes their lengths."""
         self.hierarchy, self.directions, self.rng = hierarchy, np.array(directions, float), rng
+        self.approximation: Approximation | None = None  # if set, most steps are drawn from it
+        self.slowness = np.ones(len(directions))  # each value's odds of a random walk, in that case
+        self.trials: list[Trial] = []  # from, to, and the gain
         self.tuning, self.proposed, self.accepted = True, 0, 0
 
-    def run(self, shared: Array, local: Array, warmup: int, steps: int) -> Iterator[list[Array]]:
+    def run(self, shared: Array, local: Array, steps: int, tuning: bool) -> Iterator[list[Array]]:
         """From shared [walker, value] and local [walker, sky, value], yield both at each step."""
-        self._shape = local.shape[1:]
+        self.tuning, self._shape = tuning, local.shape[1:]
         states = np.hstack([shared, local.reshape(len(local), -1)])
         sampler = emcee.EnsembleSampler(*states.shape, self._log_prob, moves=self, vectorize=True)
-        chain = sampler.sample(
-            states, iterations=warmup + steps, store=False, skip_initial_state_check=True
-        )
-        for step, state in enumerate(chain, 1):
-            self.tuning = step < warmup
-            if step > warmup:
-                yield [np.array(part) for part in zip(*map(self._split, state.coords), strict=True)]
+        for state in sampler.sample(
+            states, iterations=steps, store=False, skip_initial_state_check=True
+        ):
+            self.log_posterior = float(state.log_prob.mean())
+            yield [np.array(part) for part in zip(*map(self._split, state.coords), strict=True)]
 
     def propose(self, model: Any, state: emcee.State) -> tuple[emcee.State, Array]:
         state.log_prob = np.array([self._sweep(*self._split(row)) for row in state.coords])
@@ -75,18 +76,36 @@ class Gibbs(emcee.moves.Move):
             local[accept], terms[accept] = trial[accept], trial_terms[accept]
 
         current = hierarchy.log_prior(shared) + terms.sum()
-        for direction in self.directions:
-            # Never near 0: a step that is sure to be accepted is a likelihood wasted.
-            trial = shared + direction * rng.uniform(0.6, 1.4) * (1 if rng.random() < 0.5 else -1)
+        for trial, log_ratio, direction in self._shared_proposals(shared):
             value = hierarchy.log_prior(trial)
-            carried, log_jacobian = hierarchy.carry(shared, trial, local)
             if value > -math.inf:
-                value += hierarchy.log_terms(trial, carried).sum()
-            accepted = bool(-rng.standard_exponential() < value - current + log_jacobian)
+                value += hierarchy.log_terms(trial, local).sum()
+                self.trials.append((shared.copy(), trial, value - current))
+            accepted = bool(-rng.standard_exponential() < value - current + log_ratio)
             if accepted:
-                shared[:], local[:], current = trial, carried, value
-            if self.tuning:
-                direction *= math.exp(0.15 * (accepted - 0.35))
-            else:
+                shared[:], current = trial, value
+            if not self.tuning:
                 self.proposed, self.accepted = self.proposed + 1, self.accepted + accepted
+            elif direction is not None:
+                direction *= math.exp(0.3 * (accepted - 0.35))
         return float(current)
+
+    def _shared_proposals(self, shared: Array) -> Iterator[tuple[Array, float, Array | None]]:
+        """Each trial, its ln q(old) − ln q(new), and its direction if that is to be tuned."""
+        rng, approximation = self.rng, self.approximation
+        if approximation is None:
+            for direction in self.directions:
+                yield shared + self._length() * direction, 0.0, direction
+            return
+        order = rng.permutation(len(shared))
+        for start in range(0, len(order), _AXES_AT_ONCE):
+            yield *approximation.propose(shared, order[start : start + _AXES_AT_ONCE], rng), None
+        # Random walks serve the values for which the approximation is poor.
+        for index in np.searchsorted(
+            self.slowness.cumsum(), self.slowness.sum() * rng.random(_WALKS)
+        ):
+            yield shared + 1.2 * self._length() * approximation.direction(index), 0.0, None
+
+    def _length(self) -> float:
+        """Never near 0: a step that is sure to be accepted is a likelihood wasted."""
+        return self.rng.uniform(0.6, 1.4) * (1 if self.rng.random() < 0.5 else -1)

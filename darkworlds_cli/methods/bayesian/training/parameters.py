@@ -1,6 +1,8 @@
-"""A population's fitted values as a vector: powers as they are, and all else as logarithms."""
+"""A population's fitted values as a vector: powers as they are, and all else over its start.
 
-import math
+Logarithms would mix more slowly. A value whose data only bound it from above has a long tail there.
+"""
+
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,8 +12,6 @@ import numpy as np
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.sky import Array
-
-ANCHOR = "main.mass.high"
 
 
 class FreeParameters:
@@ -23,31 +23,35 @@ class FreeParameters:
         self._initial = {name: section[key] for name, (section, key) in self._places.items()}
         if not names or not set(names) <= set(self._initial):
             raise InputError(f"bayesian.training.fit must list some of: {', '.join(self._initial)}")
-        self._is_log = np.array([not name.endswith(("_power", ".mean")) for name in names])
-        start = np.array([self._initial[name] for name in names], float)
-        if (is_zero := self._is_log & (start <= 0)).any():
+        self._is_positive = np.array([not name.endswith(("_power", ".mean")) for name in names])
+        values = np.array([self._initial[name] for name in names], float)
+        if (is_zero := self._is_positive & (values <= 0)).any():
             name = names[is_zero.argmax()]
             raise InputError(f"{name} is 0 in the starting model; start it above 0 to fit it")
-        self.start = np.log(start, out=start.copy(), where=self._is_log)
+        self._units = np.where(self._is_positive, values, 1)
+        self.start = values / self._units
 
     def named(self, vectors: Array) -> dict[str, Any]:
         """The fitted values by name, from vectors [..., value]."""
-        natural = np.where(self._is_log, np.exp(vectors), vectors)
-        return dict(zip(self.names, np.moveaxis(natural, -1, 0), strict=True))
+        values = vectors * self._units
+        columns = np.moveaxis(values, -1, 0) if values.ndim > 1 else values.tolist()
+        return dict(zip(self.names, columns, strict=True))
 
     def model(self, named: dict[str, Any]) -> Population:
-        for name, value in named.items():
+        """The starting model, with these values in place of its own."""
+        for name, value in (self._initial | named).items():
             section, key = self._places[name]
             section[key] = float(value)
         return msgspec.convert(self._tree, Population)
 
     def log_prior(self, vector: Array) -> float:
-        """Wide normals about the start: they matter only when the skies are very few."""
-        try:
-            self.model(self.named(vector))
-        except msgspec.ValidationError:
-            return -math.inf
-        return -0.5 * float(np.sum(((vector - self.start) / np.where(self._is_log, 1, 0.4)) ** 2))
+        """Wide about the start, so that it matters only when the skies are very few.
+
+        It is log-normal for a positive value, with a factor of e, and normal for a power.
+        """
+        logs = np.log(vector[self._is_positive])
+        powers = (vector - self.start)[~self._is_positive] / 0.4
+        return float(-(logs @ logs + powers @ powers) / 2 - logs.sum())
 
     def directions(self) -> Array:
         """A step for each value. A wider halo needs more strength to give the same shear."""
@@ -57,24 +61,11 @@ class FreeParameters:
                 steps[index, self.names.index(partner)] = 0.5
         return steps
 
-    def tidied(self, draws: dict[str, Array], anchored: bool) -> dict[str, Array]:
-        """Every value, with shares that sum to 1 and, if `anchored`, the start's unit of mass.
-
-        That unit is arbitrary. Letting it drift and restoring it here mixes far better than
-        holding a bound fixed, which every sky's mass would have to move against at once.
-        """
-        values = self._initial | draws
-        shares = [name for name in values if name.endswith(".share")]
-        total = sum(values[name] for name in shares)
-        tidy = {name: values[name] / total for name in shares}
-        if anchored:
-            stretch = self._initial[ANCHOR] / values[ANCHOR]
-            for name, value in values.items():
-                if name.endswith((".mass.low", ".mass.high", ".mass.value")):
-                    tidy[name] = value * stretch
-                elif name.endswith((".strength", ".radius")):
-                    tidy[name] = value * stretch ** -values[f"{name}_power"]
-        return values | tidy
+    def with_unit_shares(self, named: dict[str, Array]) -> dict[str, Array]:
+        """These values, and the families' shares scaled to sum to 1."""
+        shares = {n: v for n, v in (self._initial | named).items() if n.endswith(".share")}
+        total = sum(shares.values())
+        return named | {name: share / total for name, share in shares.items()}
 
 
 def _leaves(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

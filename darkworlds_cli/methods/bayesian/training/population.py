@@ -1,69 +1,55 @@
 """Learn a population's values from labelled skies, with each sky's unknowns sampled alongside."""
 
-import functools
 from typing import Any
 
 import numpy as np
 
-from darkworlds_cli.lensing.likelihoods import NoiseValues
 from darkworlds_cli.lensing.population import Population
-from darkworlds_cli.lensing.prior import Prior, switch_family
 from darkworlds_cli.methods.bayesian import diagnostics
 from darkworlds_cli.methods.bayesian.settings import TrainingSettings
-from darkworlds_cli.methods.bayesian.training.gibbs import WALKERS, Gibbs, Hierarchy
-from darkworlds_cli.methods.bayesian.training.labelled import LabelledSkies
-from darkworlds_cli.methods.bayesian.training.parameters import ANCHOR, FreeParameters
-from darkworlds_cli.methods.interface import Training
-from darkworlds_cli.sky import Array, Labelled
+from darkworlds_cli.methods.bayesian.training.approximation import Approximation, Trial
+from darkworlds_cli.methods.bayesian.training.chain import run_chain
+from darkworlds_cli.methods.bayesian.training.parameters import FreeParameters
+from darkworlds_cli.methods.interface import Each, Training
+from darkworlds_cli.sky import Labelled
+
+_ANCHOR = "main.mass.high"  # mass ratios leave the unit of mass arbitrary, so this one fixes it
+_MOST_STEPS = 20  # times the settings'
 
 
 def train(
-    labelled: Labelled, start: Population, settings: TrainingSettings, rng: np.random.Generator
+    labelled: Labelled,
+    start: Population,
+    settings: TrainingSettings,
+    rng: np.random.Generator,
+    each: Each,
 ) -> Training:
-    parameters = FreeParameters(start, settings.fit)
-    skies = LabelledSkies(labelled, settings.mass_ratios)
-
-    @functools.lru_cache(maxsize=4)
-    def as_tables(shared: bytes) -> tuple[Prior, NoiseValues]:
-        model = parameters.model(parameters.named(np.frombuffer(shared)))
-        return Prior.of(model.usual), NoiseValues.of(model.shapes)
-
-    def log_terms(shared: Array, local: Array) -> Array:
-        return skies.log_terms(*as_tables(shared.tobytes()), local)
-
-    def carry(old: Array, new: Array, local: Array) -> tuple[Array, float]:
-        index = int(np.argmax(old != new))
-        role, *rest = settings.fit[index].split(".")
-        if rest not in (["mass", "low"], ["mass", "high"]):
-            return local, 0.0
-        return skies.carry(role == "main", rest[1] == "high", old[index], new[index], local)
-
-    prior = Prior.of(start.usual)
-    shared = np.tile(parameters.start, (WALKERS, 1))
-    local = np.array([skies.start(prior, rng) for _ in range(WALKERS)])
-    hierarchy = Hierarchy(parameters.log_prior, log_terms, skies.proposals(prior, rng), carry)
-    move = Gibbs(hierarchy, 0.1 * parameters.directions(), rng)
-    if len(start.families) > 1:
-        # Settle with random families first, or from a bad start one family takes every sky.
-        shared, local = next(move.run(shared, local, settings.steps // 10, 1))
-        hierarchy.proposals.append(_family_switch(len(start.families), rng))
-    chain = move.run(shared, local, settings.steps // 3, settings.steps)
-    anchored = settings.mass_ratios and ANCHOR in settings.fit
-    named = parameters.tidied(parameters.named(np.array([shared for shared, _ in chain])), anchored)
+    fit = tuple(name for name in settings.fit if name != _ANCHOR or not settings.mass_ratios)
+    parameters = FreeParameters(start, fit or settings.fit)
+    states: list[Any] = rng.spawn(settings.chains)
+    chains, steps = np.empty((0, settings.chains, len(parameters.names))), settings.steps
+    trials: list[Trial] = []
+    while True:
+        stretches = each(
+            run_chain, [(labelled, parameters, settings.mass_ratios, s, steps) for s in states]
+        )
+        states = [stretch.state for stretch in stretches]
+        chains = np.concatenate([chains, np.stack([stretch.draws for stretch in stretches], 1)])
+        named = parameters.with_unit_shares(parameters.named(chains))
+        draws = np.stack([named[name] for name in parameters.names], 2)
+        found = diagnostics.convergence(draws, settings.chains)
+        rhat = float(found.rhat.max())
+        if rhat <= diagnostics.MAX_RHAT or len(chains) >= _MOST_STEPS * settings.steps:
+            break
+        # Go on, with proposals that use all that every chain has learnt.
+        trials += [trial for stretch in stretches for trial in stretch.trials]
+        steps, approximation = settings.steps // 2, Approximation.of(trials)
+        for state in states:
+            state.approximation, state.slowness = approximation, found.bulk_ess**-2
 
     model = parameters.model({name: float(f"{np.median(v):.6g}") for name, v in named.items()})
-    names = [name for name in settings.fit if np.ptp(named[name]) > 1e-9] or list(settings.fit)
-    draws = np.stack([named[name] for name in names], 2)
     facts = {
-        "acceptance": move.accepted / max(move.proposed, 1),
-        "rhat": float(diagnostics.convergence(draws, WALKERS).rhat.max()),
+        "acceptance": float(np.mean([stretch.acceptance for stretch in stretches])),
+        "rhat": rhat,
     }
-    return Training(model, diagnostics.summarise(names, draws), facts)
-
-
-def _family_switch(families: int, rng: np.random.Generator) -> Any:
-    def propose(states: Array) -> None:
-        choices = rng.integers(families - 1, size=len(states))
-        switch_family(states.T, families, choices, 0.15 * rng.standard_normal(len(states)))
-
-    return propose
+    return Training(model, diagnostics.summarise(list(parameters.names), draws), facts)

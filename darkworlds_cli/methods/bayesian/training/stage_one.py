@@ -16,7 +16,7 @@ from darkworlds_cli.lensing.profiles import PROFILES
 from darkworlds_cli.methods.bayesian import diagnostics
 from darkworlds_cli.methods.bayesian.evidence import envelope_of, log_mean_exp
 from darkworlds_cli.methods.bayesian.settings import TrainingSettings
-from darkworlds_cli.methods.bayesian.training.gibbs import WALKERS, Gibbs, Hierarchy, jitter
+from darkworlds_cli.methods.bayesian.training.gibbs import Gibbs, Hierarchy, jitter
 from darkworlds_cli.methods.bayesian.training.labelled import true_slots
 from darkworlds_cli.methods.interface import Training
 from darkworlds_cli.sky import Array, Labelled
@@ -51,10 +51,13 @@ def train(labelled: Labelled, settings: TrainingSettings, rng: np.random.Generat
     hierarchy = Hierarchy(_log_prior, log_terms, proposals)
     start = np.array([0.05, 0.01, 0.01][: 2 + roles.max()])
     move = Gibbs(hierarchy, np.diag(start / 5), rng)
-    local = np.tile([0.0, 0.0, 3.0], (WALKERS, *on.shape))
+    local = np.tile([0.0, 0.0, 3.0], (settings.chains, *on.shape))
     # Many skies pin the shared values down, and pool their halos' draws, in far fewer steps.
     steps = max(settings.steps // math.isqrt(len(labelled)), 30)
-    chain = move.run(np.tile(start, (WALKERS, 1)), local, max(steps // 3, 100), steps)
+    *_, (shared, local) = move.run(
+        np.tile(start, (settings.chains, 1)), local, max(steps // 3, 100), tuning=True
+    )
+    chain = move.run(shared, local, steps, tuning=False)
     shared, local = map(np.array, zip(*chain, strict=True))
 
     columns, priors = {}, []
