@@ -64,5 +64,4 @@ bayesian:
       - shapes.spread
       - shapes.outliers
       - shapes.hole_edge
-      - shapes.hole_blur
       - shapes.leak

@@ -19,8 +19,10 @@ from darkworlds_cli.solver import Solver
 
 @pytest.fixture
 def brief(tmp_path):
-    """A config that trains for few steps."""
-    (tmp_path / "brief.yaml").write_text("bayesian: {training: {steps: 30}}")
+    """A config that trains quickly."""
+    (tmp_path / "brief.yaml").write_text(
+        "bayesian: {training: {steps: 30, fit: [shapes.sigma, main.mass.low]}}"
+    )
     return tmp_path / "brief.yaml"
 
 
@@ -232,7 +234,11 @@ def test_shell_completion_offers_presets():
 @pytest.mark.parametrize("preset", ["bayesian", "subtraction", "subtraction-original"])
 def test_with_counts_hidden_a_submission_fills_every_place(simulated, tmp_path, preset):
     darkworlds("run", simulated, "-c", preset, "--model", preset, "--halos", "auto", "-o", tmp_path)
-    places = list((pd.read_csv(tmp_path / "submission.csv", index_col=0).to_numpy().reshape(-1, 3, 2) > 0).any(2).sum(1))
+    places = list(
+        (pd.read_csv(tmp_path / "submission.csv", index_col=0).to_numpy().reshape(-1, 3, 2) > 0)
+        .any(2)
+        .sum(1)
+    )
     counted = list(table(tmp_path / "test", "skies").halos)
     assert min(counted) < 3
     assert places == (counted if preset == "subtraction-original" else [3] * 6)

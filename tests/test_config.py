@@ -137,7 +137,9 @@ def test_evaluate_reads_the_skies_as_each_config_says(simulated, tmp_path):
 
 
 def test_a_finder_follows_its_configs_input_section(simulated, tmp_path):
-    config = written(tmp_path, "method: subtraction\ninput: {flip_e1: true, where: x > 500, check_signs: false}")
+    config = written(
+        tmp_path, "method: subtraction\ninput: {flip_e1: true, where: x > 500, check_signs: false}"
+    )
     path, finder = simulated / "Train_Skies/Training_Sky1.csv", api.Finder(config)
     darkworlds("subtract", path, "-c", config, "-o", tmp_path / "run")
     expected = table(tmp_path / "run", "halos").x[0]

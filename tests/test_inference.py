@@ -181,7 +181,18 @@ def test_the_real_training_skies_are_solved_well(real_data, tmp_path):
 
 def test_hidden_counts_cost_the_real_submission_little(real_data, tmp_path):
     kaggle, submission = real_data / "kaggle", tmp_path / "submission.csv"
-    darkworlds("infer", kaggle / "Train_Skies", "--halos", "auto", "--effort", "quick", "-o", tmp_path / "run")
+    darkworlds(
+        "infer",
+        kaggle / "Train_Skies",
+        "--halos",
+        "auto",
+        "--effort",
+        "quick",
+        "-o",
+        tmp_path / "run",
+    )
     darkworlds("submit", tmp_path / "run", "-o", submission)
-    printed = darkworlds("score", submission, "--truth", kaggle / "Training_halos.csv", "--json").stdout
+    printed = darkworlds(
+        "score", submission, "--truth", kaggle / "Training_halos.csv", "--json"
+    ).stdout
     assert json.loads(printed)["score"] < 0.7

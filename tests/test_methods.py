@@ -48,7 +48,7 @@ def test_the_command_line_and_the_api_agree(name, simulated, tmp_path):
 
 def test_run_and_evaluate_take_it(name, simulated, tmp_path):
     config = tmp_path / "brief.yaml"
-    config.write_text(f"preset: {name}\nbayesian: {{training: {{steps: 30}}}}")
+    config.write_text(f"preset: {name}\nbayesian: {{training: {{steps: 30, fit: [shapes.sigma]}}}}")
     command = "run", simulated, "-c", config, "-o", tmp_path / "out"
     darkworlds(*command)
     before = snapshot(tmp_path / "out")

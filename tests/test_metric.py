@@ -82,7 +82,9 @@ def test_the_joint_decision_trades_a_little_distance_for_much_of_g():
         )
         truths.append(Truth(draws[0], np.average(draws[0], weights=masses)))
         answers.append(np.array([main, 2100 + 2100j]))
-        options.append(joint.options(answers[-1], draws[1:], np.tile(masses, (200, 1)), (0, 0, 4200, 4200)))
+        options.append(
+            joint.options(answers[-1], draws[1:], np.tile(masses, (200, 1)), (0, 0, 4200, 4200))
+        )
     before, after = (measure(found, truths).summary() for found in (answers, joint.decide(options)))
     assert before["G"] > 0.2
     assert after["G"] < 0.07

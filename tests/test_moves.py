@@ -52,8 +52,12 @@ def island_sky():
 
 
 def features(states):
-    """Which island each role is on, the family, the make-up, the count, and whether each mass is high."""
-    columns = [states[:, FAMILY] % 2 == 1, states[:, FAMILY] >= 2, *(states[:, COUNT] == n for n in COUNTS)]
+    """The family, make-up and count, each role's island, and whether its mass is high."""
+    columns = [
+        states[:, FAMILY] % 2 == 1,
+        states[:, FAMILY] >= 2,
+        *(states[:, COUNT] == n for n in COUNTS),
+    ]
     for slot in (0, 1):
         halo, on = states[:, FIRST_HALO + HALO_WIDTH * slot :], states[:, COUNT] > slot
         columns += [on & (abs(halo[:, 0] + 1j * halo[:, 1] - centre) < 110) for centre in ISLANDS]
@@ -79,7 +83,8 @@ class Integral:
             self.posterior.noise, self.posterior.prior.lenses(self.states), counts, 0 * counts
         )
         weights = (
-            np.exp(self.log_likelihoods) * np.array([prior.get(n, 0) / shares[n] for n in COUNTS])[counts]
+            np.exp(self.log_likelihoods)
+            * np.array([prior.get(n, 0) / shares[n] for n in COUNTS])[counts]
         )
         self.weights = weights / weights.sum()
         self.expected = features(self.states) @ self.weights
@@ -107,7 +112,7 @@ class Integral:
         move.sweeps = 25
         log_prob = LogPosterior(self.posterior)
         sampler = emcee.EnsembleSampler(*start.shape, log_prob, moves=move, vectorize=True)
-        return start, sampler.run_mcmc(start, 3, skip_initial_state_check=True).coords
+        return start, sampler.run_mcmc(start, 3, store=False, skip_initial_state_check=True).coords
 
 
 @pytest.fixture(scope="module")
@@ -125,7 +130,13 @@ def test_the_faint_halo_has_several_islands(integral):
 @pytest.mark.parametrize(
     ("name", "slot"),
     [(name, slot) for name in ("DIFFERENTIAL", "RANDOM_WALK", "RELOCATE") for slot in (0, 1)]
-    + [("INDEPENDENCE", 0), ("CHANGE_FAMILY", -1), ("CHANGE_MAKE_UP", -1), ("SWAP_LABELS", -1), ("BIRTH_OR_DEATH", -1)],
+    + [
+        ("INDEPENDENCE", 0),
+        ("CHANGE_FAMILY", -1),
+        ("CHANGE_MAKE_UP", -1),
+        ("SWAP_LABELS", -1),
+        ("BIRTH_OR_DEATH", -1),
+    ],
 )
 def test_a_move_keeps_the_islands_weights(integral, name, slot):
     before, after = integral.after(getattr(moves, name), slot)

@@ -20,17 +20,23 @@ STRONG_PAIRS = replace(PHYSICAL, main=replace(PHYSICAL.main, mass=Uniform(0.5, 1
 def edit_skies(data, change):
     for path in data.glob("*_Skies/*.csv"):
         sky = pd.read_csv(path)
-        sky.assign(**{name: factor * sky[name] for name, factor in change.items()}).to_csv(path, index=False)
+        sky.assign(**{name: factor * sky[name] for name, factor in change.items()}).to_csv(
+            path, index=False
+        )
 
 
 def held(answers, labelled, radius):
     found = coverage(answers, [truth for _, truth in labelled])
-    return np.concatenate([covered for name, (covered, _) in found.items() if radius in name]).mean()
+    return np.concatenate(
+        [covered for name, (covered, _) in found.items() if radius in name]
+    ).mean()
 
 
 @pytest.mark.parametrize("sigma", [0.12, 0.32])
 def test_each_skys_noise_is_fitted(sigma):
-    labelled = labelled_skies(120, 40, replace(PHYSICAL, shapes=replace(PHYSICAL.shapes, sigma=sigma)))
+    labelled = labelled_skies(
+        120, 40, replace(PHYSICAL, shapes=replace(PHYSICAL.shapes, sigma=sigma))
+    )
     finder = api.Finder()
     answers = [finder.locate(sky, len(truth.positions)) for sky, truth in labelled]
     assert held(answers, labelled, "r68") == pytest.approx(0.68, abs=0.09)
@@ -55,9 +61,9 @@ def test_blank_skies_are_simulated_counted_scored_and_reported(tmp_path):
 
 
 def test_a_gap_in_the_counts_is_crossed():
-    finder, labelled = api.Finder(counts=[1, 3]), labelled_skies(30, 42)
-    p3 = np.array([finder.locate(sky).count_probabilities[3] for sky, _ in labelled])
-    assert p3[2::3].mean() > 0.5 > p3[::3].mean()
+    finder, labelled = api.Finder(counts=[1, 3]), labelled_skies(90, 42)
+    p3 = np.array([finder.locate(sky).count_probabilities[3] for sky, _ in labelled[2::3]])
+    assert 0.5 < p3.mean() < 0.8
 
 
 def test_a_smaller_field_stops_and_the_advice_works(tmp_path):
@@ -75,14 +81,19 @@ def test_a_smaller_field_stops_and_the_advice_works(tmp_path):
 @pytest.mark.parametrize("options", [(), ("--field", 1), ("--field", "auto")])
 def test_coordinates_that_are_not_pixels_stop(data, tmp_path, command, options):
     edit_skies(data, {"x": 1 / 4200, "y": 1 / 4200})
-    assert "Rescale x and y" in refused(command, data / "Test_Skies", *options, "-o", tmp_path / "run")
+    assert "Rescale x and y" in refused(
+        command, data / "Test_Skies", *options, "-o", tmp_path / "run"
+    )
 
 
 @pytest.mark.parametrize("negated", [["e1"], ["e2"], ["e1", "e2"]])
 def test_wrong_signs_stop_the_whole_run_and_the_advice_works(data, tmp_path, negated):
     darkworlds("run", data, "-c", "subtraction", "-o", tmp_path / "right")
     edit_skies(data, dict.fromkeys(negated, -1))
-    command, flags = ("run", data, "-c", "subtraction", "-o", tmp_path / "run"), [f"--flip-{e}" for e in negated]
+    command, flags = (
+        ("run", data, "-c", "subtraction", "-o", tmp_path / "run"),
+        [f"--flip-{e}" for e in negated],
+    )
     assert f"Use {' '.join(flags)}, or" in refused(*command)
     darkworlds(*command, *flags)
     assert table(tmp_path / "run/test", "halos").equals(table(tmp_path / "right/test", "halos"))

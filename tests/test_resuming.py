@@ -198,4 +198,11 @@ def test_an_old_bayesian_folder_is_refused_under_the_new_defaults_and_its_config
     command = "infer", tmp_path / "data", "--effort", "quick", "-o", run
     assert "--overwrite" in refused_unchanged(tmp_path, *command)
     (tmp_path / "old.yaml").write_text(yaml_text(read_yaml(run / "run.yaml")["config"]))
-    darkworlds(*command, "-c", tmp_path / "old.yaml", "--model", TESTS / "format-1/model.yaml", "--overwrite")
+    darkworlds(
+        *command,
+        "-c",
+        tmp_path / "old.yaml",
+        "--model",
+        TESTS / "format-1/model.yaml",
+        "--overwrite",
+    )

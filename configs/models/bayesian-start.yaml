@@ -12,7 +12,7 @@ values:
     mass: {kind: uniform, low: 0.01, high: 0.11}
   shapes:
     {likelihood: source, sigma: 0.213, spread: 0.1, outliers: 0.0004, hole_edge: 1.0,
-     hole_blur: 0.1, leak: 0.005, refit_sigma: true}
+     hole_blur: 0.2, leak: 0.005, refit_sigma: true}
   # Not trained: the competition has no such skies, but other people's may.
   comparable: 0.05
   blank: 0.05

@@ -1,56 +1,54 @@
-format: 1
+format: 2
 method: bayesian
 values:
   families:
-    isothermal: {share: 0.530122, strength: 262.48, strength_power: 0.686127, radius: 1.0, 
+    isothermal: {share: 0.530819, strength: 262.694, strength_power: 0.685548, radius: 1.0, 
         radius_power: 0.0}
-    nfw: {share: 0.469878, strength: 200.673, strength_power: 0.656635, radius: 1480.17, 
-        radius_power: 0.395045}
+    nfw: {share: 0.469181, strength: 202.617, strength_power: 0.664624, radius: 1504.52, 
+        radius_power: 0.405648}
   main:
-    mass: {kind: uniform, low: 0.126789, high: 1.1}
+    mass: {kind: uniform, low: 0.131113, high: 1.1}
     size: {kind: fixed, value: 1.0}
-    ellipticity: 0.0654427
-  shapes: {likelihood: source, sigma: 0.21242, spread: 0.222337, outliers: 0.000348828, hole_edge: 
-      1.08695, hole_blur: 0.227711, leak: 0.0283955, tails: 30.0, refit_sigma: true}
+    ellipticity: 0.0639982
+  shapes: {likelihood: source, sigma: 0.212437, spread: 0.223268, outliers: 0.000323479, hole_edge: 
+      1.09011, hole_blur: 0.2, leak: 0.0282589, tails: 30.0, refit_sigma: true}
   faint:
-    mass: {kind: uniform, low: 0.00950952, high: 0.108936}
+    mass: {kind: uniform, low: 0.00954655, high: 0.108919}
     size: {kind: fixed, value: 1.0}
     ellipticity: 0.0
   comparable: 0.05
   blank: 0.05
-training: {skies: 240, acceptance: 0.3268805309734513, rhat: 1.0468371549645792}
+training: {skies: 240, acceptance: 0.4666666666666667, rhat: 1.0346476566495932}
 summary:
-- {parameter: families.isothermal.share, mean: 0.529, sd: 0.03309, mcse: 0.002062, median: 0.5301, 
-    2.5%: 0.4637, 97.5%: 0.5923, efficiency: 0.2861}
-- {parameter: families.isothermal.strength, mean: 262.6, sd: 3.978, mcse: 0.5281, median: 262.5, 
-    2.5%: 255.1, 97.5%: 271.3, efficiency: 0.06304}
-- {parameter: families.isothermal.strength_power, mean: 0.6867, sd: 0.009883, mcse: 0.001171, median: 
-    0.6861, 2.5%: 0.6658, 97.5%: 0.7058, efficiency: 0.07917}
-- {parameter: families.nfw.strength, mean: 200.8, sd: 7.528, mcse: 0.8431, median: 200.7, 2.5%: 
-    186.5, 97.5%: 214.9, efficiency: 0.08858}
-- {parameter: families.nfw.strength_power, mean: 0.6579, sd: 0.03122, mcse: 0.003372, median: 0.6566,
-  2.5%: 0.5999, 97.5%: 0.72, efficiency: 0.09522}
-- {parameter: families.nfw.radius, mean: 1487.0, sd: 86.8, mcse: 8.874, median: 1480.0, 2.5%: 1313.0,
-  97.5%: 1647.0, efficiency: 0.1063}
-- {parameter: families.nfw.radius_power, mean: 0.3956, sd: 0.05378, mcse: 0.005764, median: 0.395, 
-    2.5%: 0.2951, 97.5%: 0.4925, efficiency: 0.09671}
-- {parameter: main.mass.low, mean: 0.1272, sd: 0.01395, mcse: 0.001352, median: 0.1268, 2.5%: 
-    0.09603, 97.5%: 0.1526, efficiency: 0.1182}
-- {parameter: main.ellipticity, mean: 0.06541, sd: 0.004194, mcse: 0.0006008, median: 0.06544, 2.5%: 
-    0.05777, 97.5%: 0.07333, efficiency: 0.05415}
-- {parameter: faint.mass.low, mean: 0.009456, sd: 0.0007331, mcse: 0.0001056, median: 0.00951, 2.5%: 
-    0.007983, 97.5%: 0.01077, efficiency: 0.05353}
-- {parameter: faint.mass.high, mean: 0.109, sd: 0.003002, mcse: 0.0004163, median: 0.1089, 2.5%: 
-    0.1036, 97.5%: 0.1151, efficiency: 0.05777}
-- {parameter: shapes.sigma, mean: 0.2124, sd: 0.0003108, mcse: 2.044e-05, median: 0.2124, 2.5%: 
-    0.2118, 97.5%: 0.213, efficiency: 0.2567}
-- {parameter: shapes.spread, mean: 0.2216, sd: 0.01272, mcse: 0.0009047, median: 0.2223, 2.5%: 
-    0.1946, 97.5%: 0.247, efficiency: 0.2197}
-- {parameter: shapes.outliers, mean: 0.000338, sd: 0.0001512, mcse: 9.68e-06, median: 0.0003488, 
-    2.5%: 9.458e-05, 97.5%: 0.0006691, efficiency: 0.2712}
-- {parameter: shapes.hole_edge, mean: 1.088, sd: 0.01607, mcse: 0.001301, median: 1.087, 2.5%: 1.057,
-  97.5%: 1.118, efficiency: 0.1695}
-- {parameter: shapes.hole_blur, mean: 0.2254, sd: 0.05474, mcse: 0.008611, median: 0.2277, 2.5%: 
-    0.1207, 97.5%: 0.3144, efficiency: 0.0449}
-- {parameter: shapes.leak, mean: 0.02854, sd: 0.00823, mcse: 0.0005939, median: 0.0284, 2.5%: 
-    0.01487, 97.5%: 0.04523, efficiency: 0.2133}
+- {parameter: families.isothermal.share, mean: 0.5307, sd: 0.03364, mcse: 0.002162, median: 0.5308, 
+    2.5%: 0.4671, 97.5%: 0.6032, efficiency: 0.3364}
+- {parameter: families.isothermal.strength, mean: 262.8, sd: 4.16, mcse: 0.309, median: 262.7, 2.5%: 
+    254.8, 97.5%: 271.7, efficiency: 0.2517}
+- {parameter: families.isothermal.strength_power, mean: 0.6856, sd: 0.009237, mcse: 0.00075, median: 
+    0.6855, 2.5%: 0.6684, 97.5%: 0.7055, efficiency: 0.2107}
+- {parameter: families.nfw.strength, mean: 202.6, sd: 9.019, mcse: 0.9671, median: 202.6, 2.5%: 
+    186.4, 97.5%: 221.0, efficiency: 0.1208}
+- {parameter: families.nfw.strength_power, mean: 0.6648, sd: 0.03204, mcse: 0.002953, median: 0.6646,
+  2.5%: 0.6044, 97.5%: 0.7263, efficiency: 0.1635}
+- {parameter: families.nfw.radius, mean: 1511.0, sd: 112.3, mcse: 13.67, median: 1505.0, 2.5%: 
+    1331.0, 97.5%: 1731.0, efficiency: 0.09371}
+- {parameter: families.nfw.radius_power, mean: 0.4078, sd: 0.06142, mcse: 0.006574, median: 0.4056, 
+    2.5%: 0.2894, 97.5%: 0.5246, efficiency: 0.1212}
+- {parameter: main.mass.low, mean: 0.1323, sd: 0.01761, mcse: 0.002325, median: 0.1311, 2.5%: 0.1049,
+  97.5%: 0.1725, efficiency: 0.07968}
+- {parameter: main.ellipticity, mean: 0.06444, sd: 0.004443, mcse: 0.0003787, median: 0.064, 2.5%: 
+    0.05584, 97.5%: 0.07351, efficiency: 0.1912}
+- {parameter: faint.mass.low, mean: 0.009507, sd: 0.0007235, mcse: 4.959e-05, median: 0.009547, 2.5%: 
+    0.007745, 97.5%: 0.01069, efficiency: 0.2956}
+- {parameter: faint.mass.high, mean: 0.109, sd: 0.003142, mcse: 0.0002347, median: 0.1089, 2.5%: 
+    0.1032, 97.5%: 0.1155, efficiency: 0.249}
+- {parameter: shapes.sigma, mean: 0.2124, sd: 0.0003017, mcse: 1.712e-05, median: 0.2124, 2.5%: 
+    0.2118, 97.5%: 0.213, efficiency: 0.4315}
+- {parameter: shapes.spread, mean: 0.2227, sd: 0.01047, mcse: 0.0009081, median: 0.2233, 2.5%: 
+    0.2031, 97.5%: 0.2421, efficiency: 0.1848}
+- {parameter: shapes.outliers, mean: 0.0003408, sd: 0.0001518, mcse: 9.836e-06, median: 0.0003235, 
+    2.5%: 8.663e-05, 97.5%: 0.0006888, efficiency: 0.3306}
+- {parameter: shapes.hole_edge, mean: 1.09, sd: 0.01537, mcse: 0.00198, median: 1.09, 2.5%: 1.06, 
+    97.5%: 1.117, efficiency: 0.08373}
+- {parameter: shapes.leak, mean: 0.02899, sd: 0.008826, mcse: 0.0006786, median: 0.02826, 2.5%: 
+    0.01492, 97.5%: 0.04704, efficiency: 0.2349}

@@ -23,8 +23,14 @@ def matched_medians(draws: Array) -> tuple[Array, Array]:
     few = draws[:: math.ceil(len(draws) / _SEARCH_DRAWS)]
     whole = draws[np.isfinite(draws[:, -1])]
     starts = whole[:: math.ceil(len(whole) / _STARTS)] if draws.shape[1] > 1 else whole[:1]
-    answer = min((_improve(few, start, 6) for start in starts), key=lambda found: found[0])[1]
+    answer = _best_of(few, starts)
+    if len(whole) < len(draws):  # then the positions' order matters too
+        answer = _best_of(few, answer[matching.orders(len(answer))])
     return _improve(draws, answer, 30)[1:]
+
+
+def _best_of(draws: Array, starts: Array) -> Array:
+    return min((_improve(draws, start, 6) for start in starts), key=lambda found: found[0])[1]
 
 
 def _improve(draws: Array, start: Array, rounds: int) -> tuple[float, Array, Array]:

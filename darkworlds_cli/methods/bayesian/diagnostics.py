@@ -34,8 +34,11 @@ def convergence(draws: Array, ensembles: int) -> Convergence:
     halves = _split(draws)
     flat = halves.reshape(len(halves), -1)
     order = flat.argsort(1)
-    median, low, high = _quantiles(np.take_along_axis(flat, order, 1), (0.5, 0.05, 0.95))
-    folded = np.abs(flat - median)
+    ordered = np.take_along_axis(flat, order, 1)
+    folded = np.abs(flat - _quantiles(ordered, (0.5,))[0])
+    if len(draws) % 2:  # the halves lack the middle step
+        ordered = np.sort(draws.reshape(-1, len(flat)).T)
+    low, high = _quantiles(ordered, (0.05, 0.95))
     series = np.empty((4, *flat.shape))
     scores = _normal_scores(flat.shape[1])
     _rank_normalise(flat, order, scores, series[0])

@@ -53,8 +53,3 @@ class Approximation:
         new = rng.standard_t(_TAILS, len(chosen))
         ratio = (_TAILS + 1) / 2 * np.log((_TAILS + new**2) / (_TAILS + old**2)).sum()
         return values + (new - old) @ self.axes[chosen], float(ratio)
-
-    def direction(self, index: int) -> Array:
-        """A standard deviation of one value, with the others moved as they tend to follow it."""
-        covariances = self.axes[:, index] @ self.axes
-        return covariances / np.sqrt(covariances[index])

@@ -11,7 +11,7 @@ import numpy as np
 from darkworlds_cli.methods.bayesian.training.approximation import Approximation, Trial
 from darkworlds_cli.sky import Array
 
-_AXES_AT_ONCE, _WALKS = 4, 3
+_AXES_AT_ONCE, _WALKS = 3, 2
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Gibbs(emcee.moves.Move):
         return float(current)
 
     def _shared_proposals(self, shared: Array) -> Iterator[tuple[Array, float, Array | None]]:
-        """Each trial, its ln q(old) − ln q(new), and its direction if that is to be tuned."""
+        """Each trial, its ln q(old) − ln q(new), and its direction if it is a random walk's."""
         rng, approximation = self.rng, self.approximation
         if approximation is None:
             for direction in self.directions:
@@ -104,7 +104,7 @@ class Gibbs(emcee.moves.Move):
         for index in np.searchsorted(
             self.slowness.cumsum(), self.slowness.sum() * rng.random(_WALKS)
         ):
-            yield shared + 1.2 * self._length() * approximation.direction(index), 0.0, None
+            yield shared + self._length() * self.directions[index], 0.0, self.directions[index]
 
     def _length(self) -> float:
         """Never near 0: a step that is sure to be accepted is a likelihood wasted."""
