@@ -11,7 +11,7 @@ bayesian:
     sweeps: 6
     warmup_steps: 15
     steps: 100
-    max_steps: 600
+    max_steps: 400
     counting_factor: 1
   training:
     scheme: none

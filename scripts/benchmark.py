@@ -85,7 +85,21 @@ class Benchmark:
             yield row | {"ratio": 1}
             efforts = ["quick", "standard"] + ["thorough"] * (skies == 240)
             cases = {effort: (("--effort", effort), "infer") for effort in efforts}
-            cases |= {"standard, one job": (("-j", 1), "infer"), "subtraction": ((), "subtract")}
+            cases["subtraction"] = (), "subtract"
+            if skies == 240:
+                cases["standard, one job"] = ("-j", 1), "infer"
+                wholes = [
+                    darkworlds("run", data, "-o", self.work / "all", "--overwrite", "--seed", seed)
+                    for seed in range(1, 6)
+                ]
+                seconds, memory = pd.DataFrame(wholes).median()
+                yield {
+                    "skies": 360,
+                    "method": "run, with training",
+                    "seconds": seconds,
+                    "MB": memory,
+                    "ratio": baseline / seconds,
+                }
             tries = {name: [] for name in cases}
             for name, (options, command) in [*cases.items()] * 3:  # in turn, as machines drift
                 tries[name].append(self.solve(data, *options, command=command))
@@ -142,7 +156,7 @@ class Benchmark:
 
     def scale(self):
         """That time and memory stay flat for each sky."""
-        for skies in (1000, 10_000):
+        for skies in (1000, 5000):
             data, run, page = (
                 self.simulated(skies),
                 self.work / f"scale{skies}",

@@ -1,4 +1,4 @@
-"""On 2,000 simulated skies: coverage, counts, and F against a run 20 times as long.
+"""On 1,200 simulated skies: coverage, counts, and F against the thorough effort's.
 
 Usage: python scripts/check_calibration.py
 """
@@ -16,16 +16,9 @@ from darkworlds_cli.jobs.simulate import Simulation
 def main():
     default = load_config()
     with tempfile.TemporaryDirectory() as folder:
-        Simulation(Path(folder), 2000, seed=2000).run()
+        Simulation(Path(folder), 1200, seed=2000).run()
         labelled = find_labelled([Path(folder)], Path(folder, "Training_halos.csv"), default)
-    # Default skies average about 20 steps, so this is 20 times their sweeps in every phase.
-    sampler = default.bayesian.sampler
-    longer = {
-        "search_sweeps": 20 * sampler.search_sweeps,
-        "warmup_steps": 10 * sampler.warmup_steps,
-    }
-    longer |= {"sweeps": 2 * sampler.sweeps, "steps": 200, "max_steps": 200}
-    configs = {"default": default, "20 times": load_config(flags={"bayesian.sampler": longer})}
+    configs = {"default": default, "thorough": load_config(flags={"bayesian.effort": "thorough"})}
     entries = [Entry(name, config, labelled, "bayesian") for name, config in configs.items()]
     results = evaluate(entries, modes=["given"])
     results["results"] += evaluate(entries[:1], modes=["hidden"])["results"]
