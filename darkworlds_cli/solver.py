@@ -1,5 +1,6 @@
 """A config with its model: everything but the sky that an answer depends on."""
 
+import dataclasses
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -90,7 +91,7 @@ class Solver:
             raise InputError("no labelled sky has a halo, so there is nothing to learn from")
         rng = random_for(self.config.seed, "training")
         trained = self.method.train(labelled, self.count_prior(self.method), rng, each)
-        return Training(trained.model, trained.summary, {"skies": len(labelled)} | trained.facts)
+        return dataclasses.replace(trained, facts={"skies": len(labelled)} | trained.facts)
 
     def training_sample(self, skies: list[Any]) -> list[Any]:
         order = random_for(self.config.seed, "training sample").permutation(len(skies))

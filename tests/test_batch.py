@@ -329,9 +329,7 @@ def test_every_sky_is_checked_before_any_is_sampled(data, tmp_path, monkeypatch)
 
 
 def test_quiet_says_nothing_even_of_unconverged_skies_which_are_no_failure(simulated, tmp_path):
-    (tmp_path / "short.yaml").write_text(
-        "bayesian: {sampler: {steps: 8, max_steps: 8, min_ess: 1e6}}"
-    )
+    (tmp_path / "short.yaml").write_text("bayesian: {sampler: {max_steps: 8}}")
     command = (
         "infer",
         simulated / "Test_Skies",

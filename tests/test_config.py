@@ -95,7 +95,7 @@ def test_bad_models_are_refused(tmp_path):
     [
         "cosmology: {z_lens: 0.3}",
         "input: {where: nonsense}",
-        "bayesian: {sampler: {steps: 9999}}",
+        "cosmology: {z_lens: 2, z_source: 1}",
         "input: 3",
     ],
 )

@@ -55,6 +55,8 @@ def test_inputs_and_a_runs_own_files_are_never_replaced(data, run, tmp_path):
     for name in ("submit", "train"):
         for target in targets:
             refused_unchanged(tmp_path, *writers(data, run)[name][0], "-o", target)
+    again = "subtract", data / "Test_Skies", "--counts", run / "test/skies.csv", "-o", run / "test"
+    assert "is an input" in refused_unchanged(tmp_path, *again, "--overwrite")
     start = shutil.copy(run / "model.yaml", tmp_path / "start.yaml")
     train = writers(data, run)["train"][0]
     assert "inputs" in refused_unchanged(tmp_path, *train, "--model", start, "-o", start)

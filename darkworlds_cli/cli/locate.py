@@ -74,12 +74,14 @@ def _locate(
     from darkworlds_cli.batch.progress import Progress
     from darkworlds_cli.batch.runner import run_batch
     from darkworlds_cli.jobs.inputs import find_inputs
+    from darkworlds_cli.jobs.outputs import refuse_inputs_in
     from darkworlds_cli.methods import METHODS
     from darkworlds_cli.solver import Solver
 
     settings, _ = options.configured(config, flags)
     if (suited := METHODS[settings.method].command) != command:
         raise InputError(f"{config} is a {settings.method} config; use `darkworlds {suited}`")
+    refuse_inputs_in(output, counts, *skies)
     inputs, solver = find_inputs(skies, settings, counts, halos), Solver.of(settings, model)
     batch = run_batch(inputs, solver, output, overwrite, scheduler, Progress(quiet))
     if len(batch.plan) == 1 and not quiet:

@@ -55,6 +55,8 @@ def train(
     progress.say(f"Training on {used:,} of {len(labelled):,} labelled skies")
     with workers(settings.jobs, None, len(labelled)) as pool:
         training = start.train(labelled, pool.each)
+    if training.warning:
+        progress.say(training.warning)
     destination.write(model_text(training, settings.method))
     if not quiet and not destination.is_standard_output:
         printing.posterior(training.summary, training.facts)

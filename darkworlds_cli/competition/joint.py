@@ -37,10 +37,8 @@ def options(answer: Array, draws: Array, masses: Array, box: Box) -> Options:
     """
     stride = math.ceil(len(draws) / _MAX_DRAWS)
     present = np.isfinite(draws[::stride])
-    draws, masses = (
-        np.where(present, draws[::stride], answer),
-        np.where(present, masses[::stride], 0),
-    )
+    draws = np.where(present, draws[::stride], answer)
+    masses = np.where(present, masses[::stride], 0)
     references = (draws * masses).sum(1, keepdims=True) / (masses.sum(1, keepdims=True) + 1e-30)
     weights = present.T / np.float32(len(draws))
     turns = axes(draws, references, present.sum(1, keepdims=True)).T.conj() * weights

@@ -72,3 +72,11 @@ def _belongs_to_a_run(path: Path, kind: str) -> bool:
     """Even if it is not there now: the next run would replace it."""
     runs = map(RunFolder, path.parents[:2])
     return any(run.owns(path) and run.exists for run in runs) or RunState.reserves(path, kind)
+
+
+def refuse_inputs_in(folder: Path, *inputs: Path | None) -> None:
+    """Refuse a run folder that would write over one of the command's inputs."""
+    run = RunFolder(folder.resolve())
+    for path in filter(None, inputs):
+        if run.path in path.resolve().parents and run.owns(path.resolve()):
+            raise InputError(f"{path} is an input, and {folder} would replace it; give another -o")

@@ -95,7 +95,10 @@ class RunModel:
             progress.say("The training skies changed, so the model and every answer are made again")
         self.solver.compile(progress.say)
         progress.say(f"Training on {len(labelled):,} labelled skies")
-        self._adopt(model_text(self.solver.train(labelled, pool.each), self.solver.config.method))
+        training = self.solver.train(labelled, pool.each)
+        if training.warning:
+            progress.say(training.warning)
+        self._adopt(model_text(training, self.solver.config.method))
 
     def _adopt(self, text: str) -> None:
         """As it is read back, so that `infer --model` on the file gives the same answers."""

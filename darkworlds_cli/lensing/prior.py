@@ -52,14 +52,10 @@ class Prior(NamedTuple):
             for share, roles in make_ups
             for name, family in population.families.items()
         ]
-        names, families, shares, roles = zip(*rows, strict=True)
+        names, _, shares, roles = zip(*rows, strict=True)
+        tables = [[_tables(family, role, unit) for role in pair] for _, family, _, pair in rows]
         return cls(
-            np.array(
-                [
-                    [_tables(f, role, unit) for role in pair]
-                    for f, pair in zip(families, roles, strict=True)
-                ]
-            ),
+            np.array(tables),
             np.array([[role.ellipticity for role in pair] for pair in roles], float),
             np.any([[_varies(role) for role in pair] for _, pair in make_ups], axis=0),
             np.array([PROFILES.index(name) for name in names]),

@@ -38,6 +38,7 @@ class Training:
     model: Any
     summary: list[Row]
     facts: Row
+    warning: str = ""  # for the user, if the fit is in doubt
 
 
 @dataclass(frozen=True)

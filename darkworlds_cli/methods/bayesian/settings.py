@@ -21,17 +21,13 @@ class SamplerSettings(Settings, frozen=True):
     warmup_stages: Annotated[int, Meta(ge=1, le=20)]
     warmup_steps: Steps
     steps: Annotated[int, Meta(ge=8, le=100_000)]
-    max_steps: Steps
+    max_steps: Annotated[int, Meta(ge=8, le=100_000)]
     min_ess: Positive
     max_rhat: Annotated[float, Meta(gt=1)]
     counting_factor: Annotated[int, Meta(ge=1, le=100)]
     kept_draws: Annotated[int, Meta(ge=100, le=100_000)]
     evidence: bool
     moves: Literal["compiled", "stretch", "de"] = "compiled"
-
-    def __post_init__(self) -> None:
-        if self.max_steps < self.steps:
-            raise ValueError("max_steps must be at least steps")
 
     def for_counting(self) -> "SamplerSettings":
         """Probabilities of counts that differ little need more draws than positions do."""
@@ -44,6 +40,8 @@ class SamplerSettings(Settings, frozen=True):
         )
 
     def at(self, effort: Effort) -> "SamplerSettings":
+        if self.steps > self.max_steps:
+            return replace(self, steps=self.max_steps).at(effort)
         if effort == "quick":
             steps = max(8, self.steps // 2)
             return replace(

@@ -7,7 +7,7 @@ import emcee
 import numpy as np
 
 from darkworlds_cli.compiled import entry, kernel
-from darkworlds_cli.lensing.prior import COUNT, FAINT, MAIN, slot_start
+from darkworlds_cli.lensing.prior import COUNT, slot_start
 from darkworlds_cli.methods.bayesian.posterior import (
     Cache,
     Posterior,
@@ -98,15 +98,8 @@ class CompiledMoves(emcee.moves.Move):
         self._rng, self._scratch = rng, (tuple(Cache.of(posterior)), np.empty(width))
 
     def propose(self, model: Any, state: emcee.State) -> tuple[emcee.State, Array]:
-        before, fitted = (
-            state.log_prob.copy(),
-            (
-                tuple(self.places[MAIN]),
-                tuple(self.places[FAINT]),
-                tuple(self.student),
-                self.archive,
-            ),
-        )
+        before = state.log_prob.copy()
+        fitted = *map(tuple, self.places), tuple(self.student), self.archive
         plan = self.schedule, self.sweeps, int(self._rng.random() * 2**32)
         state.blobs = np.empty((len(before), self.draws, state.coords.shape[1] + 1))
         walkers = state.coords, state.log_prob, state.blobs

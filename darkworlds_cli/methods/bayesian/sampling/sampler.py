@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from msgspec.structs import replace
 
 from darkworlds_cli.answer import Diagnostics, Draws
 from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.lensing.prior import COUNT
 from darkworlds_cli.methods.bayesian import diagnostics
 from darkworlds_cli.methods.bayesian.posterior import Posterior
-from darkworlds_cli.methods.bayesian.sampling.stock_walkers import StockWalkers, walkers_needed
+from darkworlds_cli.methods.bayesian.sampling.stock_walkers import StockWalkers, stock_settings
 from darkworlds_cli.methods.bayesian.sampling.warm_up import warm_up
 from darkworlds_cli.methods.bayesian.settings import SamplerSettings
 from darkworlds_cli.sky import Array, Sky
@@ -39,7 +38,7 @@ def sample(
     # Our moves always find the halos first, which emcee's own, being local, would not.
     is_stock = settings.moves != "compiled" and np.isfinite(posterior.log_counts[1:]).any()
     if is_stock:
-        settings = replace(settings, walkers=max(settings.walkers, walkers_needed(posterior)))
+        settings = stock_settings(settings, posterior)
     ours = warm_up(sky, posterior, model, settings, rng)
     posterior = ours.posterior
     walkers = StockWalkers(posterior, ours.states, settings, rng) if is_stock else ours

@@ -2,6 +2,7 @@
 
 import emcee
 import numpy as np
+from msgspec.structs import replace
 
 from darkworlds_cli.lensing.prior import COUNT
 from darkworlds_cli.methods.bayesian.log_probability import ContinuousPosterior
@@ -14,10 +15,16 @@ _UPDATES_PER_SWEEP = 4  # about as many as a sweep of our moves gives a halo
 _WALKERS_PER_DIMENSION = 3
 
 
-def walkers_needed(posterior: Posterior) -> int:
-    """In each ensemble. These moves stay in the space that the walkers span."""
+def stock_settings(settings: SamplerSettings, posterior: Posterior) -> SamplerSettings:
+    """These moves stay in the space that the walkers span, so they need many. With ten times the
+    walkers, a tenth of the steps is as long a run.
+    """
     dimensions = sum(len(posterior.prior.free_columns(slot)) for slot in range(posterior.slots))
-    return _WALKERS_PER_DIMENSION * dimensions
+    return replace(
+        settings,
+        walkers=max(settings.walkers, _WALKERS_PER_DIMENSION * dimensions),
+        max_steps=max(settings.steps, settings.max_steps // 10),
+    )
 
 
 class StockWalkers:

@@ -1,4 +1,4 @@
-"""Before any draw is kept: find the plain halos one by one, then fit the noise and proposals."""
+"""Before any draw is kept: find the obvious halos one by one, then fit the noise and proposals."""
 
 import math
 
@@ -18,7 +18,7 @@ from darkworlds_cli.methods.bayesian.sampling.position_proposal import PositionP
 from darkworlds_cli.methods.bayesian.settings import SamplerSettings
 from darkworlds_cli.sky import Array, Sky
 
-_PLAIN = 4.5  # the signal to noise of a further halo that is worth a search of its own
+_OBVIOUS = 4.5  # the signal to noise of a further halo that is worth a search of its own
 _SHALLOW = 400  # galaxies
 _SIGMA_PRIOR = 0.5  # the deviation of ln σ about the model's, which matters only for a tiny sky
 
@@ -56,7 +56,7 @@ def warm_up(
 
 
 class _Search:
-    """Climb to the highest peak's halo, remove it, and go on while a plain peak is left.
+    """Climb to the highest peak's halo, remove it, and go on while an obvious peak is left.
 
     The count is held at the halos found so far, whatever the prior allows.
     """
@@ -80,7 +80,7 @@ class _Search:
         walkers, found = self.walkers, 1
         while True:
             self._climb(found, stages * found)
-            if found == walkers.posterior.slots or self._search_residual() < _PLAIN:
+            if found == walkers.posterior.slots or self._search_residual() < _OBVIOUS:
                 return found
             states, prior = walkers.states.copy(), walkers.posterior.prior
             if found == 1:  # the second halo may be faint, or comparable

@@ -1,4 +1,4 @@
-"""One chain of a population's training. It is plain data, so that it can move between processes."""
+"""One chain of a population's training. Its state is plain data, to move between processes."""
 
 import functools
 from collections.abc import Callable
@@ -38,7 +38,7 @@ class ChainState:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Segment:
     """Some more steps of a chain."""
 
     state: ChainState  # at the end
@@ -49,7 +49,7 @@ class Stretch:
 
 def run_chain(
     job: tuple[Labelled, FreeParameters, bool, ChainState | np.random.Generator, int],
-) -> Stretch:
+) -> Segment:
     """From a generator, start a chain and warm it up first."""
     labelled, parameters, use_ratios, start, steps = job
     chain = _Chain(LabelledSkies(labelled, use_ratios), parameters, start)
@@ -65,6 +65,7 @@ class _Chain:
         parameters: FreeParameters,
         start: ChainState | np.random.Generator,
     ) -> None:
+        # Imported here, so that only the processes that run chains load emcee.
         from darkworlds_cli.methods.bayesian.training.gibbs import Gibbs, Hierarchy
 
         self._skies, self._parameters = skies, parameters
@@ -72,16 +73,11 @@ class _Chain:
         self._prior = prior = Prior.of(parameters.model({}).usual)
         if isinstance(start, np.random.Generator):
             local = skies.start(prior, start)[None]
-            start = ChainState(
-                start,
-                parameters.start[None],
-                local,
-                skies.fits,
-                0.1 * parameters.directions(),
-            )
+            directions = 0.1 * parameters.directions()
+            start = ChainState(start, parameters.start[None], local, skies.fits, directions)
         self._state, skies.fits = start, start.fits
-        self._proposals = [self._redraw(1.0), self._redraw(0.7)]
-        hierarchy = Hierarchy(self._log_prior, self._log_terms, self._proposals)
+        proposals = [self._redraw(1.0), self._redraw(0.7)]
+        hierarchy = Hierarchy(self._log_prior, self._log_terms, proposals)
         self._move = Gibbs(hierarchy, start.directions, start.rng)
         self._move.approximation, self._may_switch = start.approximation, prior.families > 1
 
@@ -105,10 +101,8 @@ class _Chain:
         rng, prior = self._state.rng, self._prior
         slots = self._skies.is_on.shape[1]
         is_random = self._skies.is_on[..., None] & prior.varies[[role_of(n) for n in range(slots)]]
-        is_random[..., :Z_MASS], is_random[..., Z_MASS] = (
-            False,
-            is_random[..., Z_MASS] & self._skies.is_free,
-        )
+        is_random[..., :Z_MASS] = False
+        is_random[..., Z_MASS] &= self._skies.is_free
         odds = is_random.any(2) * np.where(np.arange(slots), 1, 2)  # the main halo matters most
 
         def propose(states: Array) -> None:
@@ -158,14 +152,11 @@ class _Chain:
             self._run(sweeps, tuning=True)
             move.approximation = Approximation.of(move.trials)
 
-    def sample(self, steps: int) -> Stretch:
+    def sample(self, steps: int) -> Segment:
         move, state = self._move, self._state
         if state.slowness is not None:
             move.slowness = state.slowness
         draws = self._run(steps, tuning=False)
-        state.fits, state.directions, state.approximation = (
-            self._skies.fits,
-            move.directions,
-            move.approximation,
-        )
-        return Stretch(state, draws, move.accepted / max(move.proposed, 1), move.trials)
+        state.fits, state.directions = self._skies.fits, move.directions
+        state.approximation = move.approximation
+        return Segment(state, draws, move.accepted / max(move.proposed, 1), move.trials)

@@ -11,7 +11,8 @@ import numpy as np
 from darkworlds_cli.methods.bayesian.training.approximation import Approximation, Trial
 from darkworlds_cli.sky import Array
 
-_AXES_AT_ONCE, _WALKS = 3, 2
+_AXES_AT_ONCE = 3  # of the approximation, in one proposal
+_WALKS = 2  # in each sweep that has an approximation
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Gibbs(emcee.moves.Move):
         self.slowness = np.ones(len(directions))  # each value's odds of a random walk, in that case
         self.trials: list[Trial] = []  # from, to, and the gain
         self.tuning, self.proposed, self.accepted = True, 0, 0
+        self.log_posterior = -math.inf  # the walkers' mean, after the latest step
 
     def run(self, shared: Array, local: Array, steps: int, tuning: bool) -> Iterator[list[Array]]:
         """From shared [walker, value] and local [walker, sky, value], yield both at each step."""
@@ -101,9 +103,8 @@ class Gibbs(emcee.moves.Move):
         for start in range(0, len(order), _AXES_AT_ONCE):
             yield *approximation.propose(shared, order[start : start + _AXES_AT_ONCE], rng), None
         # Random walks serve the values for which the approximation is poor.
-        for index in np.searchsorted(
-            self.slowness.cumsum(), self.slowness.sum() * rng.random(_WALKS)
-        ):
+        odds = self.slowness.cumsum()
+        for index in np.searchsorted(odds, odds[-1] * rng.random(_WALKS)):
             yield shared + self._length() * self.directions[index], 0.0, self.directions[index]
 
     def _length(self) -> float:

@@ -30,11 +30,11 @@ def train(
     chains, steps = np.empty((0, settings.chains, len(parameters.names))), settings.steps
     trials: list[Trial] = []
     while True:
-        stretches = each(
+        segments = each(
             run_chain, [(labelled, parameters, settings.mass_ratios, s, steps) for s in states]
         )
-        states = [stretch.state for stretch in stretches]
-        chains = np.concatenate([chains, np.stack([stretch.draws for stretch in stretches], 1)])
+        states = [segment.state for segment in segments]
+        chains = np.concatenate([chains, np.stack([segment.draws for segment in segments], 1)])
         named = parameters.with_unit_shares(parameters.named(chains))
         draws = np.stack([named[name] for name in parameters.names], 2)
         found = diagnostics.convergence(draws, settings.chains)
@@ -42,14 +42,17 @@ def train(
         if rhat <= diagnostics.MAX_RHAT or len(chains) >= _MOST_STEPS * settings.steps:
             break
         # Go on, with proposals that use all that every chain has learnt.
-        trials += [trial for stretch in stretches for trial in stretch.trials]
+        trials += [trial for segment in segments for trial in segment.trials]
         steps, approximation = settings.steps // 2, Approximation.of(trials)
         for state in states:
             state.approximation, state.slowness = approximation, found.bulk_ess**-2
 
     model = parameters.model({name: float(f"{np.median(v):.6g}") for name, v in named.items()})
     facts = {
-        "acceptance": float(np.mean([stretch.acceptance for stretch in stretches])),
+        "acceptance": float(np.mean([segment.acceptance for segment in segments])),
         "rhat": rhat,
     }
-    return Training(model, diagnostics.summarise(list(parameters.names), draws), facts)
+    warning = ""
+    if rhat > diagnostics.MAX_RHAT:
+        warning = f"Training did not converge (R-hat {rhat:.2f}); raise bayesian.training.steps"
+    return Training(model, diagnostics.summarise(list(parameters.names), draws), facts, warning)
