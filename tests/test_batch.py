@@ -19,6 +19,7 @@ from support import darkworlds, launch, refused, snapshot, table, wait_until
 from darkworlds_cli.batch.local_pool import default_jobs
 from darkworlds_cli.batch.workers import workers
 from darkworlds_cli.formats.yaml_files import read_yaml
+from darkworlds_cli.methods.bayesian.training import chain
 from darkworlds_cli.runs.lock import locked
 from darkworlds_cli.solver import Solver
 
@@ -317,6 +318,18 @@ def test_on_dask_a_run_waits_for_workers_and_a_poisonous_sky_fails_alone(
     assert "5 already done" in darkworlds(*command).stderr
 
 
+def test_run_trains_on_the_cluster_and_gets_the_same_model(
+    cluster, simulated, tmp_path, monkeypatch
+):
+    (tmp_path / "brief.yaml").write_text("bayesian: {training: {steps: 30, fit: [shapes.sigma]}}")
+    command = "run", simulated, "-c", tmp_path / "brief.yaml", "--effort", "quick", "-o"
+    darkworlds(*command, tmp_path / "here")
+    cluster.scale(1)
+    monkeypatch.setattr(chain, "LabelledSkies", lambda *_: pytest.fail("it trained here"))
+    darkworlds(*command, tmp_path / "there", "--scheduler", cluster.scheduler_address)
+    assert snapshot(tmp_path / "there") == snapshot(tmp_path / "here")
+
+
 def test_every_sky_is_checked_before_any_is_sampled(data, tmp_path, monkeypatch):
     steps = []
     for name in ("check", "solve"):
@@ -410,3 +423,8 @@ def test_the_run_folder_holds_what_the_manual_says(simulated, tmp_path):
     assert 0 < len(matched) < len(draws)
     distances = np.hypot(matched[..., 0] - halos.x.to_numpy(), matched[..., 1] - halos.y.to_numpy())
     np.testing.assert_allclose((distances < halos.r68.to_numpy()).mean(0), 0.68, atol=0.1)
+
+    darkworlds("subtract", sky, "--halos", 1, "-o", tmp_path / "peeled")
+    assert ",".join(table(tmp_path / "peeled", "rounds")) == "sky,round,x,y,strength"
+    assert table(tmp_path / "peeled", "halos").r68.isna().all()
+    assert np.load(tmp_path / "peeled/draws/a%20b%25.npz")["subtracted"].shape == (5, 4)

@@ -77,4 +77,5 @@ def _differences(before: Any, now: Any, key: str) -> Iterator[str]:
         for name in before | now:
             yield from _differences(before.get(name), now.get(name), f"{key}.{name}".lstrip("."))
     elif before != now:
+        before, now = ("unset" if value is None else value for value in (before, now))
         yield f"{key} was {before!s:.30}, now {now!s:.30}"
