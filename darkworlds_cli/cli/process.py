@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -22,6 +23,8 @@ def as_a_command() -> Iterator[None]:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     spare_the_collector()
     _open_streams()
+    # joblib replaces a worker whose memory has grown, as with a large catalogue. Nothing is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     statuses: list[int] = []
 
     def stop(number: int, _frame: object) -> None:

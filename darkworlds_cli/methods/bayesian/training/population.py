@@ -14,6 +14,7 @@ from darkworlds_cli.methods.interface import Each, Training
 from darkworlds_cli.sky import Labelled
 
 _ANCHOR = "main.mass.high"  # mass ratios leave the unit of mass arbitrary, so this one fixes it
+_MOST_TRIALS = 10_000  # to fit the approximation to: more would only take memory
 _MOST_STEPS = 20  # times the settings'
 
 
@@ -43,7 +44,7 @@ def train(
             break
         # Go on, with proposals that use all that every chain has learnt.
         trials += [trial for segment in segments for trial in segment.trials]
-        steps, approximation = settings.steps // 2, Approximation.of(trials)
+        steps, approximation = settings.steps // 2, Approximation.of(trials[-_MOST_TRIALS:])
         for state in states:
             state.approximation, state.slowness = approximation, found.bulk_ess**-2
 
