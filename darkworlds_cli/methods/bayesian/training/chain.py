@@ -35,6 +35,7 @@ class ChainState:
     directions: Array
     approximation: Approximation | None = None
     slowness: Array | None = None  # of each value, as far as the draws so far show it
+    needs_warm_up: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def run_chain(
     """From a generator, start a chain and warm it up first."""
     labelled, parameters, use_ratios, start, steps = job
     chain = _Chain(LabelledSkies(labelled, use_ratios), parameters, start)
-    if isinstance(start, np.random.Generator):
+    if isinstance(start, np.random.Generator) or start.needs_warm_up:
         chain.warm_up(steps)
     return chain.sample(steps)
 
@@ -139,6 +140,7 @@ class _Chain:
     def warm_up(self, steps: int) -> None:
         """Climb one value at a time, then fit the approximation twice."""
         move, may_switch, before = self._move, self._may_switch, -np.inf
+        move.approximation = None
         # Settle with random families first, or from a bad start one family takes every sky.
         self._may_switch = False
         for index in range(_MOST_ROUNDS):

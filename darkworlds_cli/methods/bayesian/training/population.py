@@ -15,7 +15,7 @@ from darkworlds_cli.sky import Labelled
 
 _ANCHOR = "main.mass.high"  # mass ratios leave the unit of mass arbitrary, so this one fixes it
 _MOST_TRIALS = 10_000  # to fit the approximation to: more would only take memory
-_MOST_STEPS = 20  # times the settings'
+_PATIENCE, _MOST_STEPS = 6, 20  # times the settings'
 
 
 def train(
@@ -30,6 +30,7 @@ def train(
     states: list[Any] = rng.spawn(settings.chains)
     chains, steps = np.empty((0, settings.chains, len(parameters.names))), settings.steps
     trials: list[Trial] = []
+    taken = 0
     while True:
         segments = each(
             run_chain, [(labelled, parameters, settings.mass_ratios, s, steps) for s in states]
@@ -40,13 +41,19 @@ def train(
         draws = np.stack([named[name] for name in parameters.names], 2)
         found = diagnostics.convergence(draws, settings.chains)
         rhat = float(found.rhat.max())
-        if rhat <= diagnostics.MAX_RHAT or len(chains) >= _MOST_STEPS * settings.steps:
+        taken += steps
+        if rhat <= diagnostics.MAX_RHAT or taken >= _MOST_STEPS * settings.steps:
             break
         # Go on, with proposals that use all that every chain has learnt.
         trials += [trial for segment in segments for trial in segment.trials]
         steps, approximation = settings.steps // 2, Approximation.of(trials[-_MOST_TRIALS:])
+        # Chains this slow were still climbing when their warm-up ended, so it is done once more.
+        restarts = len(chains) == taken >= _PATIENCE * settings.steps
         for state in states:
             state.approximation, state.slowness = approximation, found.bulk_ess**-2
+            state.needs_warm_up = restarts
+        if restarts:
+            chains, trials, steps = chains[:0], [], settings.steps
 
     model = parameters.model({name: float(f"{np.median(v):.6g}") for name, v in named.items()})
     facts = {
