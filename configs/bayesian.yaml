@@ -11,9 +11,12 @@ input:
   field: 4200           # the side of a competition sky, in pixels; auto is the area that it covers
   columns: null         # as --columns
   where: null           # as --where
+  units: null           # as --units
+  response: null        # as --response
   shape: shear          # or distortion
   flip_e1: false
   flip_e2: false
+  turn: 0.0             # degrees from +x towards +y, after the flips
   check_signs: true     # stop if the shapes' signs look wrong
 
 cosmology:              # for catalogues: both redshifts together give masses

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from darkworlds_cli.catalogues.projection import Origin
-from darkworlds_cli.sky import Sky
+from darkworlds_cli.sky import Array, Sky
 
 
 @dataclass(frozen=True)
@@ -11,6 +11,7 @@ class Catalogue(Sky):
     """Galaxies on the plane that touches the celestial sphere at `origin`, where x = y = 0."""
 
     origin: Origin = field(kw_only=True)
+    z: Array | None = field(default=None, kw_only=True)  # redshifts; NaN where one is unknown
 
     unit = "arcsec"
     filter_spacings = 2.0  # about 30″ at Subaru's depth

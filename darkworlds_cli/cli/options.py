@@ -18,10 +18,8 @@ PATH = click.Path(path_type=Path, readable=False)
 # The config's key for each flag that overrides one.
 _KEYS = {"seed": "seed", "jobs": "jobs", "effort": "bayesian.effort"}
 _KEYS |= {name: f"cosmology.{name}" for name in ("z_lens", "z_source")}
-_KEYS |= {
-    n: f"input.{n}"
-    for n in ("field", "columns", "where", "shape", "flip_e1", "flip_e2", "check_signs")
-}
+_KEYS |= {name: f"input.{name}" for name in ("columns", "where", "shape", "units", "response")}
+_KEYS |= {name: f"input.{name}" for name in ("field", "flip_e1", "flip_e2", "turn", "check_signs")}
 
 
 def configured(name: str, flags: dict[str, Any]) -> tuple["Config", str | None]:
@@ -110,7 +108,18 @@ catalogue = together(
     click.option(
         "--columns",
         help="Every column of a file with no header (ra,dec,e1,e2,weight), "
-        "or other names (e1=NAME,e2=NAME).",
+        "or other names (e1=NAME,e2=NAME). The keys are ra, dec, e1, e2, weight, z, m, c1 and c2, "
+        "or a, b and theta in place of e1 and e2.",
+    ),
+    click.option(
+        "--units",
+        type=click.Choice(["degrees", "radians", "hours", "arcmin", "arcsec"]),
+        help="Of RA and Dec, where the file does not say. Hours are for RA alone.",
+    ),
+    click.option(
+        "--response",
+        metavar="NUMBER|COLUMN[,COLUMN]",
+        help="The shear response. Shapes are divided by its mean.",
     ),
     click.option("--where", help='Keep only some rows: "MAG_AUTO > 22.5 and prob == 0".'),
     click.option(
@@ -125,6 +134,12 @@ conventions = together(
         "--flip-e1/--no-flip-e1", default=None, help="Negate e1. The axes are +x west, +y north."
     ),
     click.option("--flip-e2/--no-flip-e2", default=None, help="Negate e2."),
+    click.option(
+        "--turn",
+        type=float,
+        metavar="DEGREES",
+        help="Turn every shape from +x towards +y, after any flip.",
+    ),
     click.option(
         "--sign-check/--no-sign-check",
         "check_signs",

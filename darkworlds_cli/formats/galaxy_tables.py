@@ -49,6 +49,9 @@ class Reading(Settings, frozen=True):
     flip_e1: bool
     flip_e2: bool
     check_signs: bool
+    turn: Annotated[float, Meta(ge=-360, le=360)] = 0.0
+    units: Literal["degrees", "radians", "hours", "arcmin", "arcsec"] | None = None
+    response: str | float | None = None
 
     def __post_init__(self) -> None:
         parse_cuts(self.where)
@@ -62,6 +65,8 @@ class Reading(Settings, frozen=True):
     def shapes(self, e1: Array, e2: Array) -> Array:
         """Complex shears, in our sign convention. A distortion χ becomes χ / (1 + √(1 − |χ|²))."""
         e = (-e1 if self.flip_e1 else e1) + 1j * (-e2 if self.flip_e2 else e2)
+        if self.turn:
+            e = e * np.exp(2j * np.radians(self.turn))
         return e / (1 + np.sqrt(1 - np.abs(e) ** 2)) if self.shape == "distortion" else e
 
 
