@@ -19,11 +19,21 @@ input:
   turn: 0.0             # degrees from +x towards +y, after the flips
   check_signs: true     # stop if the shapes' signs look wrong
 
-cosmology:              # for catalogues: both redshifts together give masses
-  z_lens: null
-  z_source: null
+cosmology:              # for catalogues
+  z_lens: null          # as --z-lens
+  z_source: null        # as --z-source
   hubble: 70.0
   matter: 0.3
+  cosmic_shear: 1.0     # scales the amplitude that the errors allow for; 0 leaves it out
+
+targets:                # for --centre and --targets
+  rmin: 0.0             # the radii to fit, in Mpc
+  rmax: 4.0
+  centre_error: 10.0    # how well a centre is known along each axis, in arcseconds; 0 fixes it
+
+maps:                   # a catalogue's, in arcseconds
+  resolution: null      # a pixel's side; null is one or two galaxy spacings
+  smoothing: null       # the deviation of the Gaussian that smooths convergence; null is 3 spacings
 
 bayesian:
   model: bayesian       # a model file, or the name of one in configs/models
@@ -42,6 +52,7 @@ bayesian:
     min_ess: 100        # sampling stops when it reaches this and max_rhat. A sky is `ok` at 100
     max_rhat: 1.05      # and 1.05, whatever these two are
     counting_factor: 3  # multiplies steps and min_ess when the count is inferred
+    target_factor: 5    # multiplies them for a target
     kept_draws: 600     # saved for each sky
     evidence: false     # also give the log marginal likelihood
   training:

@@ -1,17 +1,17 @@
-# A blind search of a real shear catalogue.
+# For real shear catalogues: search a field, or weigh known clusters.
 method: bayesian
 counts: [0, 1, 2, 3, 4, 5]
-count_odds: 0.2
+count_odds: 0.4
 
 bayesian:
   model: cluster
   sampler:
-    search_stages: 5
-    search_sweeps: 20
-    sweeps: 6
+    search_stages: 4
+    search_sweeps: 10
+    sweeps: 3
     warmup_steps: 15
     steps: 100
-    max_steps: 400
     counting_factor: 1
+    kept_draws: 4000
   training:
     scheme: none

@@ -4,7 +4,7 @@ method: subtraction
 subtraction:
   model: subtraction    # a model file, or the name of one in configs/models
   rounds: 5
-  scale: pixels         # spacing ignores cells and the cores, and follows the galaxies' spacing
+  scale: pixels         # spacing, as for catalogues, uses NFW matched filters and none of the keys below
   cells: 35             # along each side of the search grid
   filter: weighted      # by 1 / sqrt(r² + core²); plain is the mean over all galaxies
   main_cores: [200, 100, 350, 600]  # px: the first finds the main halo, the best is subtracted

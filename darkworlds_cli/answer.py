@@ -1,16 +1,18 @@
 """What a method finds in one sky."""
 
 import dataclasses
+import math
 import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from darkworlds_cli.lenses import Lenses, X, Y
+from darkworlds_cli.lenses import NFW, Lenses
 from darkworlds_cli.sky import Array, Row, Sky
 
 MAX_HALOS = 5
+MASS_NAMES = ("m200", "m500", "m200m", "r200", "c200")
 HALO_COLUMNS = ("x", "y", "strength", "r68", "r95")
 
 Counts = dict[int, float]  # the probability of each allowed number of halos
@@ -25,7 +27,7 @@ class Halo:
     strength: float
     r68: float | None = None
     r95: float | None = None
-    measurements: dict[str, float] = dataclasses.field(default_factory=dict)  # such as ra or m200
+    measurements: Row = dataclasses.field(default_factory=dict)  # such as ra or m200
 
     @property
     def position(self) -> complex:
@@ -36,10 +38,15 @@ class Halo:
         """As in halos.csv."""
         return {name: getattr(self, name) for name in HALO_COLUMNS} | self.measurements
 
+    def with_measurements(self, measurements: Row) -> "Halo":
+        return dataclasses.replace(self, measurements=measurements)
+
     @classmethod
     def from_row(cls, row: Row) -> "Halo":
         measurements = dict(row)
         usual = {name: measurements.pop(name) for name in HALO_COLUMNS}
+        for name in ("x", "y", "strength"):  # JSON holds NaN as None
+            usual[name] = math.nan if usual[name] is None else usual[name]
         return cls(**usual, measurements=measurements)
 
 
@@ -48,11 +55,13 @@ class Draws(Lenses):
     """Lenses drawn from the posterior, shaped [step, walker, slot]. An empty slot holds NaN."""
 
     log_posterior: Array  # [step, walker]
+    # Given redshifts, each of MASS_NAMES, shaped [step, walker, slot].
+    masses: dict[str, Array] = dataclasses.field(default_factory=dict)
 
-    def with_count(self, count: int) -> Lenses:
-        """The draws that have this many halos, shaped [draw, halo]."""
-        draws = self.reshape(-1, self.shape[-1])
-        return draws[np.isfinite(draws.x).sum(1) == count, :count]
+    @property
+    def counts(self) -> Array:
+        """[step, walker]"""
+        return np.isfinite(self.x).sum(2)
 
 
 class Diagnostics(NamedTuple):
@@ -96,6 +105,9 @@ class Answer:
     rounds: tuple[Round, ...] = ()
     subtracted: tuple[Subtracted, ...] = ()
     reserves: tuple[complex, ...] = ()  # with no draws: where further halos would be, in order
+    warnings: tuple[str, ...] = ()  # what the user should know before trusting it
+    profiles: tuple[list[Row], ...] = ()  # a catalogue's: the shear in rings about each halo
+    is_targeted: bool = False  # its halos are the user's targets; one with no fit is at NaN
     # The API's: the sky that was solved, if a config had the given one read in another way.
     reread_sky: Sky | None = dataclasses.field(default=None, repr=False)
 
@@ -121,6 +133,8 @@ class Answer:
             facts |= self.diagnostics._asdict()
         if self.log_evidence is not None:
             facts["log_evidence"] = self.log_evidence
+        if self.warnings:
+            facts["warnings"] = " | ".join(self.warnings)
         return facts
 
     @classmethod
@@ -134,20 +148,46 @@ class Answer:
             diagnostics=Diagnostics(*diagnostics) if diagnostics else None,
             expected_error=facts.get("expected_error"),
             log_evidence=facts.get("log_evidence"),
+            warnings=tuple(facts["warnings"].split(" | ")) if "warnings" in facts else (),
         )
 
     def matched_lenses(self) -> Lenses:
         """The draws that have the answer's count, shaped [draw, halo] in the answer's order."""
+        draws, matched = self._matched()
+        return draws[matched]
+
+    def matched_masses(self) -> dict[str, Array]:
+        """The same draws' masses, by name."""
+        draws, matched = self._matched()
+        return {name: values[matched] for name, values in draws.masses.items()}
+
+    def _matched(self) -> tuple[Draws, tuple[Array, slice]]:
+        """The draws, and the index that picks those."""
         if self.draws is None:
             raise ValueError("this answer was not sampled, so it has no draws")
-        return self.draws.with_count(len(self.halos))
+        count = np.isfinite(self.positions).sum()
+        return self.draws, (self.draws.counts == count, slice(len(self.halos)))
+
+    def in_order(self, order: Array) -> "Answer":
+        """With the halos and their draws in this order."""
+        draws, (chosen, _) = self._matched()
+        values = draws.values.copy()
+        values[chosen, : len(order)] = values[chosen][:, order]
+        halos = tuple(self.halos[index] for index in order)
+        return dataclasses.replace(self, halos=halos, draws=Draws(values, draws.log_posterior))
 
     def matched_draws(self) -> Array:
         """`matched_lenses` as a plain array [draw, halo, LENS_COLUMNS]."""
         return self.matched_lenses().values
 
     def typical_lenses(self) -> Lenses:
-        """One lens for each halo: at the answer's position, with the draws' median for all else."""
-        values = np.median(self.matched_draws(), axis=0).astype(float)
-        values[:, X], values[:, Y] = self.positions.real, self.positions.imag
-        return Lenses(values)
+        """One lens for each halo that has one: at its position, and with its draws' medians."""
+        if self.draws is not None:
+            lenses = Lenses(np.median(self.matched_draws(), axis=0).astype(float))
+        else:
+            lenses = Lenses.zeros(len(self.halos))
+            lenses.strength[:] = [halo.strength for halo in self.halos]
+            lenses.radius[:] = [halo.measurements.get("radius", np.nan) for halo in self.halos]
+            lenses.profile[:] = NFW
+        lenses.x[:], lenses.y[:] = self.positions.real, self.positions.imag
+        return lenses[np.isfinite(lenses.radius)]

@@ -10,6 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from darkworlds_cli.answer import MAX_HALOS, Answer
+from darkworlds_cli.catalogues.targets import Target
 from darkworlds_cli.competition import labels
 from darkworlds_cli.competition.score import measure
 from darkworlds_cli.config import Config, load_config, with_flags
@@ -80,8 +81,16 @@ class Finder:
         """As the config's `input` section says, with `options` laid over it."""
         return _read(path, options, self._solver.config)
 
-    def locate(self, sky: Sky, halos: int | None = None) -> Answer:
-        """The same answer as the command line gives. Without `halos`, the count is inferred."""
+    def locate(
+        self, sky: Sky, halos: int | None = None, centre: tuple[float, float] | None = None
+    ) -> Answer:
+        """The same answer as the command line gives. Without `halos`, the count is inferred.
+
+        A `centre`, as RA and Dec in degrees, asks for the mass of the one cluster that is there.
+        """
+        if centre is not None and halos is not None:
+            raise ValueError("give halos or centre, not both")
+        known = halos if centre is None else (Target(*centre),)
         if halos is not None and halos not in range(MAX_HALOS + 1):
             raise ValueError(f"halos must be None, or 0 to {MAX_HALOS}")
         solver, reread = self._solver, None
@@ -89,8 +98,8 @@ class Finder:
             solver = Solver(_with_input(solver.config, source.options), solver.model)
             if solver.config.input != source.reading:
                 sky = reread = _reread(sky, solver.config)
-        solver.check(sky.id, sky, halos)
-        return dataclasses.replace(solver.solve(sky, halos)[1], reread_sky=reread)
+        solver.check(sky.id, sky, known)
+        return dataclasses.replace(solver.solve(sky, known)[1], reread_sky=reread)
 
 
 def _reread(sky: Sky, config: Config) -> Sky:

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta
 
 from darkworlds_cli.answer import MAX_HALOS
+from darkworlds_cli.catalogues.settings import MapSettings, TargetSettings
 from darkworlds_cli.formats.galaxy_tables import Reading
 from darkworlds_cli.formats.yaml_files import convert, plain, read_yaml
 from darkworlds_cli.lensing.cosmology import Cosmology
@@ -32,6 +33,8 @@ class Config(Settings, frozen=True):
     max_training_skies: Annotated[int, Meta(ge=1, le=3000)]
     input: Reading
     cosmology: Cosmology
+    targets: TargetSettings = TargetSettings()
+    maps: MapSettings = MapSettings()
 
     @property
     def section(self) -> MethodSettings:

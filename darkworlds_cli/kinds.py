@@ -1,10 +1,12 @@
 """The kinds of sky, and the one place that tells which kind a file or a sky is."""
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.kind import Catalogues
+from darkworlds_cli.catalogues.targets import Targets
 from darkworlds_cli.competition.kind import CompetitionSkies
 from darkworlds_cli.competition.names import sky_id
 from darkworlds_cli.config import Config
@@ -19,17 +21,17 @@ class Kind(Protocol):
     def read(self, sky_id: str, table: GalaxyTable, passes: Array) -> Sky:
         """From the rows of a table that pass the user's cuts."""
 
-    def check(self, name: str, sky: Any, method: Method) -> None:
-        """Raise InputError, before any sampling, if solving the file `name` would be a mistake."""
+    def adapt(self, name: str, method: Method) -> Method:
+        """The method, with settings that suit this kind. `name` is the file's, for errors."""
 
-    def prepare(self, sky: Any) -> Sky:
+    def check(self, name: str, sky: Any, method: Method, targets: Targets) -> None:
+        """Raise InputError, before any sampling, if solving the file would be a mistake."""
+
+    def prepare(self, sky: Any, targets: Targets = ()) -> Sky:
         """The sky as methods should see it."""
 
-    def adapt(self, method: Method) -> Method:
-        """The method, with settings that suit this kind."""
-
-    def complete(self, sky: Any, answer: Answer) -> Answer:
-        """A method's answer for the prepared sky, with what this kind adds to it."""
+    def solve(self, sky: Any, targets: Targets, locate: Callable[[Sky], Answer]) -> Answer:
+        """What `locate` finds in the prepared sky, with all that this kind adds to it."""
 
     def map_files(self, sky: Any, answer: Answer) -> dict[str, bytes]:
         """What a run folder keeps in maps/ for this sky, by suffix."""
@@ -43,5 +45,6 @@ def parse_sky(name: str, data: bytes, config: Config) -> Sky:
 
 
 def kind_of(sky: Sky, config: Config) -> Kind:
-    kind = Catalogues if isinstance(sky, Catalogue) else CompetitionSkies
-    return kind(config.input, config.cosmology)
+    if isinstance(sky, Catalogue):
+        return Catalogues(config.input, config.cosmology, config.targets, config.maps)
+    return CompetitionSkies(config.input, config.cosmology)

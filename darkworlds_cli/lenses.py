@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from darkworlds_cli.sky import Array
 
 # Compiled code and run folders hold a lens as a row of these numbers.
 LENS_COLUMNS = ("x", "y", "strength", "radius", "a", "b", "mass", "profile")
 X, Y, STRENGTH, RADIUS, A, B, MASS, PROFILE = range(len(LENS_COLUMNS))
+NFW = 1  # the index of the profile that matched filters look for
 
 
 def _column(index: int, meaning: str) -> Any:
@@ -26,8 +29,12 @@ class Lenses:
     radius = _column(RADIUS, "The profile's scale radius or core.")
     a = _column(A, "The potential's ellipticity along the axes.")
     b = _column(B, "The potential's ellipticity along the diagonals.")
-    mass = _column(MASS, "In the model's own unit.")
+    mass = _column(MASS, "In the model's own unit. For a catalogue, M200 in solar masses, or NaN.")
     profile = _column(PROFILE, "An index into `lensing.profiles.PROFILES`.")
+
+    @classmethod
+    def zeros(cls, *shape: int) -> "Lenses":
+        return cls(np.zeros((*shape, len(LENS_COLUMNS))))
 
     @property
     def positions(self) -> Array:

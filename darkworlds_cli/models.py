@@ -36,6 +36,9 @@ def model_in(content: Row, method: str, name: str) -> Any:
 
 
 def model_from(values: Any, method: str, name: str) -> Any:
+    if isinstance(values, dict) and isinstance(shapes := values.get("shapes"), dict):
+        # Earlier models have `tails`, which no likelihood uses now.
+        values = values | {"shapes": {key: v for key, v in shapes.items() if key != "tails"}}
     return convert(values, METHODS[method].model_type, name)
 
 

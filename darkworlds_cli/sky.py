@@ -3,13 +3,15 @@
 import dataclasses
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 Array = np.ndarray
 Row = dict[str, Any]
 Box = tuple[float, float, float, float]  # left, bottom, width, height
+
+_OF_EACH = ("x", "y", "e", "weight", "z", "blur", "efficiency")  # may hold a value for each galaxy
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,12 @@ class Footprint:
     @classmethod
     def square(cls, side: float) -> "Footprint":
         return cls(0.0, 0.0, side, side, np.ones((1, 1), bool))
+
+    @classmethod
+    def about(cls, centre: complex, reach: float) -> "Footprint":
+        """A square that reaches this far from its centre to each side."""
+        corner = centre.real - reach, centre.imag - reach
+        return cls(*corner, 2 * reach, 2 * reach, np.ones((1, 1), bool))
 
     @classmethod
     def around(cls, x: Array, y: Array) -> "Footprint":
@@ -50,7 +58,10 @@ class Footprint:
     def grid(self, cell: float, most: int) -> tuple[Array, Array]:
         """The x and y of cell centres, about `cell` apart but with at most `most` a side."""
         cell = max(cell, max(self.width, self.height) / most)
-        nx, ny = (max(2, round(side / cell)) for side in (self.width, self.height))
+        return self.centres(*(max(2, round(side / cell)) for side in (self.height, self.width)))
+
+    def centres(self, ny: int, nx: int) -> tuple[Array, Array]:
+        """The x and y of the centres of this many rows and columns of cells."""
         return (
             self.left + (np.arange(nx) + 0.5) * self.width / nx,
             self.bottom + (np.arange(ny) + 0.5) * self.height / ny,
@@ -69,6 +80,33 @@ class Footprint:
         return in_box & self.covered[rows.astype(int), columns.astype(int)]
 
 
+class LensPlane(NamedTuple):
+    """What the halos' redshift fixes, in Mpc and solar masses."""
+
+    z: float
+    arcsec: float  # the length that one spans
+    sigma_crit: float  # the surface density that gives the average source a convergence of 1
+    rho_crit: float
+    rho_matter: float
+
+
+@dataclass(frozen=True)
+class Depth:
+    """What follows from the galaxies' distances. By default, all are alike and see only halos."""
+
+    efficiency: Any = 1.0  # how strongly each galaxy is lensed, relative to the average one
+    spread: float = 0.0  # the relative scatter of the true efficiencies about those
+    cosmic_shear: Array = dataclasses.field(default_factory=lambda: np.zeros(0))  # its `power`
+    plane: LensPlane | None = None
+
+
+class Centre(NamedTuple):
+    """Where a sky's one halo is known to be: a Gaussian, with this deviation along each axis."""
+
+    position: complex
+    error: float
+
+
 @dataclass(frozen=True)
 class Sky:
     """Galaxies on a plane, with complex shapes e = e1 + i·e2. Each array has one value a galaxy."""
@@ -81,9 +119,11 @@ class Sky:
     footprint: Footprint
     notes: tuple[str, ...] = ()  # how its file was read, for the user
     source: Any = dataclasses.field(default=None, repr=False)  # for the API to read it again
+    depth: Depth = dataclasses.field(default=Depth(), repr=False)
+    centre: Centre | None = None
+    blur: Any = 0.0  # of a galaxy that stands for several: their mean squared distance from it
 
     unit: ClassVar[str] = "px"  # of all its lengths
-    filter_spacings: ClassVar[float] = 0.6  # about 110 px at the competition's depth
 
     def __len__(self) -> int:
         return len(self.x)
@@ -96,15 +136,32 @@ class Sky:
     @property
     def filter_core(self) -> float:
         """The core radius of a matched filter that suits this sky's depth."""
-        return self.spacing * self.filter_spacings
+        return 0.6 * self.spacing  # about 110 px at the competition's depth
 
     @property
     def noise_level(self) -> float:
         """The shapes' standard deviation in each component, for a galaxy of weight 1."""
         return float(np.sqrt(np.vdot(self.e, self.weight * self.e).real / (2 * len(self))) + 1e-12)
 
+    @property
+    def shear_weight(self) -> Array:
+        """How much each galaxy tells of the shear that the average one feels."""
+        return self.weight * self.depth.efficiency**2
+
     def with_shapes(self, e: Array) -> Self:
         return dataclasses.replace(self, e=e)
+
+    def with_weights(self, weight: Array) -> Self:
+        return dataclasses.replace(self, weight=weight)
+
+    def select(self, galaxies: Array) -> Self:
+        """These galaxies, given as a mask or as indices, in the same footprint."""
+
+        def selected(holder: Any) -> dict[str, Any]:
+            return {k: v[galaxies] for k, v in vars(holder).items() if k in _OF_EACH and np.ndim(v)}
+
+        depth = dataclasses.replace(self.depth, **selected(self.depth))
+        return dataclasses.replace(self, depth=depth, **selected(self))
 
 
 @dataclass(frozen=True)

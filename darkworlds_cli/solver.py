@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from darkworlds_cli import compile_cache
 from darkworlds_cli.answer import Answer, Counts
+from darkworlds_cli.catalogues.targets import Targets
 from darkworlds_cli.config import Config
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.kinds import kind_of
@@ -19,6 +20,14 @@ from darkworlds_cli.methods import METHODS
 from darkworlds_cli.methods.interface import Each, Method, Training, one_by_one
 from darkworlds_cli.models import load_model
 from darkworlds_cli.sky import Labelled, Sky, Truth
+
+# What the user knows of a sky's halos: their count, or each one's centre, or nothing.
+Known = int | Targets | None
+
+
+def _count_and_targets(known: Known) -> tuple[int | None, Targets]:
+    """Each target is fitted by itself, as one halo."""
+    return (1, known) if isinstance(known, tuple) else (known, ())
 
 
 def random_for(seed: int, name: str) -> np.random.Generator:
@@ -65,19 +74,24 @@ class Solver:
         odds = {count: value * self.config.count_odds**count for count, value in allowed.items()}
         return {count: value / sum(odds.values()) for count, value in odds.items()}
 
-    def check(self, name: str, sky: Sky, count: int | None) -> None:
+    def check(self, name: str, sky: Sky, known: Known) -> None:
         """Raise InputError, without sampling, if the file `name` cannot be solved like this."""
-        kind = kind_of(sky, self.config)
-        kind.check(name, sky, self.method)
-        method = kind.adapt(self.method)
+        (count, targets), kind = _count_and_targets(known), kind_of(sky, self.config)
+        method = kind.adapt(name, self.method)
+        kind.check(name, sky, method, targets)
         method.check(self.count_prior(method, sky, count))
 
-    def solve(self, sky: Sky, count: int | None, summarise: bool = False) -> tuple[Sky, Answer]:
-        """The sky as it was solved, and its answer. A count of None is inferred."""
-        kind, rng = kind_of(sky, self.config), random_for(self.config.seed, sky.id)
-        sky, method = kind.prepare(sky), kind.adapt(self.method)
-        answer = method.locate(sky, self.count_prior(method, sky, count), rng, summarise)
-        return sky, kind.complete(sky, answer)
+    def solve(self, sky: Sky, known: Known, summarise: bool = False) -> tuple[Sky, Answer]:
+        """The sky as it was solved, and its answer."""
+        (count, targets), kind = _count_and_targets(known), kind_of(sky, self.config)
+        sky, method = kind.prepare(sky, targets), kind.adapt(sky.id, self.method)
+
+        def locate(part: Sky) -> Answer:
+            name = f"{sky.id} {part.centre.position:.1f}" if part.centre else sky.id
+            rng = random_for(self.config.seed, name)
+            return method.locate(part, self.count_prior(method, part, count), rng, summarise)
+
+        return sky, kind.solve(sky, targets, locate)
 
     def log_likelihood(self, sky: Sky, truth: Truth) -> float | None:
         return self.method.log_likelihood(sky, truth, random_for(0, sky.id))

@@ -1,11 +1,19 @@
 # Broad priors for real clusters. Nothing here is trained, or taken from the competition.
-# With the measured likelihood, the unit of length is the shape noise times the galaxies' spacing.
-format: 1
+format: 2
 method: bayesian
 values:
+  # With the lens's redshift. The mass is M200 in 1e14 solar masses. Shear goes about as mass^0.6,
+  # so this prior favours no size of signal, and its low bound changes no answer.
+  physical:
+    mass: {kind: power-law, low: 0.001, high: 60, power: 0.6}
+    concentration: {kind: log-normal, mean: 1.53, sd: 0.4}  # 4.6 at a mass of 1 and z = 0
+    mass_power: -0.085
+    redshift_power: -0.45
+  # Without it. The unit of length is the shape noise times the galaxies' spacing, such as 4 arcsec.
   families:
-    nfw: {strength_power: 1, radius_power: 1}
+    nfw: {strength_power: 1, radius: 11, radius_power: 0.5}
   main:
-    mass: {kind: log-uniform, low: 0.7, high: 40}   # the strength: kappa_s times r_s
-    size: {kind: log-uniform, low: 1.2, high: 25}   # 1 / kappa_s
-  shapes: {likelihood: measured, tails: 30}         # the fitted tails are at least this heavy
+    mass: {kind: uniform, low: 0.001, high: 40}   # the strength: kappa_s times r_s
+    size: {kind: log-normal, mean: 0, sd: 1.1}    # scales r_s
+    ellipticity: 0.1                              # used with a redshift too
+  shapes: {likelihood: measured}

@@ -4,6 +4,7 @@ Whatever can be refused is refused before `Batch.begin`, which makes the first c
 """
 
 import contextlib
+import functools
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ from darkworlds_cli.runs.folder import Plan, Planned, RunFolder
 from darkworlds_cli.runs.identity import Fingerprints
 from darkworlds_cli.runs.lock import locked
 from darkworlds_cli.runs.tables import Outcomes, table_texts
-from darkworlds_cli.solver import Solver
+from darkworlds_cli.solver import Known, Solver
 
 _FAILURES_SHOWN = 10
 _NOTES_SHOWN = 20  # skies
@@ -33,8 +34,8 @@ _HEAVY_BYTES = 200_000
 @dataclass(frozen=True)
 class Inputs:
     skies: list[Source]
-    counts: Sequence[int | None]  # None is to be inferred
-    origin: str  # where the counts came from, in words
+    known: Sequence[Known]  # of each one's halos
+    origin: str  # where that came from, in words
     asks_to_infer: bool = False  # the user did, so it is not just that no count was found
 
 
@@ -77,7 +78,7 @@ class Batch:
         folder.check_usable()
         self.folder, self._inputs, self._progress = folder, inputs, progress
         self._earlier = EarlierRun(folder) if folder.exists and not overwrite else None
-        pairs = zip(inputs.skies, inputs.counts, strict=True)
+        pairs = zip(inputs.skies, inputs.known, strict=True)
         self._skies = {sky_id(source.name): (source, count) for source, count in pairs}
         self._summarise = len(self._skies) == 1
         self._failures: dict[str, Failure] = {}
@@ -102,7 +103,7 @@ class Batch:
             if self._earlier and sky not in self._failures:
                 self._recall(self._earlier, sky, data, count)
 
-    def _recall(self, earlier: EarlierRun, sky: str, data: bytes, count: int | None) -> None:
+    def _recall(self, earlier: EarlierRun, sky: str, data: bytes, count: Known) -> None:
         if (text := earlier.record(sky)) is None:
             self._has_same_settings |= earlier.plan.get(sky) == self.plan[sky]
             self._stale.append(sky)
@@ -110,14 +111,16 @@ class Batch:
         record = records.parse(text)
         if record.fingerprint != self.plan[sky].fingerprint:
             self._stale.append(sky)
-            if count is None and earlier.was_given_a_count(
-                data, record.fingerprint, self._fingerprints
+            if count is None and (
+                record.is_targeted
+                or earlier.was_given_a_count(data, record.fingerprint, self._fingerprints)
             ):
                 self._lost_counts.append(sky)
             return
         self._has_same_settings = True
         answer = records.Saved(record).answer()
-        wants_summary = self._summarise and answer.halos and answer.diagnostics
+        is_one_fit = len(answer.halos) == 1 or not answer.is_targeted
+        wants_summary = self._summarise and answer.halos and answer.diagnostics and is_one_fit
         if bool(answer.summary) == bool(wants_summary) and self.folder.has_maps(sky, record):
             self._done[sky] = text
 
@@ -132,8 +135,8 @@ class Batch:
             skies = some(self._lost_counts, 3)
             raise InputError(
                 f"{self.folder.path} holds a run in which the counts of {skies} "
-                "were given, and now none is found. Put the counts file back, or give --halos auto "
-                "to infer them, or --overwrite to start again"
+                "were given, or their targets, and now none is found. Put that file or option "
+                "back, or give --halos auto to infer them, or --overwrite to start again"
             )
         if not self._has_same_settings:  # which the fingerprints show, even if run.yaml is damaged
             self._earlier.refuse_other_settings(self.solver, model_may_differ)
@@ -193,7 +196,8 @@ class Batch:
 
     def solve(self, pool: Workers) -> None:
         pending, started = self.pending, time.monotonic()
-        results = pool.map(tasks.solve, pending, self._task, self._is_heavy)
+        task = functools.partial(self._task, threads=pool.threads_for(len(pending)))
+        results = pool.map(tasks.solve, pending, task, self._is_heavy)
         for sky, result in self._progress.track(results, len(pending), "Solving"):
             if isinstance(result, Failure):
                 self._fail(sky, result)
@@ -218,12 +222,13 @@ class Batch:
             if sky in self._done:
                 yield sky, records.Saved(records.parse(self._done[sky])).answer()
 
-    def _task(self, sky: str) -> tasks.Task:
+    def _task(self, sky: str, threads: int = 1) -> tasks.Task:
         source, count = self._skies[sky]
         data, fingerprint = source.read(), self.plan[sky].fingerprint
         if self._fingerprints.of(data, count) != fingerprint:
             raise InputError(f"{source.name} changed during the run; run the command again")
-        return tasks.Task(source.name, data, count, fingerprint, self.solver, self._summarise)
+        solver, summarise = self.solver, self._summarise
+        return tasks.Task(source.name, data, count, fingerprint, solver, summarise, threads)
 
     def _fail(self, sky: str, failure: Failure) -> None:
         self._failures[sky], said = failure, failure.reason

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from darkworlds_cli.batch.local_pool import local_pool
+from darkworlds_cli.batch.local_pool import default_jobs, local_pool
 from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.errors import Failure, InputError, RunError, SettingError
 
@@ -32,7 +32,7 @@ def workers(jobs: int | None, scheduler: str | None, items: int) -> Iterator["Wo
     """No more processes than `items`, and none at all if one would do."""
     if scheduler is None or not items:
         with local_pool(jobs, items) as pool:
-            yield Workers(pool)
+            yield Workers(pool, jobs or default_jobs())
         return
     from darkworlds_cli.batch.dask_pool import dask_pool
 
@@ -43,6 +43,11 @@ def workers(jobs: int | None, scheduler: str | None, items: int) -> Iterator["Wo
 @dataclass(frozen=True)
 class Workers:
     pool: Pool
+    cores: int = 1  # that this machine's workers may use between them
+
+    def threads_for(self, items: int) -> int:
+        """With fewer items than cores, each may use several."""
+        return max(1, self.cores // max(items, 1))
 
     def map(
         self,

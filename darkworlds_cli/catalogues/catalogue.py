@@ -14,4 +14,3 @@ class Catalogue(Sky):
     z: Array | None = field(default=None, kw_only=True)  # redshifts; NaN where one is unknown
 
     unit = "arcsec"
-    filter_spacings = 2.0  # about 30″ at Subaru's depth

@@ -1,54 +1,112 @@
 """How a real catalogue is read, checked and solved."""
 
+import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass
+
+import numpy as np
 
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.reading import read_catalogue
+from darkworlds_cli.catalogues.settings import MapSettings, TargetSettings
+from darkworlds_cli.catalogues.targets import Target, Targets, cut_out
+from darkworlds_cli.catalogues.weighing import Fit, joined
 from darkworlds_cli.catalogues.weights import calibrate_weights
-from darkworlds_cli.errors import InputError, SettingError
+from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.fits import require_astropy
 from darkworlds_cli.formats.galaxy_tables import GalaxyTable, Reading
 from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.methods import Method
-from darkworlds_cli.sky import Array
+from darkworlds_cli.sky import Array, Sky
+
+MAX_MAP_PIXELS = 4096  # along a side
 
 
 @dataclass(frozen=True)
 class Catalogues:
-    """A `kinds.Kind`. The modules that need numba are imported only when they are used."""
+    """A `kinds.Kind`. The modules that need numba or SciPy are imported only when they are used."""
 
     reading: Reading
     cosmology: Cosmology
+    targets: TargetSettings = TargetSettings()  # noqa: RUF009
+    maps: MapSettings = MapSettings()  # noqa: RUF009
 
     def read(self, sky_id: str, table: GalaxyTable, passes: Array) -> Catalogue:
         require_astropy()
         return read_catalogue(sky_id, table, passes, self.reading)
 
-    def check(self, name: str, sky: Catalogue, method: Method) -> None:
-        from darkworlds_cli.signs import check_signs
-
+    def adapt(self, name: str, method: Method) -> Method:
         try:
-            method.for_catalogues()
+            return method.for_catalogues()
         except InputError as error:
             raise InputError(f"{name} is a real catalogue, and {error}") from error
-        try:
-            check_signs(name, self.prepare(sky), self.reading, sky.filter_core, believable=3.7)
-        except SettingError as error:  # each catalogue may have its own convention
-            raise InputError(str(error)) from error
 
-    def prepare(self, sky: Catalogue) -> Catalogue:
-        return calibrate_weights(sky)
+    def check(self, name: str, sky: Catalogue, method: Method, targets: Targets) -> None:
+        from darkworlds_cli.catalogues.conventions import check_convention
 
-    def adapt(self, method: Method) -> Method:
-        return method.for_catalogues()
+        self._check_redshifts(name, sky, targets)
+        side = max(sky.footprint.width, sky.footprint.height)
+        if self.maps.resolution and side / self.maps.resolution > MAX_MAP_PIXELS:
+            raise InputError(
+                f"{name}: its maps would be over the limit of {MAX_MAP_PIXELS:,} pixels a side; "
+                f"raise maps.resolution to {side / MAX_MAP_PIXELS + 0.05:.1f} or more"
+            )
+        if len(targets) == 1 and not cut_out(sky, targets[0], self.targets, self.cosmology):
+            raise InputError(
+                f"{name} has too few galaxies about {targets[0].label}. The field's middle is at "
+                f"{sky.origin[0]:.5f}, {sky.origin[1]:.5f}; check the centre, --rmin and --rmax"
+            )
+        if self.reading.check_signs:
+            check_convention(name, self.prepare(sky, targets), self.reading)
 
-    def complete(self, sky: Catalogue, answer: Answer) -> Answer:
+    def _check_redshifts(self, name: str, sky: Catalogue, targets: Targets) -> None:
+        from darkworlds_cli.catalogues.depth import depth_of, has_redshifts
+
+        z_lens = self.cosmology.z_lens
+        redshifts = [target.z or z_lens for target in targets] or [z_lens]
+        if any(redshifts) and not has_redshifts(sky, self.cosmology):
+            raise InputError(
+                f"{name} has no redshifts, which a mass needs; give the galaxies' effective one "
+                "as --z-source, or their column as --columns z=NAME"
+            )
+        if self.targets.sets_radii and not (targets and all(redshifts)):
+            raise InputError(
+                "--rmin and --rmax need a centre and its redshift; give --centre and --z-lens, "
+                "or --targets"
+            )
+        if len(redshifts) == 1 and redshifts[0] and not depth_of(sky, self.cosmology, redshifts[0]):
+            raise InputError(
+                f"{name} has no galaxy behind z = {redshifts[0]:g}; check the lens's redshift"
+            )
+
+    def prepare(self, sky: Catalogue, targets: Targets = ()) -> Catalogue:
+        """With inverse variances for weights, no mean shape, and the depth of a typical lens."""
+        from darkworlds_cli.catalogues.depth import depth_of
+
+        sky = sky.with_shapes(sky.e - np.average(sky.e, weights=sky.weight))
+        sky = calibrate_weights(sky)
+        redshifts = sorted(target.z for target in targets if target.z)
+        z = redshifts[len(redshifts) // 2] if redshifts else self.cosmology.z_lens
+        return dataclasses.replace(sky, depth=depth_of(sky, self.cosmology, z) or sky.depth)
+
+    def solve(self, sky: Catalogue, targets: Targets, locate: Callable[[Sky], Answer]) -> Answer:
+        from darkworlds_cli.catalogues.depth import depth_of
         from darkworlds_cli.catalogues.measurements import with_measurements
 
-        return with_measurements(sky, answer, self.cosmology)
+        def weigh(target: Target) -> Fit:
+            if (near := cut_out(sky, target, self.targets, self.cosmology)) is None:
+                return "it has no mass, as the catalogue has too few galaxies about it"
+            if not (depth := depth_of(near, self.cosmology, target.z or self.cosmology.z_lens)):
+                return "it has no mass, as no galaxy lies behind it"
+            near = dataclasses.replace(near, depth=depth)
+            return with_measurements(near, locate(near), self.targets)
+
+        if targets:
+            return joined(targets, list(map(weigh, targets)), self.cosmology.z_lens)
+        return with_measurements(sky, locate(sky), self.targets)
 
     def map_files(self, sky: Catalogue, answer: Answer) -> dict[str, bytes]:
         from darkworlds_cli.catalogues.map_files import map_files
 
-        return map_files(sky, answer)
+        return map_files(sky, answer, self.maps)

@@ -1,4 +1,4 @@
-"""A catalogue's signal-to-noise map as FITS, and its halos as DS9 regions."""
+"""A catalogue's maps as FITS, and its halos as DS9 regions."""
 
 import io
 
@@ -7,28 +7,46 @@ import numpy as np
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.projection import Origin, tangent_plane
-from darkworlds_cli.lensing import maps
+from darkworlds_cli.catalogues.settings import MapSettings
+from darkworlds_cli.lensing.matched_filter import USUAL_RADIUS, MatchedFilter
+from darkworlds_cli.lensing.shear_grid import ShearGrid, usual_pixel
 from darkworlds_cli.sky import Array, Row
 
+_SMOOTHING_SPACINGS = 3.0
 
-def map_files(sky: Catalogue, answer: Answer) -> dict[str, bytes]:
+
+def map_files(sky: Catalogue, answer: Answer, settings: MapSettings) -> dict[str, bytes]:
     """Each file's contents, by its suffix."""
-    xs, ys = maps.filter_grid(sky)
-    values = np.where(sky.footprint.covers(xs, ys), maps.snr_map(sky), np.nan)
+    grid = ShearGrid.of(sky, settings.resolution)
+    smoothing = settings.smoothing or max(_SMOOTHING_SPACINGS * sky.spacing, grid.pixel)
+    snr = MatchedFilter(grid, max(USUAL_RADIUS * usual_pixel(sky), grid.pixel)).snr(grid)
+    kappa = grid.convergence(smoothing)
+    images = {
+        "SNR": np.where(grid.covered, snr.real, np.nan),
+        "KAPPA": kappa.real,
+        "KAPPA_B": kappa.imag,
+        "RESIDUAL": grid.without(answer.typical_lenses()).convergence(smoothing).real,
+    }
     regions = _regions([halo.row for halo in answer.halos])
-    return {".fits": _image(values, xs, ys, sky.origin), ".reg": regions.encode()}
+    return {".fits": _fits(images, grid, sky.origin, smoothing), ".reg": regions.encode()}
 
 
-def _image(values: Array, xs: Array, ys: Array, origin: Origin) -> bytes:
-    """An image [y, x] on the tangent plane, with its WCS."""
+def _fits(images: dict[str, Array], grid: ShearGrid, origin: Origin, smoothing: float) -> bytes:
+    """Images [y, x] on the tangent plane, each with its WCS. The first is the primary one."""
     from astropy.io import fits
 
-    plane, steps = tangent_plane(origin), np.array([xs[1] - xs[0], ys[1] - ys[0]])
-    plane.wcs.crpix = 1 - np.array([xs[0], ys[0]]) / steps
-    plane.wcs.cdelt *= steps
-    image, stream = fits.PrimaryHDU(values.astype(np.float32), plane.to_header()), io.BytesIO()
-    image.header["BTYPE"] = "signal to noise"
-    image.writeto(stream)
+    plane, (xs, ys) = tangent_plane(origin), grid.axes
+    plane.wcs.crpix = 1 - np.array([xs[0], ys[0]]) / grid.pixel
+    plane.wcs.cdelt *= grid.pixel
+    header, units, stream = plane.to_header(), fits.HDUList(), io.BytesIO()
+    for name, values in images.items():
+        unit = (fits.ImageHDU if units else fits.PrimaryHDU)(values.astype(np.float32), header)
+        unit.header["EXTNAME"] = name
+        unit.header["BTYPE"] = "convergence" if units else "signal to noise"
+        if units:
+            unit.header["SMOOTH"] = smoothing, "the Gaussian's deviation, in arcsec"
+        units.append(unit)
+    units.writeto(stream, output_verify="ignore")
     return stream.getvalue()
 
 

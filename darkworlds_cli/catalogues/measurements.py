@@ -1,53 +1,105 @@
-"""What a catalogue's halos gain: RA and Dec, a significance and, given redshifts, a mass."""
+"""What a catalogue's halos gain: RA and Dec, a significance, a profile and perhaps a mass."""
 
 import dataclasses
 
 import numpy as np
 
-from darkworlds_cli.answer import Answer
+from darkworlds_cli.answer import Answer, Halo
 from darkworlds_cli.catalogues import projection
 from darkworlds_cli.catalogues.catalogue import Catalogue
+from darkworlds_cli.catalogues.settings import TargetSettings
+from darkworlds_cli.catalogues.shear_profile import shear_profiles
 from darkworlds_cli.lenses import Lenses
-from darkworlds_cli.lensing.cosmology import Cosmology
-from darkworlds_cli.lensing.lens_field import without_lenses
+from darkworlds_cli.lensing.masses import axis_ratio, masses
+from darkworlds_cli.lensing.matched_filter import MatchedFilter
 from darkworlds_cli.lensing.profiles import PROFILES, load_profile
-from darkworlds_cli.lensing.significance import LookElsewhere, local_snr
-from darkworlds_cli.sky import Sky
+from darkworlds_cli.lensing.shear_grid import ShearGrid
+from darkworlds_cli.sky import Array, LensPlane, Row
+
+DETECTION = 2.0  # the significance below which a mass may be 0
+_STRONG_B_MODE = 3.7  # its significance
 
 
-def with_measurements(sky: Catalogue, answer: Answer, cosmology: Cosmology) -> Answer:
-    search, halos = LookElsewhere(sky), []
+def with_measurements(sky: Catalogue, answer: Answer, settings: TargetSettings) -> Answer:
+    """The halos come surest first."""
+    grid, lenses = ShearGrid.of(sky), answer.typical_lenses()
+    if answer.draws is not None:
+        answer = _with_significances(grid, answer, lenses, is_search=sky.centre is None)
+        answer = answer.in_order(
+            np.argsort([-halo.row["snr"] for halo in answer.halos]).astype(int)
+        )
+        answer = _with_masses(answer, sky.depth.plane)
+    halos = []
+    for halo in answer.halos:
+        ra, dec = projection.deproject(halo.x, halo.y, sky.origin)
+        halos.append(halo.with_measurements({"ra": ra, "dec": dec} | halo.measurements))
+    centres = np.array([sky.centre.position]) if sky.centre else answer.positions
+    return dataclasses.replace(
+        answer,
+        halos=tuple(halos),
+        profiles=tuple(shear_profiles(sky, centres, lenses, settings)),
+        warnings=(*answer.warnings, *_b_mode_warnings(grid.without(lenses))),
+    )
+
+
+def _with_significances(grid: ShearGrid, answer: Answer, lenses: Lenses, is_search: bool) -> Answer:
+    """Each halo's is that of its own matched filter, with the other halos removed."""
+    halos = []
     for index, halo in enumerate(answer.halos):
-        found = dict(halo.measurements)
-        found["ra"], found["dec"] = projection.deproject(halo.x, halo.y, sky.origin)
-        if "snr" not in found:
-            found["snr"] = local_snr(_without_others(sky, answer, index), halo.position)
-        if answer.draws is not None and cosmology.z_lens is not None:
-            found |= _masses(answer.matched_lenses()[:, index], cosmology)
-        found["significance"] = search.significance(found["snr"])
-        halos.append(dataclasses.replace(halo, measurements=found))
+        matched = MatchedFilter(grid, float(lenses.radius[index]))
+        others = grid.without(lenses[np.arange(len(lenses)) != index])
+        snr = float(matched.snr(others).real[grid.index_of(halo.position)])
+        significance = matched.search.significance(snr) if is_search else max(snr, 0.0)
+        halos.append(halo.with_measurements({"snr": snr, "significance": significance}))
     return dataclasses.replace(answer, halos=tuple(halos))
 
 
-def _without_others(sky: Catalogue, answer: Answer, index: int) -> Sky:
-    """The sky without the answer's other halos, if there are draws to say what those are like."""
-    if answer.draws is None:
-        return sky
-    return without_lenses(sky, answer.typical_lenses()[np.arange(len(answer.halos)) != index])
+def _with_masses(answer: Answer, plane: LensPlane | None) -> Answer:
+    """There are none, unless all the draws have one profile, and it has an M200."""
+    draws = answer.draws
+    assert draws is not None
+    found: dict[str, Array] = {}
+    indices = np.unique(draws.profile[np.isfinite(draws.profile)]).astype(int)
+    if (
+        plane
+        and len(indices) == 1
+        and (profile := load_profile(PROFILES[indices[0]])).concentration
+    ):
+        found = {name: v.astype(np.float32) for name, v in masses(draws, profile, plane).items()}
+    draws = dataclasses.replace(draws, values=draws.values.copy(), masses=found)
+    draws.mass[:] = found.get("m200", np.nan)
+    answer = dataclasses.replace(answer, draws=draws)
+    matched, ratios = answer.matched_masses(), axis_ratio(answer.matched_lenses())
+    halos = [
+        halo.with_measurements(
+            halo.measurements
+            | _intervals(halo, {name: values[:, index] for name, values in matched.items()})
+            | {"axis_ratio": float(np.median(ratios[:, index]))}
+        )
+        for index, halo in enumerate(answer.halos)
+    ]
+    return dataclasses.replace(answer, halos=tuple(halos))
 
 
-def _masses(draws: Lenses, cosmology: Cosmology) -> dict[str, float]:
-    """The median and the 68% interval of M200 and c200, from one halo's draws.
+def _intervals(halo: Halo, draws: dict[str, Array]) -> Row:
+    """Medians and 68% intervals. A halo that is not detected may not be there at all."""
+    row: Row = {}
+    for name, values in draws.items():
+        low, median, high, upper = np.quantile(values, [0.16, 0.5, 0.84, 0.95]).tolist()
+        if halo.row["significance"] < DETECTION and name != "c200":
+            low = 0.0
+        row |= {name: median, f"{name}_low": low, f"{name}_high": high}
+        if name == "m200":
+            row["m200_upper95"] = upper
+    return row
 
-    Nothing, unless all the draws have one profile, and it has an M200.
-    """
-    profile = load_profile(PROFILES[int(draws.profile[0])])
-    if profile.concentration is None or np.ptp(draws.profile):
-        return {}
-    strength, radius = draws.strength.astype(float), draws.radius.astype(float)
-    values = cosmology.mass_and_concentration(profile, strength, radius)
-    return {
-        name + suffix: float(np.quantile(value, share))
-        for name, value in zip(("m200", "c200"), values, strict=True)
-        for suffix, share in (("", 0.5), ("_low", 0.16), ("_high", 0.84))
-    }
+
+def _b_mode_warnings(residual: ShearGrid) -> list[str]:
+    matched = MatchedFilter(residual)
+    peak = float(np.abs(matched.snr(residual).imag).max())
+    if matched.search.significance(peak) < _STRONG_B_MODE:
+        return []
+    return [
+        f"the shapes have a strong B mode (S/N {peak:.1f}), which lensing does not make; "
+        "check their axes and the PSF correction"
+    ]

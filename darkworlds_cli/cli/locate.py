@@ -1,5 +1,6 @@
 """`infer` and `subtract`: one pipeline, with different default presets."""
 
+import contextlib
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +27,28 @@ def _options(command: str, preset: str) -> options.Decorator:
     )
 
 
+def _parse_centre(_context: Any, _parameter: Any, text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    with contextlib.suppress(ValueError):
+        ra, dec = map(float, text.split(","))
+        if abs(ra) <= 360 and abs(dec) <= 90:
+            return ra, dec
+    raise click.BadParameter("give RA and Dec in degrees, such as 198.7718,51.8174")
+
+
 @click.command()
 @_options("infer", "bayesian")
-@click.option("--z-lens", type=float, help="With --z-source, gives a catalogue's halos masses.")
-@click.option("--z-source", type=float, help="The galaxies' effective redshift.")
+@click.option("--z-lens", type=float, help="The cluster's redshift, which gives it a mass.")
+@click.option(
+    "--z-source", type=float, help="The galaxies' effective redshift, in place of their own."
+)
+@click.option(
+    "--centre", metavar="RA,DEC", callback=_parse_centre, help="Weigh the cluster that is here."
+)
+@click.option("--targets", type=options.PATH, help="Weigh these clusters: a table of sky,ra,dec,z.")
+@click.option("--rmin", type=float, metavar="MPC", help="Fit from this radius.  [default: 0]")
+@click.option("--rmax", type=float, metavar="MPC", help="Fit out to this radius.  [default: 4]")
 @options.effort
 def infer(**arguments: Any) -> None:
     """Sample each sky's posterior, and locate its halos.
@@ -40,6 +59,7 @@ def infer(**arguments: Any) -> None:
     Examples:
       darkworlds infer data/Test_Skies -o outputs/test
       darkworlds infer cluster.fits -c cluster --z-lens 0.3 --z-source 1
+      darkworlds infer catalogues -c cluster --targets clusters.csv
     """
     _locate("infer", **arguments)
 
@@ -69,11 +89,14 @@ def _locate(
     scheduler: str | None,
     overwrite: bool,
     quiet: bool,
+    centre: tuple[float, float] | None = None,
+    targets: Path | None = None,
     **flags: Any,
 ) -> None:
     from darkworlds_cli.batch.progress import Progress
     from darkworlds_cli.batch.runner import run_batch
-    from darkworlds_cli.jobs.inputs import find_inputs
+    from darkworlds_cli.catalogues.targets import Target
+    from darkworlds_cli.jobs.inputs import find_inputs, find_targets, with_centre
     from darkworlds_cli.jobs.outputs import refuse_inputs_in
     from darkworlds_cli.methods import METHODS
     from darkworlds_cli.solver import Solver
@@ -81,9 +104,22 @@ def _locate(
     settings, _ = options.configured(config, flags)
     if (suited := METHODS[settings.method].command) != command:
         raise InputError(f"{config} is a {settings.method} config; use `darkworlds {suited}`")
-    refuse_inputs_in(output, counts, *skies)
-    inputs, solver = find_inputs(skies, settings, counts, halos), Solver.of(settings, model)
-    batch = run_batch(inputs, solver, output, overwrite, scheduler, Progress(quiet))
+    known = {"--counts": counts, "--halos": halos, "--centre": centre, "--targets": targets}
+    if len(given := [option for option, value in known.items() if value is not None]) > 1:
+        raise InputError(f"give {given[0]} or {given[1]}, not both")
+    refuse_inputs_in(output, counts, targets, *skies)
+    if targets:
+        inputs = find_targets(skies, settings, targets)
+    else:
+        inputs = find_inputs(skies, settings, counts, halos)
+        inputs = with_centre(inputs, Target(*centre)) if centre else inputs
+    solver, progress = Solver.of(settings, model), Progress(quiet)
+    if settings.cosmology.z_lens and len(inputs.skies) > 1 and not (targets or centre):
+        progress.warn(
+            f"All {len(inputs.skies):,} catalogues get the one --z-lens. "
+            "If their clusters' redshifts differ, give each its own with --targets"
+        )
+    batch = run_batch(inputs, solver, output, overwrite, scheduler, progress)
     if len(batch.plan) == 1 and not quiet:
         for _, answer in batch.answers():
             printing.answer(answer)

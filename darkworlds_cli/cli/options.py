@@ -18,6 +18,7 @@ PATH = click.Path(path_type=Path, readable=False)
 # The config's key for each flag that overrides one.
 _KEYS = {"seed": "seed", "jobs": "jobs", "effort": "bayesian.effort"}
 _KEYS |= {name: f"cosmology.{name}" for name in ("z_lens", "z_source")}
+_KEYS |= {name: f"targets.{name}" for name in ("rmin", "rmax")}
 _KEYS |= {name: f"input.{name}" for name in ("columns", "where", "shape", "units", "response")}
 _KEYS |= {name: f"input.{name}" for name in ("field", "flip_e1", "flip_e2", "turn", "check_signs")}
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
+_WARNINGS_SHOWN = 10
 _FACTS = {
     "acceptance": "Acceptance rate",
     "rhat": "R-hat",
@@ -62,7 +63,7 @@ def written(message: str, output: "Output", quiet: bool) -> None:
 
 
 def answer(found: "Answer") -> None:
-    rows = [{"halo": number} | halo.row for number, halo in enumerate(found.halos, 1)]
+    rows = [_brief(number, halo.row) for number, halo in enumerate(found.halos, 1)]
     click.echo(table(rows) if rows else "No halo found.")
     if counts := found.count_probabilities:
         listed = ", ".join(f"{count}: {probability:.2f}" for count, probability in counts.items())
@@ -70,6 +71,25 @@ def answer(found: "Answer") -> None:
     if found.summary:
         click.echo()
         posterior(list(found.summary), found.facts)
+
+
+def _brief(number: int, row: Row) -> Row:
+    """A catalogue's halo has more columns than a terminal has room for."""
+    if "ra" not in row:
+        return {"halo": number} | row
+    brief = {"halo": row.get("name") or number}
+    brief |= {name: row.get(name) for name in ("ra", "dec", "r68", "significance")}
+    if row.get("m200") is not None:
+        mass = _interval(row, "m200", 1e14)
+        if not row["m200_low"]:
+            mass = f"below {row['m200_upper95'] / 1e14:.3g} at 95%"
+        brief |= {"M200 / 1e14 Msun": mass, "c200": _interval(row, "c200", 1)}
+    return brief
+
+
+def _interval(row: Row, name: str, unit: float) -> str:
+    middle, low, high = (row[name + suffix] / unit for suffix in ("", "_low", "_high"))
+    return f"{middle:.3g} ({low:.3g} to {high:.3g})"
 
 
 def score(figures: Row) -> None:
@@ -100,7 +120,15 @@ def batch(result: "Batch", quiet: bool) -> None:
             f"{len(result.plan) - len(failed):,} of {len(result.plan):,} skies solved: "
             f"{path / 'halos.csv'}"
         )
-        if unconverged := [sky for sky, found in result.answers() if not found.converged]:
+        unconverged, warnings = [], []
+        for sky, found in result.answers():
+            unconverged += [] if found.converged else [sky]
+            warnings += [f"Warning: {sky}: {warning}" for warning in found.warnings]
+        if len(warnings) > _WARNINGS_SHOWN:
+            warnings[_WARNINGS_SHOWN:] = [f"skies.csv has all {len(warnings):,} warnings"]
+        for warning in warnings:
+            click.echo(warning, err=True)
+        if unconverged:
             click.echo(
                 f"{len(unconverged):,} did not converge ({some(unconverged, 3)}), and skies.csv "
                 f"marks them. {_how_to_converge(result.solver.config.section)}"

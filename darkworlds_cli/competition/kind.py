@@ -1,5 +1,6 @@
 """How a sky in the competition's pixels is read, checked and solved."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,24 +51,26 @@ class CompetitionSkies:
         footprint = Footprint.square(side) if side else Footprint.around(x, y)
         return Sky(sky_id, x, y, e, np.ones(len(e)), footprint)
 
-    def check(self, name: str, sky: Sky, method: Method) -> None:
-        from darkworlds_cli.signs import check_signs
+    def check(self, name: str, sky: Sky, method: Method, targets: Sequence[object]) -> None:
+        from darkworlds_cli.competition.signs import check_signs
 
-        if self.cosmology.z_lens:
-            raise InputError(f"{name} is in pixels, so it has no masses; leave out the redshifts")
+        if self.cosmology.z_lens or self.cosmology.z_source or targets:
+            raise InputError(
+                f"{name} is in pixels, so it has no masses; leave out the redshifts and targets"
+            )
         check_field(name, sky, self.reading, method.length_scale)
         # A main halo is broad, and a broad filter's map is quick to make. These skies come by
         # the thousand, so a false alarm must be very rare.
         check_signs(name, sky, self.reading, 2.5 * sky.filter_core, believable=5.0)
 
-    def prepare(self, sky: Sky) -> Sky:
+    def prepare(self, sky: Sky, targets: Sequence[object] = ()) -> Sky:
         return sky
 
-    def adapt(self, method: Method) -> Method:
+    def adapt(self, name: str, method: Method) -> Method:
         return method
 
-    def complete(self, sky: Sky, answer: Answer) -> Answer:
-        return answer
+    def solve(self, sky: Sky, targets: Sequence[object], locate: Callable[[Sky], Answer]) -> Answer:
+        return locate(sky)
 
     def map_files(self, sky: Sky, answer: Answer) -> dict[str, bytes]:
         return {}

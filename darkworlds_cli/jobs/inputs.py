@@ -9,6 +9,7 @@ from typing import Literal
 
 from darkworlds_cli.batch.runner import Inputs
 from darkworlds_cli.catalogues.catalogue import Catalogue
+from darkworlds_cli.catalogues.targets import Target, Targets, read_targets
 from darkworlds_cli.competition import labels
 from darkworlds_cli.competition.names import are_of_different_sets, is_labels, set_of, sky_id
 from darkworlds_cli.config import Config
@@ -27,14 +28,40 @@ _SELDOM_SKIES = re.compile(r"readme.*|licen[cs]e.*|(sample_?)?submission", re.IG
 def find_inputs(
     paths: Sequence[Path], config: Config, counts: Path | None = None, halos: Halos = None
 ) -> Inputs:
-    if counts is not None and halos is not None:
-        raise InputError("give --counts or --halos, not both")
     found = list(walk(paths))
     skies = _skies(found, paths, config, counts)
     if counts is not None:
         source = Source.of(counts)
         return Inputs(skies, _counts_in(source, skies), f"from {source.name}")
     return with_counts(skies, found, halos)
+
+
+def with_centre(inputs: Inputs, centre: Target) -> Inputs:
+    return Inputs(inputs.skies, [(centre,)] * len(inputs.skies), "1, at the given centre")
+
+
+def find_targets(paths: Sequence[Path], config: Config, file: Path) -> Inputs:
+    """Only the catalogues that have a target. A single catalogue needs no `sky` column."""
+    skies = _skies(list(walk(paths)), paths, config, file)
+    by_id = {sky_id(source.name).casefold(): source for source in skies}
+    if len(skies) == 1:
+        by_id[""] = skies[0]
+    targets: dict[str, Targets] = {}
+    listed = read_targets(Source.of(file))
+    if unknown := [sky or "an empty `sky`" for sky in listed if stem(sky).casefold() not in by_id]:
+        raise InputError(
+            f"{file} has targets in {some(unknown)}, but the catalogues are "
+            f"{some(sky_id(source.name) for source in skies)}. A target's `sky` is its "
+            "catalogue's file name, without the suffix; correct or remove those rows"
+        )
+    for sky, its_targets in listed.items():
+        name = by_id[stem(sky).casefold()].name
+        targets[name] = (*targets.get(name, ()), *its_targets)
+    chosen = [source for source in skies if source.name in targets]
+    origin = f"the targets in {file}"
+    if passed_over := [sky_id(source.name) for source in skies if source.name not in targets]:
+        origin += f", which has none in {some(passed_over, 3)}"
+    return Inputs(chosen, [targets[source.name] for source in chosen], origin)
 
 
 def with_counts(skies: list[Source], found: list[Source], halos: Halos) -> Inputs:

@@ -117,8 +117,8 @@ class Run:
 
     def _refuse_too_many_halos(self, sets: dict[str, Inputs]) -> None:
         for inputs in sets.values():
-            allowed = self.config.counts or () if None in inputs.counts else ()
-            most = max([*allowed, *filter(None, inputs.counts)], default=0)
+            allowed = self.config.counts or () if None in inputs.known else ()
+            most = max([*allowed, *(n for n in inputs.known if isinstance(n, int))], default=0)
             if most > labels.SUBMISSION_HALOS:
                 raise InputError(
                     f"a sky may have {most} halos (counts: {inputs.origin}), but a submission "

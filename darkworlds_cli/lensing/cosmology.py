@@ -1,15 +1,20 @@
-"""From lenses measured in arcseconds to masses, in flat ΛCDM."""
+"""Distances and densities in flat ΛCDM. Lengths are in Mpc, and masses in solar masses."""
 
+import functools
+import math
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
 
-from darkworlds_cli.lensing.profiles import Profile
 from darkworlds_cli.settings import Positive, Settings
-from darkworlds_cli.sky import Array
+from darkworlds_cli.sky import Array, LensPlane
 
 Redshift = Annotated[float, Meta(gt=0, le=20)]
+
+ARCSEC = math.radians(1 / 3600)
+LIGHT = 299_792.458  # km/s
+_GRAVITY = 4.300917e-9  # in Mpc (km/s)² for a solar mass
 
 
 class Cosmology(Settings, frozen=True):
@@ -19,33 +24,38 @@ class Cosmology(Settings, frozen=True):
     z_source: Redshift | None
     hubble: Positive  # H₀, in km/s/Mpc
     matter: Annotated[float, Meta(gt=0, le=1)]  # Ωₘ
+    cosmic_shear: Annotated[float, Meta(ge=0, le=10)] = 1.0  # scales its amplitude
 
     def __post_init__(self) -> None:
-        if (self.z_lens is None) != (self.z_source is None):
-            raise ValueError("give both --z-lens and --z-source, or neither")
         if self.z_lens and self.z_source and self.z_source <= self.z_lens:
             raise ValueError("z_source must be above z_lens")
 
-    def mass_and_concentration(
-        self, profile: Profile, strength: Array, radius: Array
-    ) -> tuple[Array, Array]:
-        """M200c in solar masses, and c = r200 / radius, for lengths in arcseconds.
+    def distance(self, z: Array | float) -> Array:
+        """Comoving."""
+        return LIGHT / self.hubble * np.interp(np.log1p(z), *_distance_table(self.matter))
 
-        A halo's density scale is (strength / radius) Σ_crit / (its radius in Mpc). Inside r200
-        its mean density is 200 ρ_crit, so M200c = (4π/3) 200 ρ_crit r200³.
-        """
-        from astropy import constants, units
-        from astropy.cosmology import FlatLambdaCDM
+    def efficiency(self, z_lens: Array | float, z_source: Array | float) -> Array:
+        """β = D_ls / D_s, to which lensing is proportional. It is 0 in front of the lens."""
+        return np.maximum(1 - self.distance(z_lens) / (self.distance(z_source) + 1e-9), 0)
 
-        assert self.z_lens is not None
-        assert profile.concentration is not None
-        cosmology = FlatLambdaCDM(self.hubble, self.matter)
-        near, far = cosmology.comoving_distance([self.z_lens, self.z_source])
-        distance = near / (1 + self.z_lens)
-        sigma_crit = constants.c**2 / (4 * np.pi * constants.G * distance * (1 - near / far))
-        rho_crit = cosmology.critical_density(self.z_lens)
-        scale = distance * np.radians(radius / 3600)
-        overdensity = (strength / radius * sigma_crit / (scale * rho_crit)).to_value(1)
-        concentration = profile.concentration(overdensity)
-        mass = 800 / 3 * np.pi * rho_crit * (concentration * scale) ** 3
-        return mass.to_value(units.solMass), concentration
+    def plane(self, z_lens: float, efficiency: float) -> LensPlane:
+        """For sources of this mean β."""
+        distance = float(self.distance(z_lens)) / (1 + z_lens)
+        today = 3 * self.hubble**2 / (8 * math.pi * _GRAVITY)
+        matter = self.matter * (1 + z_lens) ** 3
+        return LensPlane(
+            z=z_lens,
+            arcsec=distance * ARCSEC,
+            sigma_crit=LIGHT**2 / (4 * math.pi * _GRAVITY * distance * efficiency),
+            rho_crit=today * (matter + 1 - self.matter),
+            rho_matter=today * matter,
+        )
+
+
+@functools.cache
+def _distance_table(matter: float) -> tuple[Array, Array]:
+    """ln(1 + z), and the comoving distance there in units of c / H₀."""
+    edges = np.linspace(0, 6, 6001)
+    stretch = np.exp((edges[1:] + edges[:-1]) / 2)
+    steps = np.diff(edges) * stretch / np.sqrt(matter * stretch**3 + 1 - matter)
+    return edges, np.concatenate([[0], steps.cumsum()])

@@ -54,6 +54,16 @@ class LogUniform(_Bounded, frozen=True, tag="log-uniform"):
         return self.low * (self.high / self.low) ** _quantiles()
 
 
+class PowerLaw(_Bounded, frozen=True, tag="power-law"):
+    """The value raised to `power` is uniform."""
+
+    power: Annotated[float, msgspec.Meta(gt=0, le=3)]
+
+    def table(self) -> Array:
+        low, high = self.low**self.power, self.high**self.power
+        return (low + (high - low) * _quantiles()) ** (1 / self.power)
+
+
 class LogNormal(_Distribution, frozen=True, tag="log-normal"):
     """The logarithm is normal."""
 
@@ -76,4 +86,4 @@ class ReciprocalNormal(_Distribution, frozen=True, tag="reciprocal-normal"):
         return 1 / np.array([normal.inv_cdf(1 - (1 - cut) * q) for q in _quantiles()])
 
 
-Distribution = Fixed | Uniform | LogUniform | LogNormal | ReciprocalNormal
+Distribution = Fixed | Uniform | LogUniform | PowerLaw | LogNormal | ReciprocalNormal

@@ -7,14 +7,16 @@ import numpy as np
 from darkworlds_cli.lensing.fastmath import LANES, f32
 from darkworlds_cli.sky import Array, Sky
 
-GALAXY_ROWS = 5
-GALAXY_X, GALAXY_Y, E1, E2, WEIGHT = range(GALAXY_ROWS)
+GALAXY_ROWS = 7
+GALAXY_X, GALAXY_Y, E1, E2, WEIGHT, EFFICIENCY, BLUR = range(GALAXY_ROWS)
 
 
 def pack(sky: Sky) -> Array:
     """The rows are padded to whole vectors with weightless galaxies."""
     galaxies = aligned_zeros(GALAXY_ROWS, math.ceil(len(sky) / LANES) * LANES)
-    galaxies[:, : len(sky)] = sky.x, sky.y, sky.e.real, sky.e.imag, sky.weight
+    rows = sky.x, sky.y, sky.e.real, sky.e.imag, sky.weight, sky.depth.efficiency, sky.blur
+    for row, values in zip(galaxies, rows, strict=True):
+        row[: len(sky)] = values
     return galaxies
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from darkworlds_cli.compiled import entry, kernel, named, switch
 from darkworlds_cli.lenses import PROFILE, RADIUS, STRENGTH, A, B, Lenses, X, Y
 from darkworlds_cli.lensing.fastmath import f32
-from darkworlds_cli.lensing.galaxies import GALAXY_X, GALAXY_Y, aligned_zeros, pack
+from darkworlds_cli.lensing.galaxies import BLUR, GALAXY_X, GALAXY_Y, aligned_zeros, pack
 from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.sky import Array, Sky
 
@@ -46,9 +46,16 @@ class LensField(NamedTuple):
         return gamma * (1 - kappa) / np.maximum((1 - kappa) ** 2, np.abs(gamma) ** 2)
 
 
+def mean_shapes(sky: Sky, lenses: Lenses) -> Array:
+    """What the lenses would make of round galaxies, at the distances of the sky's."""
+    (kappa, gamma), depth = LensField.of(sky, lenses), sky.depth
+    efficiencies = [depth.efficiency * scale for scale in {1 - depth.spread, 1 + depth.spread}]
+    shapes = [LensField(each * kappa, each * gamma).mean_shapes() for each in efficiencies]
+    return np.mean(shapes, axis=0)
+
+
 def without_lenses(sky: Sky, lenses: Lenses) -> Sky:
-    """The sky with the lenses' mean shapes subtracted."""
-    return sky.with_shapes(sky.e - LensField.of(sky, lenses).mean_shapes())
+    return sky.with_shapes(sky.e - mean_shapes(sky, lenses)) if len(lenses) else sky
 
 
 def _caster(name: str) -> Callable[..., None]:
@@ -57,17 +64,21 @@ def _caster(name: str) -> Callable[..., None]:
     The potential is elliptical. At an offset d, in units of the radius, u² = dᵀQd with
     Q = [[1 − a, −b], [−b, 1 + a]]. With v = Qd as a complex number,
     κ = κ̄ − |v|² γₜ / u² and γ = −(a + ib) κ̄ − v² γₜ / u².
+
+    Adding half of a merged galaxy's blur to d² gives about the mean field over its members.
     """
     profile, has_convergence = load_profile(name).kernel, load_profile(name).has_convergence
 
     def cast_profile(galaxies: Array, lens: Array, field: Array) -> None:
         x, y, a, b = f32(lens[X]), f32(lens[Y]), f32(lens[A]), f32(lens[B])
         shrink, amplitude = f32(1 / lens[RADIUS]), f32(lens[STRENGTH] / lens[RADIUS])
+        softening = f32(0.5) * shrink * shrink
         # Short loops keep the processor's pipeline full. Meanwhile the rows hold u² and v.
         for i in range(galaxies.shape[1]):
             dx, dy = (galaxies[GALAXY_X, i] - x) * shrink, (galaxies[GALAXY_Y, i] - y) * shrink
             vx, vy = (f32(1) - a) * dx - b * dy, (f32(1) + a) * dy - b * dx
-            field[KAPPA, i], field[GAMMA1, i], field[GAMMA2, i] = abs(dx * vx + dy * vy), vx, vy
+            field[KAPPA, i] = abs(dx * vx + dy * vy) + softening * galaxies[BLUR, i]
+            field[GAMMA1, i], field[GAMMA2, i] = vx, vy
         for i in range(galaxies.shape[1]):
             mean, shear = profile(field[KAPPA, i])
             mean, shear = amplitude * mean, amplitude * shear

@@ -36,6 +36,19 @@ class Role(Settings, frozen=True):
     ellipticity: Annotated[float, Meta(ge=0, le=0.2)] = 0.0
 
 
+class Physical(Settings, frozen=True):
+    """NFW halos at a known redshift z. These take the place of every role's mass and size.
+
+    `mass` is M200, in 1e14 solar masses. A halo's c200 is `concentration`·mass^`mass_power`,
+    times (1 + z)^`redshift_power`.
+    """
+
+    mass: Distribution
+    concentration: Distribution
+    mass_power: Power = 0.0
+    redshift_power: Power = 0.0
+
+
 class Population(Settings, frozen=True):
     """Each sky draws one family for all its halos. Without `faint`, all halos are like `main`.
 
@@ -49,6 +62,7 @@ class Population(Settings, frozen=True):
     faint: Role | None = None
     comparable: Share = 0.0
     blank: Share = 0.0
+    physical: Physical | None = None
 
     @property
     def roles(self) -> tuple[Role, Role]:

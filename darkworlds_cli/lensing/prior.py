@@ -15,15 +15,17 @@ from darkworlds_cli.compiled import entry, kernel, portable
 from darkworlds_cli.lenses import LENS_COLUMNS, MASS, PROFILE, RADIUS, STRENGTH, A, B, Lenses, X, Y
 from darkworlds_cli.lensing.distributions import Fixed, Z
 from darkworlds_cli.lensing.fastmath import interpolate
-from darkworlds_cli.lensing.population import Family, Population, Role
+from darkworlds_cli.lensing.masses import nfw_scales
+from darkworlds_cli.lensing.population import Family, Physical, Population, Role
 from darkworlds_cli.lensing.profiles import PROFILES, load_profile
-from darkworlds_cli.sky import Array
+from darkworlds_cli.sky import Array, LensPlane
 
 COUNT, FAMILY, FIRST_HALO = range(3)
 HALO_WIDTH = 6
 HALO_X, HALO_Y, Z_MASS, Z_SIZE, Z_A, Z_B = range(HALO_WIDTH)
 MAIN, FAINT = range(2)
-MASSES, STRENGTHS, RADII, SIZES = range(4)  # the tables
+# The first three tables go with the z of mass. SIZES scales the radius, and BOOSTS the strength.
+MASSES, STRENGTHS, RADII, SIZES, BOOSTS = range(5)
 
 _Z_LOW, _Z_DENSITY = float(Z[0]), float(1 / (Z[1] - Z[0]))
 
@@ -42,8 +44,17 @@ class Prior(NamedTuple):
     usual_families: int
 
     @classmethod
-    def of(cls, population: Population, unit: float = 1.0) -> "Prior":
+    def of(
+        cls, population: Population, unit: float = 1.0, plane: LensPlane | None = None
+    ) -> "Prior":
         """`unit` is the length that the population's strengths and radii are measured in."""
+
+        def tables_and_varies(name: str, family: Family, role: Role) -> tuple[Array, list[bool]]:
+            if plane and (physical := population.physical) and name == "nfw":
+                role = Role(physical.mass, physical.concentration, role.ellipticity)
+                return _physical_tables(physical, plane), _varies(role)
+            return _tables(family, role, unit), _varies(role)
+
         make_ups = [(1 - population.comparable, population.roles)]
         if population.comparable:
             make_ups.append((population.comparable, (population.main, population.main)))
@@ -53,11 +64,11 @@ class Prior(NamedTuple):
             for name, family in population.families.items()
         ]
         names, _, shares, roles = zip(*rows, strict=True)
-        tables = [[_tables(family, role, unit) for role in pair] for _, family, _, pair in rows]
+        found = [[tables_and_varies(*row[:2], role) for role in row[3]] for row in rows]
         return cls(
-            np.array(tables),
+            np.array([[tables for tables, _ in pair] for pair in found]),
             np.array([[role.ellipticity for role in pair] for pair in roles], float),
-            np.any([[_varies(role) for role in pair] for _, pair in make_ups], axis=0),
+            np.any([[varies for _, varies in pair] for pair in found], axis=0),
             np.array([PROFILES.index(name) for name in names]),
             np.array([load_profile(name).makes_arcs for name in names]),
             np.log(np.array(shares) / sum(shares)),
@@ -94,7 +105,19 @@ def _tables(family: Family, role: Role, unit: float) -> Array:
     masses = role.mass.table()
     strengths = unit * family.strength * masses**family.strength_power
     radii = unit * family.radius * masses**family.radius_power
-    return np.array([masses, strengths, radii, role.size.table()])
+    return np.array([masses, strengths, radii, role.size.table(), np.ones(len(Z))])
+
+
+def _physical_tables(physical: Physical, plane: LensPlane) -> Array:
+    """The boost that a concentration gives is worked out at the median mass. At other masses it
+    differs by a few percent, so a draw's M200 is measured from its lens, not read from MASSES.
+    """
+    masses, scatter, middle = physical.mass.table(), physical.concentration.table(), len(Z) // 2
+    usual = scatter[middle] * masses**physical.mass_power * (1 + plane.z) ** physical.redshift_power
+    strengths, radii = nfw_scales(1e14 * masses, usual, plane)
+    others = nfw_scales(1e14 * masses[middle], usual[middle] * scatter / scatter[middle], plane)
+    boosts, sizes = (values / values[middle] for values in others)
+    return np.array([1e14 * masses, strengths, radii, sizes, boosts])
 
 
 def _varies(role: Role) -> list[bool]:
@@ -127,8 +150,22 @@ def other_family(family: Any, families: int, choice: Any) -> Any:
 
 @kernel
 def strength(prior: Prior, state: Array, slot: int) -> float:
+    """As the halo's mass gives it, without its size's boost."""
     mass = (state[slot_start(slot) + Z_MASS] - _Z_LOW) * _Z_DENSITY
     return interpolate(prior.tables[int(state[FAMILY]), role_of(slot), STRENGTHS], mass)
+
+
+@kernel
+def z_of_strength(strengths: Array, value: float) -> tuple[float, float]:
+    """The z at which a rising table holds this value, and its slope there. NaN if it never does."""
+    low, high = 0, len(strengths) - 1
+    if not strengths[low] < value < strengths[high]:
+        return np.nan, np.nan
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if strengths[middle] <= value else (low, middle)
+    rise = strengths[high] - strengths[low]
+    return _Z_LOW + (low + (value - strengths[low]) / rise) / _Z_DENSITY, rise * _Z_DENSITY
 
 
 @kernel
@@ -139,7 +176,7 @@ def fill_lens(prior: Prior, state: Array, slot: int, lens: Array) -> None:
     size = (state[at + Z_SIZE] - _Z_LOW) * _Z_DENSITY
     lens[X], lens[Y] = state[at + HALO_X], state[at + HALO_Y]
     lens[MASS] = interpolate(tables[MASSES], mass)
-    lens[STRENGTH] = strength(prior, state, slot)
+    lens[STRENGTH] = strength(prior, state, slot) * interpolate(tables[BOOSTS], size)
     lens[RADIUS] = interpolate(tables[RADII], mass) * interpolate(tables[SIZES], size)
     lens[A] = prior.ellipticity[family, role] * state[at + Z_A]
     lens[B] = prior.ellipticity[family, role] * state[at + Z_B]

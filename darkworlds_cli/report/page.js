@@ -75,7 +75,7 @@ function fieldFigure(sky, caption, background) {
   return figure(caption, up / across, (pen, width, height) => {
     background(pen, width, height);
     const scale = width / across, at = (x, y) => [(x - left) * scale, height - (y - bottom) * scale];
-    for (const halo of sky.halos) {
+    for (const halo of sky.halos.filter(({ x }) => x !== null)) {
       const [x, y] = at(halo.x, halo.y);
       const ring = (r) => Array.from({ length: 65 }, (_, i) =>
         [x + r * scale * Math.cos((i * Math.PI) / 32), y + r * scale * Math.sin((i * Math.PI) / 32)]);
@@ -154,6 +154,8 @@ function showSky() {
     const size = `${format(picture.box[2])} × ${format(picture.box[3])} ${picture.unit}`;
     const rings = sky.halos[0]?.r68 ? ", with its 68% and 95% radii" : "";
     const key = `${size}. Green +: the answer${rings}.${sky.truth.length ? " Black ×: the truth." : ""}`;
+    const lines = [...picture.notes, ...(sky.row.warnings?.split(" | ").map((text) => `Warning: ${text}`) ?? [])];
+    if (lines.length) parts.push(element("ul", {}, ...lines.map((line) => element("li", {}, line))));
     parts.push(element("p", {}, key), element("div", { className: "cards" }, ...skyFigures(sky)));
   } else {
     parts.push(element("p", {}, sky.row.reason ?? "Too many skies to draw them all: use darkworlds report --sky for this one."));
@@ -177,7 +179,7 @@ function showList() {
   state.page = Math.max(0, Math.min(state.page, pages - 1));
   byId("place").textContent = `${state.page + 1} of ${pages}`;
   const shown = skies.slice(state.page * PAGE, (state.page + 1) * PAGE);
-  const hidden = ["reason", "acceptance", "steps"];
+  const hidden = ["reason", "acceptance", "steps", "warnings"];
   const columns = columnsOf(state.set.skies.map(({ row }) => row)).filter((name) => !hidden.includes(name));
   const list = table(shown.map(({ row }) => row), columns);
   list.querySelectorAll("th").forEach((heading, index) => {

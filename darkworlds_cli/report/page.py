@@ -37,6 +37,7 @@ def picture(view: View) -> Row:
     return {
         "box": box,
         "unit": view.sky.unit,
+        "notes": view.sky.notes,
         "sticks": _bytes(255 * np.transpose(sticks)),
         "maps": {
             name: _bytes(128 + values / _MAP_STEP) for name, values in view.signal_maps().items()

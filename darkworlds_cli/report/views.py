@@ -7,8 +7,11 @@ import numpy as np
 
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.catalogues.catalogue import Catalogue
+from darkworlds_cli.catalogues.settings import TargetSettings
+from darkworlds_cli.catalogues.shear_profile import shear_profiles
 from darkworlds_cli.lensing import maps
-from darkworlds_cli.lensing.lens_field import LensField
+from darkworlds_cli.lensing.matched_filter import USUAL_RADIUS, MatchedFilter
+from darkworlds_cli.lensing.shear_grid import ShearGrid, usual_pixel
 from darkworlds_cli.methods.subtraction.locate import maps_after_rounds
 from darkworlds_cli.sky import Array, Row, Sky, Truth
 
@@ -45,10 +48,8 @@ class View:
     def signal_maps(self) -> dict[str, Array]:
         """Maps of signal to noise, by title."""
         after = enumerate(maps_after_rounds(self.sky, self.answer), 1)
-        return self._sky_maps() | {f"After round {number}": values for number, values in after}
-
-    def _sky_maps(self) -> dict[str, Array]:
-        return {"Signal to noise": maps.snr_map(self.sky)}
+        rounds = {f"After round {number}": values for number, values in after}
+        return {"Signal to noise": maps.snr_map(self.sky)} | rounds
 
     def density(self) -> Array | None:
         """Where the draws put halos, from 0 to 1, on a scale that shows faint modes too."""
@@ -80,31 +81,23 @@ class CatalogueView(View):
 
     x_label = f"{Catalogue.unit} west"
 
-    def _sky_maps(self) -> dict[str, Array]:
-        turned = self.sky.with_shapes(1j * self.sky.e)
-        return super()._sky_maps() | {"B mode (should be noise)": maps.snr_map(turned)}
+    def signal_maps(self) -> dict[str, Array]:
+        sky, side = self.sky, max(self.sky.footprint.width, self.sky.footprint.height)
+        grid = ShearGrid.of(sky, max(usual_pixel(sky), side / maps.MAX_CELLS))
+        matched = MatchedFilter(grid, max(USUAL_RADIUS * usual_pixel(sky), grid.pixel))
+        snr = matched.snr(grid)
+        found = {"Signal to noise": snr.real, "B mode (should be noise)": snr.imag}
+        if len(lenses := self.answer.typical_lenses()):
+            found["With the halos removed"] = matched.snr(grid.without(lenses)).real
+        return found
 
     def shear_profile(self) -> list[Row]:
-        """In rings about the first halo: the tangential and cross shear, their error, the fit."""
-        sky, answer = self.sky, self.answer
-        if not answer.halos:
-            return []
-        offsets = sky.x + 1j * sky.y - answer.positions[0]
-        turn, radii = -np.exp(-2j * np.angle(offsets)), np.abs(offsets)
-        fit = None
-        if answer.draws is not None:
-            fit = LensField.of(sky, answer.typical_lenses()).mean_shapes()
-        ring = np.digitize(radii, np.geomspace(3 * sky.spacing, radii.max(), 10)[:-1])
-        rows = []
-        for members in (ring == index for index in np.unique(ring)):
-            weight = sky.weight[members]
-            mean = np.average((sky.e * turn)[members], weights=weight)
-            row = {"radius": radii[members].mean(), "tangential": mean.real, "cross": mean.imag}
-            row["error"] = weight.sum() ** -0.5
-            if fit is not None:
-                row["fit"] = np.average((fit * turn).real[members], weights=weight)
-            rows.append({key: float(value) for key, value in row.items()})
-        return rows
+        """In rings about the first halo. A run folder of format 1 did not keep it."""
+        answer = self.answer
+        profiles = answer.profiles or shear_profiles(
+            self.sky, answer.positions[:1], answer.typical_lenses(), TargetSettings()
+        )
+        return profiles[0] if profiles else []
 
 
 def view_of(sky: Sky, answer: Answer, truth: Truth | None = None) -> View:

@@ -38,7 +38,15 @@ from darkworlds_cli.version import __version__
 
 FORMAT = 2  # format 1 lacks some keys of the config and of a record, which all have defaults
 SETTINGS, _PLAN = "run.yaml", "plan.json"
-_TABLES = ("skies.csv", "halos.csv", "rounds.csv")
+# Each table, and how it starts if not every run writes it. One that starts otherwise is the user's.
+_TABLES = {
+    "skies.csv": b"",
+    "halos.csv": b"",
+    "rounds.csv": b"sky,round,",
+    "notes.csv": b"sky,note\n",
+    "profiles.csv": b"sky,halo,ring,",
+    "stacked_profile.csv": b"ring,targets,",
+}
 _FILES, _FOLDERS = (*_TABLES, _PLAN, SETTINGS), ("draws", "maps", "errors")
 _MAP_SUFFIXES = (".fits", ".reg")
 
@@ -158,9 +166,8 @@ class RunFolder:
     # Writing.
 
     def remove_tables(self) -> None:
-        """Not every method writes rounds.csv, so one with another header is the user's."""
-        for name in _TABLES:
-            if name != "rounds.csv" or b"sky,round,".startswith(contents_of(self.path / name, 10)):
+        for name, start in _TABLES.items():
+            if start.startswith(contents_of(self.path / name, len(start))):
                 (self.path / name).unlink(missing_ok=True)
 
     def tidy(self) -> None:

@@ -11,7 +11,7 @@ import msgspec
 from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.yaml_files import plain
 from darkworlds_cli.sky import Row
-from darkworlds_cli.solver import Solver
+from darkworlds_cli.solver import Known, Solver
 
 
 def identity(solver: Solver) -> Row:
@@ -20,7 +20,8 @@ def identity(solver: Solver) -> Row:
     section, reading = _without_defaults(config.section), _without_defaults(config.input)
     del section["model"], reading["check_signs"]
     section.pop("training", None)
-    return {
+    later = {name: _without_defaults(getattr(config, name)) for name in ("targets", "maps")}
+    return {name: keys for name, keys in later.items() if keys} | {
         "method": config.method,
         "seed": config.seed,
         "counts": list(config.counts or solver.method.usual_counts()),
@@ -51,8 +52,8 @@ class Fingerprints:
     def __init__(self, solver: Solver) -> None:
         self._settings, self._allowed_counts = digest(identity(solver)), solver.config.counts
 
-    def of(self, data: bytes, count: int | None) -> str:
-        return digest(data, self._allowed_counts if count is None else count, self._settings)
+    def of(self, data: bytes, known: Known) -> str:
+        return digest(data, self._allowed_counts if known is None else known, self._settings)
 
 
 def digest(*parts: Any) -> str:

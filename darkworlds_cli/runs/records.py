@@ -9,18 +9,19 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from darkworlds_cli.answer import Answer, Draws, Round, Subtracted
+from darkworlds_cli.answer import MASS_NAMES, Answer, Draws, Round, Subtracted
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.projection import Origin
 from darkworlds_cli.formats.files import contents_of
 from darkworlds_cli.formats.sources import ZIP_ERRORS
 from darkworlds_cli.runs.identity import digest
-from darkworlds_cli.sky import Array, Box, Footprint, Row, Sky
+from darkworlds_cli.sky import Array, Box, Depth, Footprint, Row, Sky
 
 _RECORD = "record.json"
 _NAME_AT = 30  # bytes into a zip, its first member's name starts
-DRAW_ARRAYS = ("draws", "log_prob")
-ALL_ARRAYS = (*DRAW_ARRAYS, "subtracted", "galaxies", "covered")
+_DEPTH_ARRAYS = ("efficiency", "cosmic_shear")
+DRAW_ARRAYS = ("draws", "log_prob", *MASS_NAMES)
+ALL_ARRAYS = (*DRAW_ARRAYS, "subtracted", "galaxies", "covered", *_DEPTH_ARRAYS)
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,9 @@ class Record:
     facts: Row
     tables: dict[str, list[Row]]
     maps: dict[str, str] = dataclasses.field(default_factory=dict)  # their digests, by suffix
+    profiles: tuple[list[Row], ...] = ()
+    is_targeted: bool = False
+    spread: float = 0.0  # of the sky's depth
 
 
 @dataclass(frozen=True)
@@ -47,9 +51,12 @@ class Saved:
 
     def answer(self) -> Answer:
         record, arrays = self.record, self.arrays
+        masses = {name: arrays[name] for name in MASS_NAMES if name in arrays}
         return dataclasses.replace(
             Answer.from_rows(record.halos, record.facts),
-            draws=Draws(arrays["draws"], arrays["log_prob"]) if "draws" in arrays else None,
+            draws=Draws(arrays["draws"], arrays["log_prob"], masses) if "draws" in arrays else None,
+            profiles=record.profiles,
+            is_targeted=record.is_targeted,
             summary=tuple(record.tables.get("summary", ())),
             rounds=tuple(Round(**row) for row in record.tables.get("rounds", ())),
             reserves=tuple(complex(p["x"], p["y"]) for p in record.tables.get("reserves", ())),
@@ -60,7 +67,11 @@ class Saved:
         x, y, e1, e2, weight = self.arrays["galaxies"].astype(float)
         footprint = Footprint(*self.record.box, self.arrays["covered"])
         values = sky_id, x, y, e1 + 1j * e2, weight, footprint, self.record.notes
-        return Catalogue(*values, origin=self.record.origin) if self.record.origin else Sky(*values)
+        if not self.record.origin:
+            return Sky(*values)
+        known = {name: self.arrays[name] for name in _DEPTH_ARRAYS if name in self.arrays}
+        depth = Depth(spread=self.record.spread, **known)  # type: ignore[arg-type]
+        return Catalogue(*values, depth=depth, origin=self.record.origin)
 
 
 def encode(sky: Sky, answer: Answer, fingerprint: str, maps: dict[str, bytes]) -> tuple[str, bytes]:
@@ -80,6 +91,9 @@ def encode(sky: Sky, answer: Answer, fingerprint: str, maps: dict[str, bytes]) -
         answer.facts,
         {name: rows for name, rows in tables.items() if rows},
         {suffix: digest(content) for suffix, content in maps.items()},
+        answer.profiles,
+        answer.is_targeted,
+        sky.depth.spread,
     )
     text = msgspec.json.encode(record, enc_hook=np.generic.item).decode()
     stream = io.BytesIO()
@@ -95,8 +109,12 @@ def _arrays(sky: Sky, answer: Answer) -> dict[str, Array]:
     arrays: dict[str, Array] = {}
     if answer.draws is not None:
         arrays |= {"draws": answer.draws.values, "log_prob": answer.draws.log_posterior}
+        arrays |= answer.draws.masses
     if answer.subtracted:
         arrays["subtracted"] = np.array(answer.subtracted)
+    for name in _DEPTH_ARRAYS:
+        if np.ndim(values := getattr(sky.depth, name)) and len(values):
+            arrays[name] = values.astype(np.float32)
     galaxies = np.array([sky.x, sky.y, sky.e.real, sky.e.imag, sky.weight], np.float32)
     return arrays | {"galaxies": galaxies, "covered": sky.footprint.covered}
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from darkworlds_cli.answer import HALO_COLUMNS
+from darkworlds_cli.catalogues.stacking import stacked
 from darkworlds_cli.errors import Failure, InputError
 from darkworlds_cli.formats.csv_output import csv_text
 from darkworlds_cli.formats.files import contents_of
@@ -36,16 +37,23 @@ def read_reasons(folder: Path) -> dict[str, str]:
 
 def table_texts(outcomes: Outcomes) -> dict[str, str]:
     """By file name, in the order to write them: skies.csv is last, and marks the end."""
-    skies, halos, rounds = [], [], []
+    skies, halos, rounds, notes, rings, targets_rings = [], [], [], [], [], []
     for sky, text in outcomes.items():
         outcome = text if isinstance(text, Failure) else records.parse(text)
         skies.append(sky_row(sky, outcome))
-        if not isinstance(outcome, Failure):
-            halos += _numbered(sky, "halo", outcome.halos)
-            rounds += _numbered(sky, "round", outcome.tables.get("rounds", []))
-    facts = [c for c in _columns(skies, "sky", "status", "galaxies", "halos") if c != "reason"]
-    texts = {"rounds.csv": csv_text(_columns(rounds), rounds)} if rounds else {}
+        if isinstance(outcome, Failure):
+            continue
+        halos += _numbered(sky, "halo", outcome.halos)
+        rounds += _numbered(sky, "round", outcome.tables.get("rounds", []))
+        notes += [{"sky": sky, "note": note} for note in outcome.notes]
+        for number, profile in enumerate(outcome.profiles, 1):
+            rings += [{"sky": sky, "halo": number} | ring for ring in profile]
+            targets_rings += profile if outcome.is_targeted else []
+    optional = {"rounds.csv": rounds, "notes.csv": notes, "profiles.csv": rings}
+    optional["stacked_profile.csv"] = stacked(targets_rings)
+    texts = {name: csv_text(_columns(rows), rows) for name, rows in optional.items() if rows}
     texts["halos.csv"] = csv_text(_columns(halos, "sky", "halo", *HALO_COLUMNS), halos)
+    facts = [c for c in _columns(skies, "sky", "status", "galaxies", "halos") if c != "reason"]
     return texts | {"skies.csv": csv_text([*facts, "reason"], skies)}
 
 

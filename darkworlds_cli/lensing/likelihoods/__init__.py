@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Meta
 from msgspec.structs import force_setattr
 
+from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.settings import Positive, Settings
 from darkworlds_cli.sky import Array, Sky
 
@@ -34,10 +35,7 @@ class ShapeNoise(Settings, frozen=True):
     hole_edge: Annotated[float, Meta(ge=0.7, le=2)] = 1.0
     hole_blur: Annotated[float, Meta(gt=0, le=0.6)] = 0.001
     leak: Share = 0.0
-    tails: Annotated[float, Meta(gt=2, le=100)] = 30.0
-    refit_sigma: bool = (
-        False  # True: each sky's own noise is fitted, and `sigma` is the first guess
-    )
+    refit_sigma: bool = False  # True: each sky's noise is fitted, and `sigma` is the first guess
 
     def __post_init__(self) -> None:
         if self.sigma == _UNSTATED:
@@ -61,12 +59,26 @@ class NoiseValues(NamedTuple):
     hole_edge: float
     hole_blur: float
     leak: float
-    tails: float
+    # Of noise that patches of galaxies share. `measured.py` explains them.
+    patch_ends: Array = np.zeros(0, np.int64)
+    patch_variances: Array = np.zeros(0)
+    whitening: Array = np.zeros((0, 0), np.float32)
+    constant: float = 0.0
 
     @classmethod
     def of(cls, noise: ShapeNoise) -> "NoiseValues":
-        values = (float(getattr(noise, name)) for name in cls._fields[1:])
+        names = [name for name in cls._fields[1:] if name not in cls._field_defaults]
+        values: list[Any] = [float(getattr(noise, name)) for name in names]
         return cls(LIKELIHOODS.index(noise.likelihood), *values)
+
+
+class Fitted(NamedTuple):
+    """A sky, made ready for a likelihood."""
+
+    sky: Sky  # the galaxies to evaluate it on, and the footprint where halos may lie
+    noise: NoiseValues
+    unit: float  # of the model's lengths
+    residual_map: Callable[[Lenses], Array]  # the signal to noise that lenses leave, [y, x]
 
 
 @dataclass(frozen=True)
@@ -75,8 +87,8 @@ class Likelihood:
     log_likelihood: Callable[..., float]
     # From κ and γ to random shapes, with NaN for a galaxy that is not seen. None: it cannot.
     simulate: Callable[[Array, Array, ShapeNoise, np.random.Generator], Array] | None = None
-    # The noise fitted to one sky, and the unit of the model's lengths there. None: as the model's.
-    fit: Callable[[Sky, ShapeNoise], tuple[ShapeNoise, float]] | None = None
+    # Makes a sky ready for at most so many halos. None: it takes the sky and the noise as they are.
+    fit: Callable[[Sky, ShapeNoise, int], Fitted] | None = None
 
 
 def load_likelihood(name: str) -> Likelihood:

@@ -1,62 +1,104 @@
-"""The likelihood of real, measured shapes, whose noise is fitted to each catalogue.
+"""The likelihood of real shapes: Gaussian, with shape noise, cosmic shear and a constant offset.
 
-e follows a two-dimensional Student's t about the reduced shear g = γ / (1 − κ), or about 1/ḡ where
-|g| > 1. It has the scale sigma / √weight and `tails` degrees of freedom.
+It is evaluated on `Cells`, whose weights are inverse variances. A cell of efficiency β has the mean
+shape g = βγ / (1 − βκ), or 1/ḡ where |g| > 1, averaged over β (1 ± spread).
+
+Cosmic shear and the offset are Gaussian too, and the same across a patch of cells, so they are
+integrated out exactly. Let r be the residuals, and p = Σ wβr / √W for each patch of weight
+W = Σ wβ². Noise alone would give p the covariance 1, and they add √W·S·√W to that. If the whole
+has the Cholesky factor L, then χ² = Σ w|r|² − |p|² + |L⁻¹p|².
 """
 
 import math
 
 import numpy as np
-from msgspec.structs import replace
+from scipy import linalg
 
 from darkworlds_cli.compiled import kernel
-from darkworlds_cli.lensing.fastmath import f32, folded_sum, log
-from darkworlds_cli.lensing.galaxies import E1, E2, WEIGHT
+from darkworlds_cli.lensing import cosmic_shear
+from darkworlds_cli.lensing.cells import Cells
+from darkworlds_cli.lensing.fastmath import LANES, f32, folded_sum
+from darkworlds_cli.lensing.galaxies import E1, E2, EFFICIENCY, WEIGHT, aligned_zeros
 from darkworlds_cli.lensing.lens_field import GAMMA1, GAMMA2, KAPPA, SPARE
-from darkworlds_cli.lensing.likelihoods import Likelihood, NoiseValues, ShapeNoise
+from darkworlds_cli.lensing.likelihoods import Fitted, Likelihood, NoiseValues, ShapeNoise
 from darkworlds_cli.sky import Array, Box, Sky
+
+_OFFSET = 0.2  # the deviation of its prior, which is far wider than any offset
+# Steps between patches lose some of the cosmic shear. Smoothing it less over each makes up for it.
+_PATCH_BLUR = 0.5
+
+_PULL1, _PULL2 = KAPPA, GAMMA1  # the rows of the field that come to hold wβr
 
 
 @kernel
 def _measured(
     galaxies: Array, size: int, box: Box, noise: NoiseValues, lenses: Array, field: Array
 ) -> float:
-    constant = size * math.log(2 * math.pi * noise.sigma**2)
-    precision = f32(1 / (noise.tails * noise.sigma**2))
-    for i in range(galaxies.shape[1]):
-        k, gamma1, gamma2 = f32(1) - field[KAPPA, i], field[GAMMA1, i], field[GAMMA2, i]
-        shear2 = gamma1 * gamma1 + gamma2 * gamma2 + f32(1e-12)
-        to_mean = k / (k * k if k * k > shear2 else shear2)
-        d1, d2 = galaxies[E1, i] - to_mean * gamma1, galaxies[E2, i] - to_mean * gamma2
-        field[SPARE, i] = f32(1) + precision * galaxies[WEIGHT, i] * (d1 * d1 + d2 * d2)
-    for i in range(galaxies.shape[1]):
-        field[SPARE, i] = log(field[SPARE, i])
-    return -(noise.tails / 2 + 1) * folded_sum(field[SPARE]) - constant
+    width, near, far = galaxies.shape[1], f32(1 - noise.spread), f32(1 + noise.spread)
+    for i in range(width):
+        kappa, gamma1, gamma2 = field[KAPPA, i], field[GAMMA1, i], field[GAMMA2, i]
+        shear2, efficiency = gamma1 * gamma1 + gamma2 * gamma2, galaxies[EFFICIENCY, i]
+        gain = _gain(near * efficiency, kappa, shear2) + _gain(far * efficiency, kappa, shear2)
+        r1 = galaxies[E1, i] - f32(0.5) * gain * gamma1
+        r2 = galaxies[E2, i] - f32(0.5) * gain * gamma2
+        weight = galaxies[WEIGHT, i]
+        field[SPARE, i] = weight * (r1 * r1 + r2 * r2)
+        field[_PULL1, i], field[_PULL2, i] = weight * efficiency * r1, weight * efficiency * r2
+    chi2 = folded_sum(field[SPARE])
+
+    # The rest of the field's memory holds the patches' sums, and then L⁻¹p takes the pulls' place.
+    scratch, modes = field.reshape(-1), noise.whitening.shape[1]
+    sums, whitened, cell = scratch[2 * width :], scratch[:modes], 0
+    for patch in range(len(noise.patch_ends)):
+        pull1 = pull2 = f32(0)
+        while cell < noise.patch_ends[patch]:
+            pull1, pull2, cell = pull1 + field[_PULL1, cell], pull2 + field[_PULL2, cell], cell + 1
+        sums[2 * patch], sums[2 * patch + 1] = pull1, pull2
+        chi2 -= (pull1 * pull1 + pull2 * pull2) * noise.patch_variances[patch]
+    for i in range(modes):
+        whitened[i] = 0
+    for row in range(0, len(noise.whitening), 2):
+        start = row // LANES * LANES  # the matrix is triangular
+        first, second = noise.whitening[row, start:], noise.whitening[row + 1, start:]
+        pull1, pull2, out = sums[row], sums[row + 1], whitened[start:]
+        for i in range(len(out)):
+            out[i] += pull1 * first[i] + pull2 * second[i]
+    for i in range(modes):
+        whitened[i] *= whitened[i]
+    return noise.constant - (chi2 + folded_sum(whitened)) / 2
 
 
-def _fit(sky: Sky, noise: ShapeNoise) -> tuple[ShapeNoise, float]:
+@kernel
+def _gain(efficiency: float, kappa: float, shear2: float) -> float:
+    """The mean shape over γ."""
+    k, stretch2 = f32(1) - efficiency * kappa, efficiency * efficiency * shear2 + f32(1e-12)
+    return efficiency * k / (k * k if k * k > stretch2 else stretch2)
+
+
+def _fit(sky: Sky, noise: ShapeNoise, most_halos: int) -> Fitted:
     """The unit is shape noise times spacing: about the strength of the weakest halo that shows."""
-    sigma, tails = fit_student(sky, noise.tails)
-    unit = sky.spacing * sky.noise_level / np.sqrt(sky.weight.mean())
-    return replace(noise, sigma=sigma, tails=tails), unit
+    sky = sky.with_weights(sky.weight / sky.noise_level**2)
+    cells = Cells.of(sky, most_halos)
+    patches, count = cells.patches, 2 * len(cells.patches)
+    places, blur = patches.x + 1j * patches.y, _PATCH_BLUR * patches.blur
+    shear = cosmic_shear.covariance(sky.depth.cosmic_shear, places, blur)
+    shear += _OFFSET**2 * np.eye(2)[:, None]
+    roots = np.repeat(np.sqrt(patches.shear_weight), 2)
+    factor = np.linalg.cholesky(np.eye(count) + roots[:, None] * shear.reshape(count, -1) * roots)
+    whitening = aligned_zeros(count, math.ceil(count / LANES) * LANES)
+    whitening[:, :count] = linalg.solve_triangular(factor, np.diag(1 / roots), lower=True).T
 
-
-def fit_student(sky: Sky, most_tails: float) -> tuple[float, float]:
-    """The scale and degrees of freedom of the Student's t that best fits e·√weight.
-
-    Lensing adds next to nothing to the shapes' scatter, so the fit needs no halos.
-    """
-    from scipy.stats import multivariate_t
-
-    scaled = np.sqrt(sky.weight)[:, None] * np.column_stack([sky.e.real, sky.e.imag])
-    squares, fits = sky.weight * np.abs(sky.e) ** 2, []
-    for tails in np.geomspace(2.5, most_tails, 8):
-        variance = np.median(squares) + 1e-12
-        for _ in range(12):  # expectation-maximisation
-            variance = np.mean(squares * (tails + 2) / (tails + squares / variance)) / 2 + 1e-12
-        misfit = -multivariate_t.logpdf(scaled, [0, 0], variance, tails).mean()
-        fits.append((misfit, float(np.sqrt(variance)), float(tails)))
-    return min(fits)[1:]
+    # The galaxies' scatter inside the cells is the same whatever the halos.
+    scatter = sky.weight @ np.abs(sky.e) ** 2 - cells.weight @ np.abs(cells.e) ** 2
+    constant = np.log(sky.weight / math.tau).sum() - scatter / 2 - np.log(factor.diagonal()).sum()
+    values = NoiseValues.of(noise)._replace(
+        spread=sky.depth.spread,
+        patch_ends=cells.patch_ends,
+        patch_variances=1 / patches.shear_weight,
+        whitening=whitening,
+        constant=float(constant),
+    )
+    return Fitted(cells, values, sky.spacing / math.sqrt(sky.weight.mean()), cells.residual_map)
 
 
 LIKELIHOOD = Likelihood(_measured, fit=_fit)

@@ -10,7 +10,7 @@ from darkworlds_cli.lensing.likelihoods import NoiseValues
 from darkworlds_cli.lensing.packed_skies import PackedSkies
 from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.lensing.prior import COUNT, Prior
-from darkworlds_cli.methods.bayesian.posterior import Posterior
+from darkworlds_cli.methods.bayesian.posterior import Posterior, log_position_prior
 from darkworlds_cli.sky import Array, Sky, Truth
 
 _DRAWS = 8192
@@ -48,9 +48,8 @@ def sky_log_evidence(
         trials[guided[:, None], columns] = envelope.rvs(len(guided), rng)
         x, y, *normals = trials[:, columns].T
         log_normals = -sum(z**2 + math.log(math.tau) for z in normals) / 2
-        log_prior = np.where(
-            sky.footprint.contains(x, y), log_normals - posterior.log_area, -np.inf
-        )
+        log_prior = log_normals + log_position_prior(posterior, x, y)
+        log_prior[~sky.footprint.contains(x, y)] = -np.inf
         log_anywhere = log_normals - math.log(width * height)
         log_guided = envelope.logpdf(trials[:, columns])
         log_weights += log_prior - (np.logaddexp(log_guided, log_anywhere) - math.log(2))

@@ -8,8 +8,9 @@ from darkworlds_cli.answer import Answer, Counts, Draws, Halo
 from darkworlds_cli.geometry.medians import matched_medians
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.population import Population
+from darkworlds_cli.methods.bayesian.bounds import bound_warnings
 from darkworlds_cli.methods.bayesian.evidence import sky_log_evidence
-from darkworlds_cli.methods.bayesian.posterior import Posterior
+from darkworlds_cli.methods.bayesian.posterior import Posterior, fit_sky
 from darkworlds_cli.methods.bayesian.sampling.sampler import sample
 from darkworlds_cli.methods.bayesian.settings import SamplerSettings
 from darkworlds_cli.methods.bayesian.summary import posterior_table
@@ -27,20 +28,25 @@ def locate(
     """The halos are those of the likeliest count."""
     is_counting = len(count_prior) > 1
     settings = settings.for_counting() if is_counting else settings
-    posterior = Posterior.of(sky, count_prior, model)
-    chain = sample(sky, posterior, model, settings, rng)
+    settings = settings.for_target() if sky.centre else settings
+    fitted = fit_sky(sky, count_prior, model)
+    posterior = Posterior.of(fitted, count_prior, model)
+    chain = sample(fitted, posterior, model, settings, rng)
     tally = np.bincount(chain.counts.ravel(), minlength=posterior.slots + 1)
     count = int(tally.argmax())
     chosen = chain.counts == count
 
     halos: tuple[Halo, ...] = ()
+    warnings: tuple[str, ...] = ()
     expected_error = log_evidence = None
     if count:
         ess = chain.diagnostics.ess * chosen.mean()
         halos, matched, expected_error = _decide(chain.draws[chosen, :count], ess)
         chain.draws.values[chosen, :count] = matched.values
+        if model.shapes.is_fitted_to_each_sky:  # its priors are broad guesses, not trained
+            warnings = bound_warnings(matched, posterior.prior)
     if settings.evidence and not is_counting:
-        log_evidence = sky_log_evidence(sky, chain.posterior, chain.states, rng)
+        log_evidence = sky_log_evidence(fitted.sky, chain.posterior, chain.states, rng)
     return Answer(
         halos,
         _count_probabilities(tally, count_prior) if is_counting else None,
@@ -49,6 +55,7 @@ def locate(
         expected_error,
         log_evidence,
         posterior_table(matched, chosen, model) if summarise and count else (),
+        warnings=warnings,
     )
 
 

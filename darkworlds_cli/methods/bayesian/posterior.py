@@ -7,12 +7,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from darkworlds_cli.answer import Counts
-from darkworlds_cli.compiled import kernel
+from darkworlds_cli.compiled import kernel, portable
 from darkworlds_cli.lenses import LENS_COLUMNS
-from darkworlds_cli.lensing import lens_field
+from darkworlds_cli.lensing import lens_field, maps
 from darkworlds_cli.lensing.galaxies import aligned_zeros, pack
-from darkworlds_cli.lensing.lens_field import FIELD_ROWS, TOTAL_ROWS
-from darkworlds_cli.lensing.likelihoods import NoiseValues, load_likelihood
+from darkworlds_cli.lensing.lens_field import FIELD_ROWS, TOTAL_ROWS, without_lenses
+from darkworlds_cli.lensing.likelihoods import Fitted, NoiseValues, load_likelihood
 from darkworlds_cli.lensing.likelihoods.dispatch import log_likelihood
 from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.lensing.prior import (
@@ -33,6 +33,18 @@ SIGMA_RANGE = (0.02, 0.7)  # of a sky's fitted noise
 _LOG_ROOT_TAU = math.log(math.tau) / 2
 
 
+def fit_sky(sky: Sky, count_prior: Counts, model: Population) -> Fitted:
+    """The sky and its noise, as the model's likelihood takes them."""
+    noise = model.shapes
+    if fit := load_likelihood(noise.likelihood).fit:
+        return fit(sky, noise, max(count_prior))
+    if noise.refit_sigma:  # a first guess, which lensing makes a little too large
+        noise = replace(noise, sigma=float(np.clip(sky.noise_level, *SIGMA_RANGE)))
+    return Fitted(
+        sky, NoiseValues.of(noise), 1.0, lambda lenses: maps.snr_map(without_lenses(sky, lenses))
+    )
+
+
 class Posterior(NamedTuple):
     """All that `log_posterior` needs, in a form that compiled code takes."""
 
@@ -42,26 +54,26 @@ class Posterior(NamedTuple):
     size: int  # the number of galaxies, padding aside
     box: Box
     covered: Array  # the footprint's cells
-    log_area: float
+    log_area: float  # with a known centre, of the Gaussian about it
+    pull: float  # that Gaussian's 1 / variance, or 0. It is centred in the box
     log_counts: Array  # the prior of each count, from 0 to the number of slots
 
     @classmethod
-    def of(cls, sky: Sky, count_prior: Counts, model: Population) -> "Posterior":
-        fit = load_likelihood(model.shapes.likelihood).fit
-        noise, unit = fit(sky, model.shapes) if fit else (model.shapes, 1.0)
-        if noise.refit_sigma:  # a first guess, which lensing makes a little too large
-            noise = replace(noise, sigma=float(np.clip(sky.noise_level, *SIGMA_RANGE)))
+    def of(cls, fitted: Fitted, count_prior: Counts, model: Population) -> "Posterior":
+        sky = fitted.sky
+        pull = sky.centre.error**-2 if sky.centre else 0.0
         log_counts = np.full(max(*count_prior, 1) + 1, -np.inf)
         for count, probability in count_prior.items():
             log_counts[count] = math.log(probability)
         return cls(
-            NoiseValues.of(noise),
-            Prior.of(model, unit),
+            fitted.noise,
+            Prior.of(model, fitted.unit, sky.depth.plane),
             pack(sky),
             len(sky),
             sky.footprint.box,
             np.ascontiguousarray(sky.footprint.covered),
-            math.log(sky.footprint.area),
+            math.log(math.tau / pull if pull else sky.footprint.area),
+            pull,
             log_counts,
         )
 
@@ -128,15 +140,23 @@ def log_normals(prior: Prior, state: Array, slot: int) -> float:
 
 @kernel
 def log_prior(posterior: Posterior, state: Array) -> float:
-    """ln p(count) + ln p(family) + each halo's: uniform over the footprint, and its normals."""
+    """ln p(count) + ln p(family) + each halo's: that of its position, and of its normals."""
     count = int(state[COUNT])
     total = posterior.log_counts[count] + posterior.prior.log_shares[int(state[FAMILY])]
     for slot in range(count):
-        at = slot_start(slot)
-        if not cell_value(posterior.covered, posterior.box, state[at + HALO_X], state[at + HALO_Y]):
+        x, y = state[slot_start(slot) + HALO_X], state[slot_start(slot) + HALO_Y]
+        if not cell_value(posterior.covered, posterior.box, x, y):
             return -math.inf
-        total += log_normals(posterior.prior, state, slot) - posterior.log_area
+        total += log_normals(posterior.prior, state, slot) + log_position_prior(posterior, x, y)
     return total
+
+
+@portable
+def log_position_prior(posterior: Posterior, x: Any, y: Any) -> Any:
+    """Inside the footprint."""
+    left, bottom, width, height = posterior.box
+    squares = (x - left - width / 2) ** 2 + (y - bottom - height / 2) ** 2
+    return -posterior.pull * squares / 2 - posterior.log_area
 
 
 @kernel

@@ -25,12 +25,16 @@ class Subtraction(Method):
     def locate(
         self, sky: Sky, count_prior: Counts, rng: np.random.Generator, summarise: bool = False
     ) -> Answer:
+        if self.settings.scale == "spacing":
+            from darkworlds_cli.methods.subtraction import matched
+
+            return matched.locate(sky, count_prior, self.settings.rounds)
         from darkworlds_cli.methods.subtraction.locate import locate
 
         return locate(sky, count_prior, self.model, self.settings)
 
     def usual_counts(self, sky: Sky | None = None) -> Counts:
-        if self.settings.counting == "significance":
+        if self.settings.counting == "significance" or self.settings.scale == "spacing":
             return dict.fromkeys(range(self.settings.rounds + 1), 1.0)
         return super().usual_counts(sky)
 
@@ -46,14 +50,11 @@ class Subtraction(Method):
 
     def for_catalogues(self) -> Self:
         """Pixels, ratios and strengths learnt from the competition say nothing about it."""
-        settings = replace(
-            self.settings, scale="spacing", counting="significance", hedge=False, reserves=False
-        )
-        return type(self)(settings, self.model)
+        return type(self)(replace(self.settings, scale="spacing"), self.model)
 
     @property
     def is_trainable(self) -> bool:
-        return True
+        return self.settings.scale == "pixels"
 
     def train(
         self, labelled: Labelled, count_prior: Counts, rng: np.random.Generator, each: Each

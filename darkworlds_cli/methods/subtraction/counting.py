@@ -13,6 +13,8 @@ from darkworlds_cli.methods.subtraction.settings import (
 )
 from darkworlds_cli.sky import Array
 
+_DETECTION = 2.5  # standard deviations, after allowing for the search
+
 
 def ratios_of(strengths: list[float]) -> Array:
     m = np.array(strengths)
@@ -29,6 +31,12 @@ def ratio_rule(ratios: Array, thresholds: tuple[float, ...], allowed: Array) -> 
 
 def nearest_allowed(counts: Array, allowed: Array) -> Array:
     return allowed[np.abs(counts[..., None] - allowed).argmin(-1)]
+
+
+def significant_count(significances: Array, prior: Counts) -> int:
+    """The allowed count nearest to the number of leading rounds that are detections."""
+    leading = np.cumprod(significances > _DETECTION).sum()
+    return int(nearest_allowed(np.array(leading), np.array(list(prior))))
 
 
 def vote_shares(voters: Array, counts: Array, prior: Counts, reweigh: bool) -> Array:

@@ -1,7 +1,5 @@
 """From one sky to its answer."""
 
-import itertools
-
 import numpy as np
 
 from darkworlds_cli.answer import Answer, Counts, Halo, Round, Subtracted
@@ -12,8 +10,6 @@ from darkworlds_cli.methods.subtraction.hedging import hedge
 from darkworlds_cli.methods.subtraction.rounds import Peak
 from darkworlds_cli.methods.subtraction.settings import SubtractionModel, SubtractionSettings
 from darkworlds_cli.sky import Array, Sky
-
-_DETECTION = 2.5  # standard deviations, after allowing for the search
 
 
 def locate(
@@ -26,8 +22,9 @@ def locate(
     by_significance = settings.counting == "significance"
     count, probabilities = min(count_prior), None
     if len(count_prior) > 1 and by_significance:
-        allowed = np.array([n for n in count_prior if n <= len(peaks)])
-        count = int(counting.nearest_allowed(np.array(_significant_rounds(sky, peaks)), allowed))
+        search = LookElsewhere.of(sky)
+        significances = np.array([search.significance(peak.snr) for peak in peaks])
+        count = min(counting.significant_count(significances, count_prior), len(peaks))
     elif len(count_prior) > 1:
         ratios = counting.ratios_of([peak.strength for peak in peaks])
         count, probabilities = counting.count(ratios, count_prior, settings, model)
@@ -57,12 +54,6 @@ def _unmatched(peaks: list[Peak], taken: list[Peak]) -> tuple[complex, ...]:
     for peak in taken:
         del places[int(np.abs(np.array(places) - peak.position).argmin())]
     return tuple(places)
-
-
-def _significant_rounds(sky: Sky, peaks: list[Peak]) -> int:
-    search = LookElsewhere(sky)
-    leading = itertools.takewhile(lambda peak: search.significance(peak.snr) > _DETECTION, peaks)
-    return len(list(leading))
 
 
 def polish(

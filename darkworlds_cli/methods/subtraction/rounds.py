@@ -25,7 +25,7 @@ def find_peaks(sky: Sky, settings: SubtractionSettings, fraction: float, rounds:
     allowed = searchable(sky, settings)
     peaks: list[Peak] = []
     for index in range(rounds):
-        cores = _cores(sky, settings, index)
+        cores = _cores(settings, index)
         residual = without(sky, peaks)
         signal = maps.signal_map(residual, xs, ys, cores[0]).snr
         # Transposed, so that a tie goes to the lowest x.
@@ -52,8 +52,6 @@ def without(sky: Sky, peaks: list[Peak]) -> Sky:
 
 def grid(sky: Sky, settings: SubtractionSettings) -> tuple[Array, Array]:
     """Cell centres, or for the plain filter its authors' lower left corners."""
-    if settings.scale == "spacing":
-        return maps.filter_grid(sky)
     xs, ys = sky.footprint.grid(0, settings.cells)
     if settings.filter == "plain":
         return xs - (xs[0] - sky.footprint.left), ys - (ys[0] - sky.footprint.bottom)
@@ -70,11 +68,9 @@ def searchable(sky: Sky, settings: SubtractionSettings) -> Array:
     )
 
 
-def _cores(sky: Sky, settings: SubtractionSettings, index: int) -> list[float]:
+def _cores(settings: SubtractionSettings, index: int) -> list[float]:
     if settings.filter == "plain":
         return [_FLAT]
-    if settings.scale == "spacing":
-        return [sky.filter_core]
     return list(settings.main_cores) if index == 0 else [settings.faint_core]
 
 

@@ -20,12 +20,14 @@ from darkworlds_cli.methods.bayesian.posterior import (
 from darkworlds_cli.methods.bayesian.sampling import proposals
 from darkworlds_cli.methods.bayesian.sampling.choices import below
 from darkworlds_cli.methods.bayesian.sampling.position_proposal import PositionProposal
+from darkworlds_cli.methods.bayesian.sampling.split_merge import can_split, split_or_merge
 from darkworlds_cli.methods.bayesian.sampling.student_proposal import StudentProposal
 from darkworlds_cli.sky import Array
+from darkworlds_cli.threads import in_threads, threads
 
 DIFFERENTIAL, RANDOM_WALK, INDEPENDENCE, RELOCATE = range(4)  # these move one halo
-CHANGE_FAMILY, CHANGE_MAKE_UP, SWAP_LABELS, BIRTH_OR_DEATH = range(4, 8)
-WHOLE_SKY = -1  # the slot of the last four
+CHANGE_FAMILY, CHANGE_MAKE_UP, SWAP_LABELS, BIRTH_OR_DEATH, SPLIT_OR_MERGE = range(4, 9)
+WHOLE_SKY = -1  # the slot of the last five
 
 # What a sweep offers one halo: each proposal, and the probability that it is tried.
 _SEARCHED = [(DIFFERENTIAL, 1), (RANDOM_WALK, 1), (RANDOM_WALK, 1), (RELOCATE, 0.3)]
@@ -75,6 +77,8 @@ def sampling_schedule(posterior: Posterior, is_crowded: bool, is_warming: bool) 
         rows.append((SWAP_LABELS, WHOLE_SKY, 0.3 if is_crowded else 0.05))
     if np.isfinite(posterior.log_counts).sum() > 1:
         rows += [(BIRTH_OR_DEATH, WHOLE_SKY, 1)] * 4
+        if can_split(prior):
+            rows.append((SPLIT_OR_MERGE, WHOLE_SKY, 1))
     return np.array(rows, float)
 
 
@@ -95,30 +99,42 @@ class CompiledMoves(emcee.moves.Move):
         self.places = [places, places]  # for each role
         self.archive, self.schedule, self.sweeps = np.empty((0, width)), search_schedule(1), 1
         self.draws, self.proposed, self.accepted = 1, 0, 0
-        self._rng, self._scratch = rng, (tuple(Cache.of(posterior)), np.empty(width))
+        self._rng = rng
+        self._scratch = [(tuple(Cache.of(posterior)), np.empty(width)) for _ in range(threads())]
 
     def propose(self, model: Any, state: emcee.State) -> tuple[emcee.State, Array]:
         before = state.log_prob.copy()
         fitted = *map(tuple, self.places), tuple(self.student), self.archive
-        plan = self.schedule, self.sweeps, int(self._rng.random() * 2**32)
+        parts, plan = self.posterior.as_tuples(), (self.schedule, self.sweeps)
         state.blobs = np.empty((len(before), self.draws, state.coords.shape[1] + 1))
-        walkers = state.coords, state.log_prob, state.blobs
-        proposed, accepted = _step(self.posterior.as_tuples(), fitted, plan, self._scratch, walkers)
-        self.proposed += proposed
-        self.accepted += accepted
+        # Each walker has its own seed, so its draws are the same whichever thread makes them.
+        walkers = state.coords, state.log_prob, state.blobs, self._rng.random(len(before))
+
+        def step(thread: int) -> tuple[int, int]:
+            share = thread, len(self._scratch)
+            return _step(parts, fitted, plan, self._scratch[thread], walkers, share)
+
+        for proposed, accepted in in_threads(step, range(len(self._scratch))):
+            self.proposed += proposed
+            self.accepted += accepted
         return state, state.log_prob != before
 
 
 @entry
-def _step(parts: Any, fitted: Any, plan: Any, scratch: Any, walkers: Any) -> tuple[int, int]:
-    """Update the walkers and their blobs. Returns how many proposals were made and accepted."""
+def _step(
+    parts: Any, fitted: Any, plan: Any, scratch: Any, walkers: Any, share: tuple[int, int]
+) -> tuple[int, int]:
+    """Update one thread's share of the walkers: from which one, and with what stride.
+
+    Returns how many proposals were made and accepted.
+    """
     posterior, cache, trial = from_tuples(parts), Cache(*scratch[0]), scratch[1]
     main_places, faint_places = PositionProposal(*fitted[0]), PositionProposal(*fitted[1])
     student, archive = StudentProposal(*fitted[2]), fitted[3]
-    (rows, sweeps, seed), (states, values, blobs) = plan, walkers
-    np.random.seed(seed)
+    (rows, sweeps), (states, values, blobs, seeds) = plan, walkers
     proposed = accepted = 0
-    for walker in range(len(states)):
+    for walker in range(share[0], len(states), share[1]):
+        np.random.seed(int(seeds[walker] * 2**32))
         state = states[walker]
         cast_state(posterior, cache, state)
         adopt(cache)
@@ -173,4 +189,6 @@ def _propose(
         return proposals.change_make_up(posterior, trial)
     if proposal == SWAP_LABELS:
         return proposals.swap_labels(posterior, trial)
+    if proposal == SPLIT_OR_MERGE:
+        return split_or_merge(posterior, trial)
     return proposals.birth_or_death(posterior, places, trial)

@@ -134,11 +134,11 @@ def birth_or_death(posterior: Posterior, places: PositionProposal, state: Array)
     while 0 <= (count + 1 if is_birth else count - 1) < len(posterior.log_counts):
         if is_birth:
             ratio -= _draw_halo(posterior, places, state, count)
-            _exchange(state, count, min(count, 1 + below(count)))
+            exchange(state, count, min(count, 1 + below(count)))
             count += 1
         else:
             count -= 1
-            _exchange(state, count, min(count, 1 + below(count)))
+            exchange(state, count, min(count, 1 + below(count)))
             ratio += _log_halo_density(posterior, places, state, count)
         if posterior.log_counts[count] > -math.inf:
             state[COUNT] = count
@@ -194,7 +194,7 @@ def _nearest(state: Array, target: Array, at: int) -> int:
 
 
 @kernel
-def _exchange(state: Array, slot: int, other: int) -> None:
+def exchange(state: Array, slot: int, other: int) -> None:
     for offset in range(HALO_WIDTH):
         i, j = slot_start(slot) + offset, slot_start(other) + offset
         state[i], state[j] = state[j], state[i]

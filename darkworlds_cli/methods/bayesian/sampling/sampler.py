@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from darkworlds_cli.answer import Diagnostics, Draws
+from darkworlds_cli.lensing.likelihoods import Fitted
 from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.lensing.prior import COUNT
 from darkworlds_cli.methods.bayesian import diagnostics
@@ -12,7 +13,7 @@ from darkworlds_cli.methods.bayesian.posterior import Posterior
 from darkworlds_cli.methods.bayesian.sampling.stock_walkers import StockWalkers, stock_settings
 from darkworlds_cli.methods.bayesian.sampling.warm_up import warm_up
 from darkworlds_cli.methods.bayesian.settings import SamplerSettings
-from darkworlds_cli.sky import Array, Sky
+from darkworlds_cli.sky import Array
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Chain:
 
 
 def sample(
-    sky: Sky,
+    fitted: Fitted,
     posterior: Posterior,
     model: Population,
     settings: SamplerSettings,
@@ -39,7 +40,7 @@ def sample(
     is_stock = settings.moves != "compiled" and np.isfinite(posterior.log_counts[1:]).any()
     if is_stock:
         settings = stock_settings(settings, posterior)
-    ours = warm_up(sky, posterior, model, settings, rng)
+    ours = warm_up(fitted, posterior, model, settings, rng)
     posterior = ours.posterior
     walkers = StockWalkers(posterior, ours.states, settings, rng) if is_stock else ours
 

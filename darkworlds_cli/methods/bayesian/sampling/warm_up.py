@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from darkworlds_cli.lensing import maps
+from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.lens_field import without_lenses
+from darkworlds_cli.lensing.likelihoods import Fitted
 from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.lensing.prior import COUNT, FAINT, FAMILY, HALO_X, HALO_Y, slots_of
 from darkworlds_cli.methods.bayesian.posterior import SIGMA_RANGE, Posterior
@@ -16,7 +17,7 @@ from darkworlds_cli.methods.bayesian.sampling.moves import (
 )
 from darkworlds_cli.methods.bayesian.sampling.position_proposal import PositionProposal
 from darkworlds_cli.methods.bayesian.settings import SamplerSettings
-from darkworlds_cli.sky import Array, Sky
+from darkworlds_cli.sky import Array
 
 _OBVIOUS = 4.5  # the signal to noise of a further halo that is worth a search of its own
 _SHALLOW = 400  # galaxies
@@ -24,15 +25,15 @@ _SIGMA_PRIOR = 0.5  # the deviation of ln σ about the model's, which matters on
 
 
 def warm_up(
-    sky: Sky,
+    fitted: Fitted,
     posterior: Posterior,
     model: Population,
     settings: SamplerSettings,
     rng: np.random.Generator,
 ) -> CompiledWalkers:
     # A deeper sky has narrower modes, which take longer to climb.
-    depth = max(1, round(math.log2(len(sky) / _SHALLOW))) if model.faint else 1
-    search = _Search(sky, posterior, settings, rng)
+    depth = max(1, round(math.log2(len(fitted.sky) / _SHALLOW))) if model.faint else 1
+    search = _Search(fitted, posterior, settings, rng)
     found = search.run(depth * settings.search_stages)
     walkers = search.walkers
     walkers.is_crowded = found > 1 or model.faint is None
@@ -62,17 +63,21 @@ class _Search:
     """
 
     def __init__(
-        self, sky: Sky, posterior: Posterior, settings: SamplerSettings, rng: np.random.Generator
+        self,
+        fitted: Fitted,
+        posterior: Posterior,
+        settings: SamplerSettings,
+        rng: np.random.Generator,
     ) -> None:
-        self._sky, self._sweeps, self._rng = sky, settings.search_sweeps, rng
+        self._fitted, self._sweeps, self._rng = fitted, settings.search_sweeps, rng
         self._allowed = np.flatnonzero(np.isfinite(posterior.log_counts))
-        self._snr_maps = [maps.snr_map(sky)]
+        self._snr_maps = [fitted.residual_map(Lenses.zeros(0))]
         prior, size = posterior.prior, settings.ensembles * settings.walkers
         start = prior.draw(np.zeros((size, posterior.slots), complex), rng)
         start[:, FAMILY] = np.arange(size) % prior.usual_families
         self._add_halo(start, 0)
         any_count = posterior._replace(log_counts=np.zeros_like(posterior.log_counts))
-        places = PositionProposal.of(self._snr_maps, sky)
+        places = PositionProposal.of(self._snr_maps, fitted.sky)
         self.walkers = CompiledWalkers(any_count, places, start, rng)
 
     def run(self, stages: int) -> int:
@@ -102,16 +107,16 @@ class _Search:
         """Aim new halos at what the best walker's leave, and return its highest signal to noise."""
         best = self.walkers.best
         lenses = self.walkers.posterior.prior.lenses(best)[0, : int(best[0, COUNT])]
-        residual = without_lenses(self._sky, lenses)
-        self._snr_maps.append(maps.snr_map(residual))
+        self._snr_maps.append(self._fitted.residual_map(lenses))
+        residual = without_lenses(self._fitted.sky, lenses)
         self.walkers.move.places[FAINT] = PositionProposal.of(self._snr_maps, residual)
         return float(self._snr_maps[-1].max())
 
     def _add_halo(self, states: Array, slot: int) -> None:
         """Near the high points of the latest map."""
-        xs, ys = maps.filter_grid(self._sky)
-        snr = np.maximum(self._snr_maps[-1], 0)
-        odds = np.exp((snr**2 - snr.max() ** 2) / 4) * self._sky.footprint.covers(xs, ys)
+        snr, footprint = np.maximum(self._snr_maps[-1], 0), self._fitted.sky.footprint
+        xs, ys = footprint.centres(*snr.shape)
+        odds = np.exp((snr**2 - snr.max() ** 2) / 4) * footprint.covers(xs, ys)
         cells = np.searchsorted(odds.cumsum(), odds.sum() * self._rng.random(len(states)))
         halos = slots_of(states)[:, slot]
         halos[:, HALO_X], halos[:, HALO_Y] = xs[cells % len(xs)], ys[cells // len(xs)]

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from darkworlds_cli.lenses import LENS_COLUMNS, Lenses
+from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.distributions import LogNormal, ReciprocalNormal
 from darkworlds_cli.lensing.likelihoods import NoiseValues, ShapeNoise
 from darkworlds_cli.lensing.packed_skies import PackedSkies
@@ -35,7 +35,7 @@ def train(labelled: Labelled, settings: TrainingSettings, rng: np.random.Generat
     def log_terms(shared: Array, local: Array) -> Array:
         """Shared: sig2, then each role's rmax. Local: each halo's offset from the truth, and lm."""
         sig2, (dx, dy, lm) = shared[0], local.reshape(len(local), -1, 3).transpose(2, 0, 1)
-        lenses = Lenses(np.zeros((*on.shape, len(LENS_COLUMNS))))
+        lenses = Lenses.zeros(*on.shape)
         lenses.x[:], lenses.y[:] = truths.real + dx, truths.imag + dy
         lenses.strength[:], lenses.radius[:] = np.exp(lm), 1 / shared[1 + roles]
         lenses.profile[:] = PROFILES.index("flat-core")

@@ -25,7 +25,7 @@ def check_signs(name: str, sky: Sky, reading: Reading, core: float, believable: 
     negate, peak = max(peaks.items(), key=lambda item: item[1])
     if (
         peak <= _CLEARLY_ABOVE * present.max()
-        or LookElsewhere(sky, core).significance(peak) <= believable
+        or LookElsewhere.of(sky, core).significance(peak) <= believable
     ):
         return
     given = reading.flip_e1, reading.flip_e2

@@ -1,0 +1,81 @@
+"""Check that e1 and e2 refer to the right axes: not flipped, swapped or turned.
+
+Filtered, the shapes give a complex map E + iB, in which a halo is a peak of E. Turning the shapes
+by an angle turns that peak's phase by twice as much, and mirroring them spreads it out. So each
+peak of |E + iB| votes for its phase, with the shapes as they are and again with them mirrored.
+"""
+
+import cmath
+import math
+
+import numpy as np
+from scipy import ndimage
+
+from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats.galaxy_tables import Reading
+from darkworlds_cli.lensing.matched_filter import MatchedFilter
+from darkworlds_cli.lensing.shear_grid import ShearGrid
+from darkworlds_cli.sky import Array, Sky
+
+_LEAST_PEAK = 3.0  # a peak of signal to noise ν has (ν − 3)² votes
+_BELIEVABLE = 4.0  # votes, above those that noise would give
+_NOISE_VOTES = 1.5  # times the root of the number of peaks
+_CLEARLY_MORE = 2.5  # times the votes for the shapes as they are
+_HARMLESS_PHASE = math.radians(25)
+
+
+def check_convention(name: str, sky: Sky, reading: Reading) -> None:
+    """Refuse, with the options to use, a sky that shows its halos clearly better on other axes."""
+    grid = ShearGrid.of(sky)
+    matched, mirrored_grid = MatchedFilter(grid), grid.with_shapes(grid.pixels.e.conj())
+    given, mirrored = (_peaks(matched.snr(each)) for each in (grid, mirrored_grid))
+    is_mirrored = abs(_votes(mirrored)) > abs(_votes(given))
+    peaks = mirrored if is_mirrored else given
+    votes = _votes(peaks)
+    if abs(votes) < _BELIEVABLE + _NOISE_VOTES * math.sqrt(len(peaks)):
+        return
+    if is_mirrored and abs(votes) < _CLEARLY_MORE * _votes(given).real:
+        return
+    # Noise turns a peak by about 1 / ν. Most mistakes are quarter turns, so prefer those.
+    phase, highest = -cmath.phase(votes), float(np.abs(peaks).max())
+    quarter = round(phase / (math.pi / 2)) * math.pi / 2
+    if abs(phase - quarter) < max(4 / highest, _HARMLESS_PHASE):
+        phase = quarter
+    if is_mirrored or phase:
+        present = matched.snr(grid).real.max()
+        raise InputError(
+            f"{name}: the shapes look {_mistake(is_mirrored, phase)}. Another convention peaks at "
+            f"S/N {highest:.1f}, and this one at {present:.1f}. "
+            f"Use {_advice(reading, is_mirrored, phase)}, or --no-sign-check to insist"
+        )
+
+
+def _peaks(snr: Array) -> Array:
+    height = np.abs(snr)
+    return snr[(height > _LEAST_PEAK) & (height == ndimage.maximum_filter(height, 9))]
+
+
+def _votes(peaks: Array) -> complex:
+    return complex(np.sum(peaks / np.abs(peaks) * (np.abs(peaks) - _LEAST_PEAK) ** 2))
+
+
+def _mistake(is_mirrored: bool, phase: float) -> str:
+    quarters = phase / (math.pi / 2)
+    if quarters % 2 == 0:
+        return "to have a wrong sign"
+    return "to have e1 and e2 swapped" if is_mirrored and quarters % 1 == 0 else "turned"
+
+
+def _advice(reading: Reading, is_mirrored: bool, phase: float) -> str:
+    """The options that do what the given ones did, then mirror the shapes and turn their phase."""
+    given = 2 * math.radians(reading.turn) + math.pi * reading.flip_e1
+    turn = round(math.degrees(phase + (-given if is_mirrored else given)) / 2) % 180
+    flip_e1 = 45 < turn < 135  # negating both is a turn by 90°
+    flip_e2 = flip_e1 ^ is_mirrored ^ reading.flip_e1 ^ reading.flip_e2
+    turn = (turn - 90 * flip_e1 + 90) % 180 - 90
+    options = {"--flip-e1": flip_e1, "--flip-e2": flip_e2, f"--turn {turn}": turn}
+    advice = " ".join(option for option, is_needed in options.items() if is_needed)
+    if not advice:
+        return "no flip option and no --turn" if reading.turn else "no flip option"
+    was_changed = reading.flip_e1 or reading.flip_e2 or reading.turn
+    return f"{advice} as the only flip or turn" if was_changed else advice

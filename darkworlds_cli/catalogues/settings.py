@@ -1,0 +1,28 @@
+"""The `targets` and `maps` sections of a config. configs/bayesian.yaml explains each key."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from darkworlds_cli.settings import Positive, Settings
+
+Mpc = Annotated[float, Meta(ge=0, le=100)]
+
+
+class TargetSettings(Settings, frozen=True):
+    rmin: Mpc = 0.0
+    rmax: Mpc = 4.0
+    centre_error: Annotated[float, Meta(ge=0, le=600)] = 10.0
+
+    def __post_init__(self) -> None:
+        if self.rmin >= self.rmax:
+            raise ValueError(f"rmin must be below rmax, which is {self.rmax:g}")
+
+    @property
+    def sets_radii(self) -> bool:
+        return (self.rmin, self.rmax) != (TargetSettings().rmin, TargetSettings().rmax)
+
+
+class MapSettings(Settings, frozen=True):
+    resolution: Positive | None = None
+    smoothing: Positive | None = None
