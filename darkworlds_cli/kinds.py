@@ -37,7 +37,8 @@ class Kind(Protocol):
 
 def parse_sky(name: str, data: bytes, config: Config) -> Sky:
     """A table with RA and Dec is a real catalogue."""
-    table, passes = open_galaxies(name, data, config.input)
+    redshifts = config.cosmology.z_source is None  # one that is given wins over a column
+    table, passes = open_galaxies(name, data, config.input, redshifts)
     kind = Catalogues if {"ra", "dec"} <= set(table.columns) else CompetitionSkies
     return kind(config.input, config.cosmology).read(sky_id(name), table, passes)
 

@@ -7,7 +7,8 @@ import numpy as np
 from darkworlds_cli.sky import Array
 
 Origin = tuple[float, float]  # RA and Dec, in degrees
-_NORTHWARDS = 1e-4  # degrees
+_ARCSEC = 3600 * 180 / np.pi  # in a radian
+_SAMPLE = 50_000  # galaxies that fix a centre well enough
 
 
 def tangent_plane(origin: Origin) -> Any:
@@ -23,28 +24,45 @@ def tangent_plane(origin: Origin) -> Any:
 
 def centre(ra: Array, dec: Array) -> Origin:
     """The median of the unit vectors, which knows nothing of the poles or of RA = 0."""
-    from astropy.coordinates import cartesian_to_spherical, spherical_to_cartesian
+    step = len(ra) // _SAMPLE + 1
+    longitude, latitude = np.radians(ra[::step]), np.radians(np.clip(dec[::step], -90, 90))
+    cos = np.cos(latitude)
+    x, y, z = np.median([cos * np.cos(longitude), cos * np.sin(longitude), np.sin(latitude)], 1)
+    return float(np.degrees(np.arctan2(y, x)) % 360), float(
+        np.degrees(np.arctan2(z, np.hypot(x, y)))
+    )
 
-    vectors = spherical_to_cartesian(1, np.radians(np.clip(dec, -90, 90)), np.radians(ra))
-    _, latitude, longitude = cartesian_to_spherical(*map(np.median, vectors))
-    return float(longitude.deg), float(latitude.deg)
+
+def _seen_from(ra: Array, dec: Array, origin: Origin) -> tuple[Array, Array, Array, Array]:
+    """Unit vectors' parts to the origin's west, to its north and along it.
+
+    Last comes the direction of each one's meridian on the tangent plane, as x + iy.
+    """
+    east, latitude, origin_dec = np.radians(ra - origin[0]), np.radians(dec), np.radians(origin[1])
+    sin_east, cos_east, sin, cos = np.sin(east), np.cos(east), np.sin(latitude), np.cos(latitude)
+    sin_origin, cos_origin, outwards = np.sin(origin_dec), np.cos(origin_dec), cos * cos_east
+    return (
+        -cos * sin_east,
+        cos_origin * sin - sin_origin * outwards,
+        sin_origin * sin + cos_origin * outwards,
+        sin_origin * sin_east + 1j * cos_east,
+    )
 
 
 def separation(ra: Array, dec: Array, origin: Origin) -> Array:
     """In degrees."""
-    from astropy.coordinates import angular_separation
-
-    return np.degrees(angular_separation(np.radians(ra), np.radians(dec), *np.radians(origin)))
+    west, north, along, _ = _seen_from(ra, dec, origin)
+    return np.degrees(np.arctan2(np.sqrt(west**2 + north**2), along))
 
 
 def project(ra: Array, dec: Array, e: Array, origin: Origin) -> tuple[Array, Array, Array]:
-    """x, y, and the shapes turned from each galaxy's own north to the plane's."""
-    plane = tangent_plane(origin)
-    x, y = plane.world_to_pixel_values(ra, dec)
-    # A shape is the same turned by 180°, so step along the meridian whichever way avoids the pole.
-    along_x, along_y = plane.world_to_pixel_values(ra, dec - np.copysign(_NORTHWARDS, dec))
-    meridian = (along_x - x) + 1j * (along_y - y)
-    return x, y, -e * meridian / meridian.conj()
+    """x, y, and the shapes turned from each galaxy's own north to the plane's.
+
+    x and y are NaN on the far side of the sphere.
+    """
+    west, north, along, meridian = _seen_from(ra, dec, origin)
+    scale = _ARCSEC / np.where(along > 0, along, np.nan)
+    return west * scale, north * scale, -e * meridian / meridian.conj()
 
 
 def deproject(x: float, y: float, origin: Origin) -> Origin:

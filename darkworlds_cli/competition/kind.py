@@ -7,7 +7,8 @@ import numpy as np
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.competition.field import check_field
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.galaxy_tables import COLUMN_ADVICE, GalaxyTable, Reading
+from darkworlds_cli.formats.columns import COLUMN_ADVICE
+from darkworlds_cli.formats.galaxy_tables import GalaxyTable, Reading
 from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.methods import Method
 from darkworlds_cli.sky import Array, Footprint, Sky
@@ -24,6 +25,11 @@ class CompetitionSkies:
         if missing := [column for column in "xy" if column not in table.columns]:
             raise InputError(
                 f"{table.name}: the header has no column {', '.join(missing)}; {COLUMN_ADVICE}"
+            )
+        if self.reading.units or self.reading.response is not None:
+            raise InputError(
+                f"{table.name} has x and y in pixels, not RA and Dec; leave out --units and "
+                "--response, or name the positions with --columns ra=NAME,dec=NAME"
             )
         x, y, e1, e2 = (table.numbers(column) for column in ("x", "y", "e1", "e2"))
         side = self.reading.side
@@ -44,7 +50,9 @@ class CompetitionSkies:
             )
         if not passes.any():
             raise InputError(f"{table.name}: --where leaves no galaxies; loosen it")
-        x, y, e = x[passes], y[passes], self.reading.shapes(e1[passes], e2[passes])
+        x, y, e = x[passes], y[passes], self.reading.oriented((e1 + 1j * e2)[passes])
+        if self.reading.shape == "distortion":  # exact, for shapes with no measurement noise
+            e = e / (1 + np.sqrt(1 - np.abs(e) ** 2))
         if not side and not min(np.ptp(x), np.ptp(y)):
             raise InputError(f"{table.name}: the galaxies cover no area; give --field a side")
         footprint = Footprint.square(side) if side else Footprint.around(x, y)

@@ -1,79 +1,45 @@
-"""Read FITS tables. astropy is an optional extra."""
+"""The tables of a FITS file. astropy is an optional extra."""
 
+import functools
 import importlib.util
 import io
-import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.headers import Aliases, find_columns, require_columns
-from darkworlds_cli.formats.tables import MAX_ROWS
-from darkworlds_cli.sky import Array
+from darkworlds_cli.formats.column_tables import Part
+
+INSTALL_ADVICE = 'in the checkout, run pip install ".[astro]"'
 
 
 def require_astropy() -> None:
     if importlib.util.find_spec("astropy") is None:
-        raise InputError(
-            'real catalogues need astropy; in the checkout, run pip install ".[astro]"'
-        )
+        raise InputError(f"real catalogues need astropy; {INSTALL_ADVICE}")
 
 
-def is_fits(data: bytes) -> bool:
-    return data.startswith(b"SIMPLE  =")
-
-
-@dataclass(frozen=True)
-class FitsTable:
-    """Answers as `tables.Table` does."""
-
-    name: str
-    columns: dict[str, Any]
-
-    @property
-    def headings(self) -> dict[str, str]:
-        return {column: cells.name for column, cells in self.columns.items()}
-
-    def __len__(self) -> int:
-        return len(next(iter(self.columns.values())))
-
-    def fail(self, row: int, problem: str) -> NoReturn:
-        raise InputError(f"{self.name}, row {row + 1}: {problem}")
-
-    def numbers(self, column: str, gaps: bool = False) -> Array:
-        cells = self.columns[column]
-        if cells.ndim != 1 or cells.dtype.kind not in "biuf":
-            raise InputError(f"{self.name}: {column} must hold one number a row; see --columns")
-        values = np.ma.filled(cells.data.astype(float), np.nan)
-        if column in ("ra", "dec") and cells.unit is not None and cells.unit.is_equivalent("deg"):
-            values = cells.unit.to("deg", values)
-        if not gaps and not np.isfinite(values).all():
-            self.fail(int(np.isfinite(values).argmin()), f"{column} is not a finite number")
-        return values
-
-
-def read_fits(
-    name: str, data: bytes, aliases: Aliases, required: Sequence[str], advice: str
-) -> FitsTable:
-    """The file's longest table."""
-    require_astropy()
+def fits_parts(name: str, data: bytes) -> list[Part]:
     from astropy.io import fits
+
+    return [
+        Part(
+            f"{index} {hdu.name}".strip(),
+            [str(hdu.header.get(f"TTYPE{n + 1}", "")) for n in range(hdu.header["TFIELDS"])],
+            hdu.header["NAXIS2"],
+            functools.partial(_load, hdu),
+        )
+        for index, hdu in enumerate(fits.open(io.BytesIO(data), character_as_bytes=True))
+        if isinstance(hdu, fits.BinTableHDU | fits.TableHDU)
+    ]
+
+
+def _load(hdu: Any, headings: list[str]) -> Any:
     from astropy.table import Table
 
-    try:
-        with warnings.catch_warnings(action="ignore"), fits.open(io.BytesIO(data)) as units:
-            tables = [unit for unit in units if isinstance(unit, fits.BinTableHDU | fits.TableHDU)]
-            longest = max(tables, key=lambda unit: unit.header["NAXIS2"], default=None)
-            table = Table.read(longest) if longest else None
-    except (OSError, ValueError, TypeError, KeyError, fits.VerifyError) as error:
-        raise InputError(f"{name} is a damaged FITS file ({error}); copy it again") from error
-    if table is None:
-        raise InputError(f"{name} holds no table; give a catalogue of galaxies, not an image")
-    if len(table) > MAX_ROWS:
-        raise InputError(f"{name} is over the limit of {MAX_ROWS:,} rows; cut it down or split it")
-    found = find_columns(name, table.colnames, aliases)
-    require_columns(name, table.colnames, found, required, advice)
-    return FitsTable(name, {column: table.columns[index] for column, index in found.items()})
+    # Without masks to work out, the other columns stay as views of the file's bytes.
+    table = Table.read(hdu, format="fits", mask_invalid=False, unit_parse_strict="silent")
+    for column in (hdu.columns[heading] for heading in headings):
+        # TNULL is a value as stored, but astropy looks for it after TSCAL and TZERO.
+        if isinstance(column.null, int) and table[column.name].dtype.kind == "f":
+            table[column.name].mask = np.asarray(hdu.data)[column.name] == column.null
+    return table

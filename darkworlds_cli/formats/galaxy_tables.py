@@ -6,37 +6,17 @@ import numpy as np
 from msgspec import Meta
 
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats import fits
-from darkworlds_cli.formats.cuts import parse_cuts
+from darkworlds_cli.formats.astropy_formats import format_of
+from darkworlds_cli.formats.column_tables import ColumnTable
+from darkworlds_cli.formats.columns import COLUMN_ADVICE, Wanted, parse_columns
+from darkworlds_cli.formats.cuts import Cut, parse_cuts
 from darkworlds_cli.formats.files import unpacked
 from darkworlds_cli.formats.tables import Table, read_table
 from darkworlds_cli.settings import Settings
 from darkworlds_cli.sky import Array
 
-GalaxyTable = Table | fits.FitsTable
-
-_ALIASES = {
-    "ra": ("ra", "ra_deg", "raj2000", "alpha_j2000", "alphawin_j2000", "x_world", "coord_ra"),
-    "dec": (
-        "dec",
-        "dec_deg",
-        "dej2000",
-        "decj2000",
-        "delta_j2000",
-        "deltawin_j2000",
-        "y_world",
-        "coord_dec",
-    ),
-    "x": ("x",),
-    "y": ("y",),
-    "e1": ("e1", "g1", "gamma1", "shear1", "eps1", "ellip1"),
-    "e2": ("e2", "g2", "gamma2", "shear2", "eps2", "ellip2"),
-    "weight": ("weight", "w", "wt", "wgt", "weights"),
-}
-COLUMN_ADVICE = (
-    "a competition sky has x,y,e1,e2, and a catalogue has ra,dec,e1,e2 (use --columns "
-    "ra,dec,e1,e2,weight if it has no header, or --columns e1=NAME for other names)"
-)
+GalaxyTable = Table | ColumnTable
+UNSHEARED = ("noshear", "ns")  # what metadetection calls the galaxies as they were observed
 
 
 class Reading(Settings, frozen=True):
@@ -55,48 +35,75 @@ class Reading(Settings, frozen=True):
 
     def __post_init__(self) -> None:
         parse_cuts(self.where)
-        _parse_columns(self.columns)
+        parse_columns(self.columns)
+        _parse_response(self.response)
 
     @property
     def side(self) -> float | None:
         """Of the field, if it is a known square."""
         return None if self.field == "auto" else self.field
 
-    def shapes(self, e1: Array, e2: Array) -> Array:
-        """Complex shears, in our sign convention. A distortion χ becomes χ / (1 + √(1 − |χ|²))."""
-        e = (-e1 if self.flip_e1 else e1) + 1j * (-e2 if self.flip_e2 else e2)
-        if self.turn:
-            e = e * np.exp(2j * np.radians(self.turn))
-        return e / (1 + np.sqrt(1 - np.abs(e) ** 2)) if self.shape == "distortion" else e
+    @property
+    def fixed_response(self) -> float | None:
+        """The response, if it is given as a number."""
+        return _parse_response(self.response)[0]
+
+    def oriented(self, e: Array) -> Array:
+        """Complex shapes in our sign convention: flipped, then turned."""
+        if self.flip_e1:
+            e = -e.conj()
+        if self.flip_e2:
+            e = e.conj()
+        return e * np.exp(2j * np.radians(self.turn)) if self.turn else e
 
 
-def _parse_columns(text: str | None) -> tuple[dict[str, tuple[str, ...]], list[str] | None]:
-    """Either new names for some columns, or every column of a file that has no header."""
-    parts = [part.strip() for part in text.split(",")] if text else []
-    if not any("=" in part for part in parts):
-        return {}, parts or None
-    renamed: dict[str, tuple[str, ...]] = {
-        key.strip().lower(): (name.strip(),) for key, _, name in (p.partition("=") for p in parts)
-    }
-    if not set(renamed) <= set(_ALIASES) or ("",) in renamed.values():
-        raise InputError(f"--columns: write KEY=NAME, where KEY is one of {', '.join(_ALIASES)}")
-    return renamed, None
+def _parse_response(response: str | float | None) -> tuple[float | None, list[str]]:
+    """A number, or else the columns for e1 and e2."""
+    if response is None:
+        return None, []
+    try:
+        number = float(response)
+    except ValueError:
+        names = [name.strip() for name in str(response).split(",")]
+        if len(names) <= 2 and all(names):
+            return None, [names[0], names[-1]]
+    else:
+        if 0.01 <= number <= 100:
+            return number, []
+    raise InputError("--response: give a number from 0.01 to 100, a column, or two as R11,R22")
 
 
-def open_galaxies(name: str, data: bytes, reading: Reading) -> tuple[GalaxyTable, Array]:
+def open_galaxies(
+    name: str, data: bytes, reading: Reading, redshifts: bool = True
+) -> tuple[GalaxyTable, Array]:
     """The table, and a mask of its rows that pass `reading.where`."""
     data, cuts = unpacked(data, name), parse_cuts(reading.where)
-    renamed, unnamed = _parse_columns(reading.columns)
-    cut_columns = {f"{cut.column} (in --where)": (cut.column,) for cut in cuts}
-    aliases, required = _ALIASES | renamed | cut_columns, ["e1", "e2", *renamed, *cut_columns]
-    table: GalaxyTable
-    if fits.is_fits(data):
-        table = fits.read_fits(name, data, aliases, required, COLUMN_ADVICE)
-    else:
-        table = read_table(name, data, aliases, required, COLUMN_ADVICE, unnamed)
+    named, unnamed = parse_columns(reading.columns)
+    named |= {cut.key: (cut.column,) for cut in cuts}
+    if reading.response is not None:
+        _, responses = _parse_response(reading.response)
+        named |= {"r11": tuple(responses[:1]), "r22": tuple(responses[1:])}
+    if not redshifts:
+        named["z"] = ()
+    table = _read(name, data, Wanted(named), unnamed)
     if not len(table):
         raise InputError(f"{name} has no galaxies; add rows below the header, or remove the file")
     passes = np.ones(len(table), bool)
     for cut in cuts:
-        passes &= cut.passes(table.numbers(f"{cut.column} (in --where)", gaps=True))
+        if not _picks_unsheared(cut, table):
+            passes &= cut.passes(table)
     return table, passes
+
+
+def _read(name: str, data: bytes, wanted: Wanted, unnamed: list[str] | None) -> GalaxyTable:
+    format = format_of(data)
+    if format and not (unnamed and format.reads_as_plain_text):
+        return format.read(name, data, wanted)
+    required = list(dict.fromkeys(["e1", "e2", *wanted.required]))
+    return read_table(name, data, wanted.landmarks, required, COLUMN_ADVICE, unnamed, wanted.choose)
+
+
+def _picks_unsheared(cut: Cut, table: GalaxyTable) -> bool:
+    """That cut is made anyway, but only once the sheared copies have given the response."""
+    is_on_type = table.headings[cut.key] == table.headings.get("shear_type")
+    return is_on_type and cut.sign == "==" and cut.text in UNSHEARED

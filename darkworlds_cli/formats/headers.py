@@ -11,6 +11,7 @@ HEADER_LINES = 200  # how far down a header is looked for
 WHITESPACE = " "
 _SEPARATORS = (",", ";", "\t", "|", WHITESPACE)
 _NUMBER = re.compile(r"\s*[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*")
+_SPACED_CELL = re.compile(r"\S+(?:\s+(?:\[[^]]*\]|\([^)]*\))(?!\S))?")  # `ra [deg]` is one
 
 # For each column that the caller wants, the names it may go by, best first.
 Aliases = Mapping[str, Sequence[str]]
@@ -18,11 +19,11 @@ Aliases = Mapping[str, Sequence[str]]
 
 def find_columns(name: str, header: Sequence[str], aliases: Aliases) -> dict[str, int]:
     """Where each wanted column is. An exact name wins over one in other case or punctuation."""
-    exact, loose = [cell.strip() for cell in header], [_loosely(cell) for cell in header]
+    exact, loose = [cell.strip() for cell in header], [loosely(cell) for cell in header]
     found = {}
     for column, names in aliases.items():
         for alias in names:
-            cells, target = (exact, alias) if alias in exact else (loose, _loosely(alias))
+            cells, target = (exact, alias) if alias in exact else (loose, loosely(alias))
             if cells.count(target) > 1:
                 raise InputError(f"{name}: two columns could be {column}; rename or remove one")
             if target in cells:
@@ -32,8 +33,9 @@ def find_columns(name: str, header: Sequence[str], aliases: Aliases) -> dict[str
 
 
 @functools.lru_cache(maxsize=1024)
-def _loosely(name: str) -> str:
-    return re.sub(r"[(\[].*|[\W_]", "", name).casefold()  # units in brackets go too
+def loosely(name: str) -> str:
+    """Without case, punctuation or a unit in brackets. An index, as in g[0], stays."""
+    return re.sub(r"(?!(?<=[^\W\d])\[\d+\])[(\[].*|[\W_]", "", name).casefold()
 
 
 def require_columns(
@@ -46,7 +48,7 @@ def require_columns(
 
 def _split(line: str, separator: str) -> list[str]:
     if separator == WHITESPACE:
-        return line.split()
+        return _SPACED_CELL.findall(line)
     if '"' not in line:
         return line.split(separator)
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
@@ -60,20 +62,23 @@ def find_header(
     unnamed: Sequence[str] | None,
 ) -> tuple[int, str, Sequence[str]]:
     """How many lines come before the data, the separator, and the columns' names."""
-    known = {_loosely(alias): column for column, names in aliases.items() for alias in names}
+    known = {column: set(map(loosely, names)) for column, names in aliases.items()}
+    has_header = False
     best: tuple[int, int, str, Sequence[str]] = (-1, 0, ",", [])
     for index, line in enumerate(lines[:HEADER_LINES]):
         splits = [
             (s, _split(line.lstrip("#"), s)) for s in _SEPARATORS if s in line or s == WHITESPACE
         ]
         for separator, cells in splits:
-            named = {known.get(_loosely(cell)) for cell in cells} - {None}
+            loose = set(map(loosely, cells))
+            named = {column for column, names in known.items() if not names.isdisjoint(loose)}
+            has_header |= len(named) > 1 and not line.startswith("#")
             # A sentence may mention every column, but a comment or title is not followed by data.
             if named.issuperset(required) and _heads_data(lines, index, separator, len(cells)):
                 return index + 1, separator, cells
             if len(named) > best[0] and line.strip():
                 best = len(named), index + 1, separator, cells
-        if unnamed and best[0] < 2 and not line.startswith("#"):
+        if unnamed and not has_header and not line.startswith("#"):
             for separator, cells in reversed(splits):
                 if sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= max(
                     len(required) - 1, 2

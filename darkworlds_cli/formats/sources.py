@@ -16,7 +16,8 @@ from darkworlds_cli.formats.files import check_size, read_file, read_limited
 
 MAX_ZIP_BYTES, MAX_ZIP_DEPTH = 16 * 2**30, 5
 
-_TABLE = re.compile(r"(.+)\.(csv|tsv|txt|dat|cat|fits?)(\.gz)?", re.IGNORECASE | re.DOTALL)
+_SUFFIXES = "csv|tsv|txt|dat|cat|fits?|ldac|ecsv|vot|votable|hdf5|hdf|h5|parquet|parq|pq"
+_TABLE = re.compile(rf"(.+)\.({_SUFFIXES})(\.gz)?", re.IGNORECASE | re.DOTALL)
 # What the zip module and its decompressors raise for a damaged or unsupported archive.
 ZIP_ERRORS = (
     zipfile.BadZipFile,

@@ -4,7 +4,7 @@ import csv
 import functools
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_ROWS, MAX_LINE = 2_000_000, 100_000
+GAPS = ("", "na", "n/a", "#n/a", "nan", "null", "--")  # how text shows a missing value
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # a spreadsheet's errors begin with # too
 _GROUPED = re.compile(r"\s*[-−]?[1-9]\d{0,2}([,. \xa0\u202f'])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+\s*")
 _THOUSANDS = re.compile(r"\s*-?[1-9]\d{0,2},\d{3}\s*")
@@ -46,6 +47,8 @@ class Table:
         """The rows are `lines[start:]`. `found` has each wanted column's index."""
         self.name, self.columns = name, found
         self.headings = {column: header[index].strip() for column, index in found.items()}
+        self.units: dict[str, str] = {}  # plain text has none, except in its headings
+        self.parts: Sequence[tuple[str, int]] = ()
         self._separator, self._width, filler = separator, len(header), f' \t\xa0"{separator}'
         self._line_numbers = [
             number
@@ -134,6 +137,11 @@ class Table:
     def text(self, column: str) -> list[str]:
         return [unguarded(cell.strip()) for cell in self.cells(column)]
 
+    def stored(self, column: str) -> Array:
+        """Numbers of the type that the file holds, or else text."""
+        parsed = self._values[str(self.columns[column])].to_numpy()
+        return parsed if parsed.dtype.kind in "iuf" else np.strings.strip(parsed.astype(str))
+
     def numbers(self, column: str, gaps: bool = False) -> Array:
         """With `gaps`, empty cells and NaN are let through as NaN."""
         parsed = self._values[str(self.columns[column])].to_numpy()
@@ -163,11 +171,21 @@ class Table:
         values = np.empty(len(cells))
         for row, cell in enumerate(cells):
             try:
-                is_gap = cell.strip().lower() in ("", "na", "n/a", "#n/a", "null", "--")
+                is_gap = cell.strip().lower() in GAPS
                 values[row] = np.nan if is_gap else float(cell.replace(",", ".").replace("−", "-"))
             except ValueError:
                 self.fail(row, f"{column} is {cell[:40]!r}; give a plain number, or remove the row")
         return values
+
+
+def check_rows(name: str, rows: int) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"{name} is over the limit of {MAX_ROWS:,} rows; cut it down or split it")
+
+
+def check_lines(name: str, data: bytes) -> None:
+    if len(data) > MAX_ROWS:
+        check_rows(name, max(map(data.count, (b"\n", b"\r"))) - HEADER_LINES)
 
 
 def read_table(
@@ -177,10 +195,14 @@ def read_table(
     required: Sequence[str],
     advice: str,
     unnamed: Sequence[str] | None = None,
+    choose: Callable[[str, Sequence[str]], dict[str, int]] | None = None,
 ) -> Table:
-    """`unnamed` lists the columns in order, for a file that has no header."""
-    if len(data) > MAX_ROWS and max(map(data.count, (b"\n", b"\r"))) > MAX_ROWS + HEADER_LINES:
-        raise InputError(f"{name} is over the limit of {MAX_ROWS:,} rows; cut it down or split it")
+    """`unnamed` lists the columns in order, for a file that has no header.
+
+    With `choose`, which picks columns given the header's place and cells, `aliases` and `required`
+    serve only to find the header.
+    """
+    check_lines(name, data)
     lines = text_of(data, name).replace("\r\n", "\n").replace("\r", "\n").rstrip().split("\n")
     if lines == [""]:
         raise InputError(f"{name} is empty; {advice}")
@@ -189,6 +211,10 @@ def read_table(
             f"{name} has a line over the limit of {MAX_LINE:,} characters; is it a table?"
         )
     start, separator, header = find_header(name, lines, aliases, required, unnamed)
-    found = find_columns(f"{name}, line {start}", header, aliases)
-    require_columns(f"{name}, line {start}", header, found, required, advice)
+    place = f"{name}, line {start}"
+    if choose:
+        found = choose(place, header)
+    else:
+        found = find_columns(place, header, aliases)
+        require_columns(place, header, found, required, advice)
     return Table(name, lines, start, separator, header, found)
