@@ -46,7 +46,7 @@ def find_response(
         return Response(means[0], means[-1], f"the mean of {names}")
     if metadetected:
         return Response(metadetected, metadetected, "from the sheared copies")
-    if not _holds_distortions(table, reading):
+    if not holds_distortions(table, reading):
         return None
     if "rms_e" in columns:
         variance = np.average(columns["rms_e"] ** 2, weights=weight)
@@ -56,7 +56,7 @@ def find_response(
     return Response(twice, twice, f"2R, for distortions of intrinsic scatter {variance**0.5:.2f}")
 
 
-def _holds_distortions(table: GalaxyTable, reading: Reading) -> bool:
+def holds_distortions(table: GalaxyTable, reading: Reading) -> bool:
     """HSC's do. Its columns may have been renamed, but only it comes with an rms_e."""
     heading = table.headings.get("e1")
     if heading is None:

@@ -57,6 +57,12 @@ def placeholders(e: Array) -> Array:
     return is_placeholder
 
 
+def wild_distortions(chi: Array, kept: Array) -> Array:
+    """Noise takes a distortion past 1, but only a failure takes it past both 2 and about 5σ."""
+    size = np.abs(chi)
+    return size > max(2, 4.5 * np.median(size[kept]))
+
+
 def read_calibrations(table: GalaxyTable, passes: Array) -> dict[str, Array]:
     """Those of the columns that the table has, with NaN for a placeholder."""
     columns = {}

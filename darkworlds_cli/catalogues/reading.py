@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from darkworlds_cli.catalogues import measured, metadetection, projection
-from darkworlds_cli.catalogues.calibration import calibrate, find_response
+from darkworlds_cli.catalogues.calibration import calibrate, find_response, holds_distortions
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.repeats import repeated
 from darkworlds_cli.catalogues.unit_check import check_degrees
@@ -16,6 +16,7 @@ from darkworlds_cli.formats.galaxy_tables import GalaxyTable, Reading
 from darkworlds_cli.sky import Array, Footprint
 
 MIN_GALAXIES, MAX_DEGREES = 50, 5.0
+_PLACEHOLDERS = (-99, -999, -9999)
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,11 @@ def read_galaxies(table: GalaxyTable, passes: Array, reading: Reading) -> Galaxi
     rows = _Rows(table)
     rows.drop("cut by --where", ~passes)
     rows.drop("not finite", ~(np.isfinite(ra + dec + weight) & np.isfinite(e)))
+    rows.drop("with a placeholder for a position", (ra == dec) & np.isin(dec, _PLACEHOLDERS))
     rows.drop("with no weight", weight <= 0)
     rows.drop("with a placeholder for a shape", measured.placeholders(e))
+    if holds_distortions(table, reading):
+        rows.drop("with a wild distortion", measured.wild_distortions(e, rows.kept))
     for key, values in columns.items():
         rows.drop(f"with no {table.headings[key]}", np.isnan(values))
     metadetected = None
@@ -55,9 +59,7 @@ def read_galaxies(table: GalaxyTable, passes: Array, reading: Reading) -> Galaxi
         rows.drop("sheared copies", shears != 0)
     if is_assumed:
         check_degrees(table.name, *rows.of(ra, dec))
-    if (impossible := rows.kept & (np.abs(dec) > 90)).any():
-        row = int(impossible.argmax())
-        table.fail(row, f"Dec is {dec[row]:g} degrees; check --units, or cut the row with --where")
+    _check_on_sphere(table, ra, dec, rows.kept)
     ra %= 360
     is_repeat = np.zeros(len(e), bool)
     is_repeat[rows.kept] = repeated(*rows.of(ra, dec, e))
@@ -107,6 +109,17 @@ def project_galaxies(sky_id: str, name: str, galaxies: Galaxies) -> Catalogue:
     return Catalogue(
         sky_id, x, y, e, galaxies.weight, footprint, notes, origin=origin, z=galaxies.z
     )
+
+
+def _check_on_sphere(table: GalaxyTable, ra: Array, dec: Array, kept: Array) -> None:
+    """RA may run a little past 360°, in a field that straddles it."""
+    if (impossible := kept & ((np.abs(dec) > 90) | (np.abs(ra) > 400))).any():
+        row = int(impossible.argmax())
+        table.fail(
+            row,
+            f"({ra[row]:g}, {dec[row]:g}) in degrees is not on the sky; "
+            "check --units, or cut the row with --where",
+        )
 
 
 class _Rows:

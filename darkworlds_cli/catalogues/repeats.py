@@ -23,17 +23,21 @@ def repeated(ra: Array, dec: Array, e: Array) -> Array:
     group = np.searchsorted(_EDGES, arcsec)
     limits = np.array([_limit(chance[group == index]) for index in range(len(_EDGES))])
     limits[0] = max(limits[0], 0.05)  # at the very same place, one like pair is enough
-    is_copy = (chance < limits[group]) | (difference < 1e-6)
+    is_copy = (chance <= limits[group]) | (difference < 1e-6)
     return _later_copies(len(e), first[is_copy], second[is_copy])
 
 
 def _limit(chance: Array) -> float:
-    """The chance below which one group's pairs are copies. For true neighbours it is uniform."""
+    """The chance up to which one group's pairs are copies. For true neighbours it is uniform."""
     pairs, alike = len(chance), np.count_nonzero(chance < 0.25)
     if alike <= max(pairs / 2, pairs / 4 + 4 * np.sqrt(pairs * 3 / 16)):  # 4σ of a binomial
-        return 0.0
+        return -np.inf
     neighbours = 2 * np.count_nonzero(chance > 0.5)
-    return np.inf if neighbours < pairs / 5 else 0.25
+    if neighbours < pairs / 20:
+        return np.inf
+    # The limit that takes the most copies, less the true neighbours that it takes with them.
+    ranked = np.sort(chance)
+    return float(ranked[np.argmax(np.arange(pairs) - 2 * neighbours * ranked)])
 
 
 def _close_pairs(ra: Array, dec: Array) -> tuple[Array, Array, Array]:

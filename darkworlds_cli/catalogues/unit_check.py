@@ -34,18 +34,19 @@ def check_degrees(name: str, ra: Array, dec: Array) -> None:
         return  # no unit would give these an area
     (low, high), reach = np.quantile(ra, [0.02, 0.98]), np.quantile(np.abs(dec), 0.98)
     is_on_sphere = reach <= 90 and low >= -360 and high <= 720
+    fits_hours, fits_radians = low >= 0 and high <= 24, max(-low, high) < 6.3 and reach < 1.58
     field = _on_sphere(ra, dec, count) if is_on_sphere else flat
     # Offsets from a centre or a corner surround (0, 0), or touch it.
     is_at_zero = abs(np.median(ra)) < _span(ra) and abs(np.median(dec)) < _span(dec)
 
     if not is_on_sphere or (is_at_zero and flat.density < _SPARSE and flat.height > 90):
-        unit = "arcmin" if flat.density * 3600 > 3 * _SPARSE else "arcsec"
-    elif max(-low, high) < 6.3 and reach < 1.58 and _suits_radians(ra, dec, count):
-        unit = "radians"
-    elif low >= 0 and high <= 24 and _suits_hours(ra, dec, count):
+        unit = _unit_of_offsets(flat)
+    elif fits_hours and _suits_hours(ra, dec, count):
         unit = "hours"
+    elif fits_radians and _suits_radians(ra, dec, count):
+        unit = "radians"
     elif field.density > _IMPOSSIBLE:
-        unit = None
+        unit = "hours" if fits_hours else None
     else:
         return
     advice = f"Use --units {unit}" if unit else "Check the RA and Dec columns"
@@ -66,10 +67,18 @@ def _on_sphere(ra: Array, dec: Array, count: int) -> _Field:
     return _Field(60 * max(_span(east), 1e-12), 60 * _span(dec), count)
 
 
+def _unit_of_offsets(field: _Field) -> str | None:
+    """The unit, if any, in which the density is a likely one."""
+    for unit, least in (("arcmin", 3 * _SPARSE), ("arcsec", _SPARSE / 10)):
+        if least < field.density / DEGREES_IN[unit] ** 2 < _IMPOSSIBLE:
+            return unit
+    return None
+
+
 def _suits_radians(ra: Array, dec: Array, count: int) -> bool:
-    """As degrees such a field is 3,300 times denser, and so denser than Hubble's."""
+    """As degrees such a field is 3,300 times denser. RA is scaled so that it wraps at 2π."""
     scale = DEGREES_IN["radians"]
-    return _on_sphere(scale * ra, scale * dec, count).density > 2 * _SPARSE
+    return scale * _on_sphere(scale * ra, dec, count).density > 4 * _SPACE
 
 
 def _suits_hours(ra: Array, dec: Array, count: int) -> bool:
@@ -80,9 +89,8 @@ def _suits_hours(ra: Array, dec: Array, count: int) -> bool:
     """
     field = _on_sphere(15 * ra, dec, count)
     aspect, density = field.width / field.height, 15 * field.density
-    return (
+    return density < 3 * _IMPOSSIBLE and (  # any denser, and radians are likelier
         (0.8 < aspect < 1.25 and density > 10 * _SPARSE)
         or (0.4 < aspect < 2.5 and density > _GROUND)
         or (aspect < 4 and density > _SPACE)
-        or _IMPOSSIBLE < density < 15 * _IMPOSSIBLE
     )

@@ -35,7 +35,8 @@ class Positions(NamedTuple):
 
 def stated_unit(table: GalaxyTable, key: str) -> str | None:
     """An angle's unit, from the column's own or else from a heading such as `ra [rad]`, `RAdeg`."""
-    after_name = re.sub(r"^(ra|dec|de|[a-z]+)", "", table.headings[key].lower())
+    # A last single letter, as in ra_h, is more likely a filter.
+    after_name = re.sub(r"^(ra|dec|de|[a-z]+)|_[a-z]$", "", table.headings[key].lower())
     for text in (table.units.get(key, "").lower(), after_name):
         for word in re.findall("[a-z°]+", re.sub(r":|(?<=arc)[ _-]", "", text)):
             for unit, spellings in _SPELLINGS.items():

@@ -50,10 +50,15 @@ def _text_parts(format: str, name: str, data: bytes) -> list[Part]:
     check_lines(name, data)
     lines = text_of(data, name).strip().splitlines()
     start = next((i for i, line in enumerate(lines) if not line.startswith("#")), len(lines))
-    header = _table_read(lines[: start + 1], format, guess=False).colnames
+    head = _table_read(lines[: start + 1], format, guess=False)
+    header = head.colnames
+    header += [f"{n}.{key}" for n in header for key in ("ra", "dec") if hasattr(head[n], key)]
+    # astropy cannot leave out a column that it saved from an object, such as a SkyCoord.
+    has_objects = any("__serialized_columns__" in line for line in lines[:start])
 
     def load(headings: list[str]) -> Any:
-        return _table_read(lines, format, guess=False, include_names=headings)
+        names = None if has_objects else headings
+        return _table_read(lines, format, guess=False, include_names=names)
 
     return [Part("1", header, len(lines) - start - 1, load)]
 
@@ -67,7 +72,8 @@ def _parquet_parts(name: str, data: bytes) -> list[Part]:
     def load(headings: list[str]) -> Any:
         kinds = {heading: file.schema_arrow.field(heading).type for heading in headings}
         numeric = [h for h, k in kinds.items() if types.is_floating(k) or types.is_integer(k)]
-        table = _table_read(io.BytesIO(data), "parquet", include_names=numeric)
+        objects = [heading.partition(".")[0] for heading in numeric]  # coord, for coord.ra
+        table = _table_read(io.BytesIO(data), "parquet", include_names=numeric + objects)
         for heading in kinds.keys() - numeric:  # astropy fails on categories, and on gaps in text
             cells = file.read([heading])[heading].to_pandas()
             table[heading] = MaskedColumn(cells.to_numpy(), mask=cells.isna().to_numpy())

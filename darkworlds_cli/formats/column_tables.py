@@ -1,5 +1,6 @@
 """The wanted columns of a file that astropy reads, joined over every table that has them."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
@@ -10,6 +11,8 @@ from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.columns import Wanted, how_to_ignore
 from darkworlds_cli.formats.tables import GAPS, check_rows
 from darkworlds_cli.sky import Array
+
+_METADETECTION_TABLE = re.compile(r"(?:\b|_)(noshear|unsheared|[12][pm])$", re.IGNORECASE)
 
 
 class Part(NamedTuple):
@@ -49,12 +52,12 @@ class ColumnTable:
             return cells.data
         is_bytes = cells.dtype.kind == "S"
         words = np.strings.decode(cells.data, errors="replace") if is_bytes else cells.data
-        return np.where(cells.mask, "", np.strings.strip(words.astype(str)))
+        return np.where(np.ma.getmaskarray(cells), "", np.strings.strip(words.astype(str)))
 
     def numbers(self, column: str, gaps: bool = False) -> Array:
         stored = self.stored(column)
         values = self._parse(column, stored) if stored.dtype.kind == "U" else stored.astype(float)
-        values[self.columns[column].mask] = np.nan
+        values[np.ma.getmaskarray(self.columns[column])] = np.nan
         if not gaps and not np.isfinite(values).all():
             self.fail(int(np.isfinite(values).argmin()), f"{column} is not a finite number")
         return values
@@ -109,6 +112,9 @@ def _load(place: str, part: Part, wanted: Wanted) -> ColumnTable:
         mask = getattr(cells, "mask", np.ma.nomask)
         columns[key] = np.ma.MaskedArray(np.asarray(cells), mask).reshape(-1)
         units[key] = str(cells.unit or "")
+    if copy := _METADETECTION_TABLE.search(part.label):
+        columns.setdefault("shear_type", np.ma.MaskedArray(np.full(len(cells), copy[1].lower())))
+        headings.setdefault("shear_type", "the table's name")
     return ColumnTable(place, columns, headings, units, [(part.label, len(cells))])
 
 

@@ -4,7 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.headers import Aliases, find_columns, loosely, require_columns
+from darkworlds_cli.formats.headers import (
+    Aliases,
+    find_columns,
+    loose_names,
+    loosely,
+    require_columns,
+)
 
 COLUMN_ADVICE = (
     "a competition sky has x,y,e1,e2, and a catalogue has ra,dec,e1,e2 (use --columns "
@@ -16,6 +22,7 @@ _UNITS = "deg degree degrees rad radian radians hr hrs hour hours hms dms arcmin
 
 
 def _angle(stems: str, others: str) -> tuple[str, ...]:
+    """The first stem, each stem with a unit (ra_rad), and then the others."""
     with_unit = (f"{stem}_{unit}" for stem in stems.split() for unit in _UNITS.split())
     return stems.split()[0], *with_unit, *others.split()
 
@@ -30,9 +37,13 @@ def _hsc(name: str) -> tuple[str, ...]:
 
 
 _POSITIONS = {
-    "ra": _angle("ra", "raj2000 alpha_j2000 alphawin_j2000 x_world coord_ra ira ra_icrs"),
+    "ra": _angle(
+        "ra", "raj2000 alpha_j2000 alphawin_j2000 x_world coord_ra ira ra_icrs right_ascension"
+    ),
     "dec": _angle(
-        "dec de", "dej2000 decj2000 delta_j2000 deltawin_j2000 y_world coord_dec idec de_icrs"
+        "dec de",
+        "dej2000 decj2000 delta_j2000 deltawin_j2000 y_world coord_dec idec de_icrs decl "
+        "declination",
     ),
 }
 _PIXELS = {"x": ("x",), "y": ("y",)}
@@ -122,8 +133,8 @@ class Wanted:
         return {key: self.named.get(key, names) for key, names in group.items()}
 
     def _has(self, header: Sequence[str], group: Aliases) -> bool:
-        cells = set(map(loosely, header))
-        return not any(cells.isdisjoint(map(loosely, n)) for n in self._aliases(group).values())
+        cells = loose_names(tuple(header))
+        return all(cells & loose_names(tuple(names)) for names in self._aliases(group).values())
 
     def _uses_axes(self, header: Sequence[str]) -> bool:
         if not _AXES.keys().isdisjoint(self.required):

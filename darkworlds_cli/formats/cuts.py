@@ -2,7 +2,8 @@
 
 import operator
 import re
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -50,7 +51,8 @@ class Cut(NamedTuple):
 
     def passes(self, table: Table | ColumnTable) -> Array:
         """A missing value passes nothing."""
-        compare, stored = _OPERATORS[self.sign], table.stored(self.key)
+        compare: Callable[[Any, Any], Array] = _OPERATORS[self.sign]
+        stored = table.stored(self.key)
         if stored.dtype.kind != "U":
             if self.number is None:
                 raise InputError(

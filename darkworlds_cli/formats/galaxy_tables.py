@@ -16,7 +16,7 @@ from darkworlds_cli.settings import Settings
 from darkworlds_cli.sky import Array
 
 GalaxyTable = Table | ColumnTable
-UNSHEARED = ("noshear", "ns")  # what metadetection calls the galaxies as they were observed
+UNSHEARED = ("noshear", "ns", "unsheared")  # metadetection's names for the galaxies as observed
 
 
 class Reading(Settings, frozen=True):

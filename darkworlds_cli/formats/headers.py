@@ -38,6 +38,11 @@ def loosely(name: str) -> str:
     return re.sub(r"(?!(?<=[^\W\d])\[\d+\])[(\[].*|[\W_]", "", name).casefold()
 
 
+@functools.lru_cache(maxsize=256)
+def loose_names(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(loosely, names))
+
+
 def require_columns(
     place: str, header: Sequence[str], found: Iterable[str], required: Iterable[str], advice: str
 ) -> None:
@@ -62,7 +67,7 @@ def find_header(
     unnamed: Sequence[str] | None,
 ) -> tuple[int, str, Sequence[str]]:
     """How many lines come before the data, the separator, and the columns' names."""
-    known = {column: set(map(loosely, names)) for column, names in aliases.items()}
+    known = {column: loose_names(tuple(names)) for column, names in aliases.items()}
     has_header = False
     best: tuple[int, int, str, Sequence[str]] = (-1, 0, ",", [])
     for index, line in enumerate(lines[:HEADER_LINES]):
