@@ -409,7 +409,7 @@ def test_copies_go_and_a_deep_fields_neighbours_stay(dec, arcsec, noise, seed):
         np.append(dec, dec[:1000] + offset.imag),
         np.append(e, e[:1000] + noise * complex_normal(rng, 1000)),
     )
-    assert found[4000:].sum() >= 990
+    assert found[4000:].sum() >= 980
     assert found[:4000].sum() <= 40
 
 

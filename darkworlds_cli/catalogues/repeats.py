@@ -30,10 +30,10 @@ def repeated(ra: Array, dec: Array, e: Array) -> Array:
 def _limit(chance: Array) -> float:
     """The chance up to which one group's pairs are copies. For true neighbours it is uniform."""
     pairs, alike = len(chance), np.count_nonzero(chance < 0.25)
-    if alike <= max(pairs / 2, pairs / 4 + 4 * np.sqrt(pairs * 3 / 16)):  # 4σ of a binomial
+    if alike <= max(0.4 * pairs, pairs / 4 + 4 * np.sqrt(pairs * 3 / 16)):  # 4σ of a binomial
         return -np.inf
     neighbours = 2 * np.count_nonzero(chance > 0.5)
-    if neighbours < pairs / 20:
+    if neighbours < pairs / 50:
         return np.inf
     # The limit that takes the most copies, less the true neighbours that it takes with them.
     ranked = np.sort(chance)

@@ -27,6 +27,7 @@ class _Field(NamedTuple):
 
 
 def check_degrees(name: str, ra: Array, dec: Array) -> None:
+    """The message names the unit in which the field would be a likely one."""
     count, step = len(ra), len(ra) // _SAMPLE + 1
     ra, dec = ra[::step], dec[::step]
     flat = _Field(60 * _span(ra), 60 * _span(dec), count)
@@ -51,7 +52,7 @@ def check_degrees(name: str, ra: Array, dec: Array) -> None:
         return
     advice = f"Use --units {unit}" if unit else "Check the RA and Dec columns"
     raise InputError(
-        f"{name}: RA and Dec state no unit, and do not look like degrees: the field would be "
+        f"{name}: RA has no stated unit, and degrees look wrong: the field would be "
         f"{field.width:.3g}′ by {field.height:.3g}′, with {field.density:.3g} galaxies a square "
         f"arcminute. {advice}" + (", or --units degrees to insist" if is_on_sphere else "")
     )

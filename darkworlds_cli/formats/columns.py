@@ -105,9 +105,9 @@ class Wanted:
 
     @property
     def landmarks(self) -> Aliases:
-        """Names that tell a header from a title. An angle stands in for both components."""
-        angle = self._aliases(_AXES)["theta"]
-        shapes = {key: (*names, *angle) for key, names in self._aliases(_COMPONENTS).items()}
+        """Names that tell a header from a title. An axis and an angle stand in for e1 and e2."""
+        names = self._aliases(_COMPONENTS | _AXES)
+        shapes = {"e1": (*names["e1"], *names["a"]), "e2": (*names["e2"], *names["theta"])}
         return _POSITIONS | _PIXELS | self.named | shapes
 
     def has_positions(self, header: Sequence[str]) -> bool:
@@ -122,9 +122,9 @@ class Wanted:
         shapes = _AXES if is_catalogue and self._uses_axes(header) else _COMPONENTS
         usual = _POSITIONS | _OPTIONAL if is_catalogue else _PIXELS
         found = find_columns(place, header, usual | shapes | self.named)
-        require_columns(
-            place, header, found, dict.fromkeys([*shapes, *self.required]), COLUMN_ADVICE
-        )
+        missing = [key for key in (*shapes, *self.required) if key not in found]
+        names = dict.fromkeys((self.named.get(key) or (key,))[0] for key in missing)
+        require_columns(place, header, (), names, COLUMN_ADVICE)
         if is_catalogue and shapes is _COMPONENTS and not self.named.keys() >= shapes.keys():
             _refuse_rival_shapes(place, header)
         return found
