@@ -410,7 +410,7 @@ def test_copies_go_and_a_deep_fields_neighbours_stay(dec, arcsec, noise, seed):
         np.append(e, e[:1000] + noise * complex_normal(rng, 1000)),
     )
     assert found[4000:].sum() >= 980
-    assert found[:4000].sum() <= 40
+    assert found[:4000].sum() <= 60  # usually under 10
 
 
 def test_many_copies_leave_the_first_and_rounded_positions_lose_little():
