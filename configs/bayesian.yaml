@@ -28,7 +28,7 @@ cosmology:              # for catalogues
 
 targets:                # for --centre and --targets
   rmin: 0.0             # the radii to fit, in Mpc
-  rmax: 4.0
+  rmax: 5.0
   centre_error: 10.0    # how well a centre is known along each axis, in arcseconds; 0 fixes it
 
 maps:                   # a catalogue's, in arcseconds

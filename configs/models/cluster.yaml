@@ -2,10 +2,10 @@
 format: 2
 method: bayesian
 values:
-  # With the lens's redshift. The mass is M200 in 1e14 solar masses. Shear goes about as mass^0.6,
-  # so this prior favours no size of signal, and its low bound changes no answer.
+  # With the lens's redshift. The mass is M200 in 1e14 solar masses. Its prior is nearly flat in
+  # the shear that it causes, so it favours no size of signal, and its low bound changes no answer.
   physical:
-    mass: {kind: power-law, low: 0.001, high: 60, power: 0.6}
+    mass: {kind: power-law, low: 0.001, high: 60, power: 0.8}
     concentration: {kind: log-normal, mean: 1.53, sd: 0.4}  # 4.6 at a mass of 1 and z = 0
     mass_power: -0.085
     redshift_power: -0.45

@@ -28,24 +28,26 @@ def check_convention(name: str, sky: Sky, reading: Reading) -> None:
     """Refuse, with the options to use, a sky that shows its halos clearly better on other axes."""
     grid = ShearGrid.of(sky)
     matched, mirrored_grid = MatchedFilter(grid), grid.with_shapes(grid.pixels.e.conj())
-    given, mirrored = (_peaks(matched.snr(each)) for each in (grid, mirrored_grid))
-    is_mirrored = abs(_votes(mirrored)) > abs(_votes(given))
-    peaks = mirrored if is_mirrored else given
-    votes = _votes(peaks)
-    if abs(votes) < _BELIEVABLE + _NOISE_VOTES * math.sqrt(len(peaks)):
+    given, mirrored = (matched.snr(each) for each in (grid, mirrored_grid))
+    votes_given, votes_mirrored = (_votes(_peaks(snr)) for snr in (given, mirrored))
+    is_mirrored = abs(votes_mirrored) > abs(votes_given)
+    snr, votes = (mirrored, votes_mirrored) if is_mirrored else (given, votes_given)
+    # On the right axes B is pure noise. Failed measurements raise it, and make false peaks.
+    b_mode = (snr * cmath.exp(-1j * cmath.phase(votes))).imag[grid.covered]
+    peaks = _peaks(snr / max(1.0, float(b_mode.std())))
+    if abs(_votes(peaks)) < _BELIEVABLE + _NOISE_VOTES * math.sqrt(len(peaks)):
         return
-    if is_mirrored and abs(votes) < _CLEARLY_MORE * _votes(given).real:
+    if is_mirrored and abs(votes) < _CLEARLY_MORE * votes_given.real:
         return
     # Noise turns a peak by about 1 / ν. Most mistakes are quarter turns, so prefer those.
-    phase, highest = -cmath.phase(votes), float(np.abs(peaks).max())
+    phase, highest = -cmath.phase(votes), float(np.abs(snr).max())
     quarter = round(phase / (math.pi / 2)) * math.pi / 2
     if abs(phase - quarter) < max(4 / highest, _HARMLESS_PHASE):
         phase = quarter
     if is_mirrored or phase:
-        present = matched.snr(grid).real.max()
         raise InputError(
             f"{name}: the shapes look {_mistake(is_mirrored, phase)}. Another convention peaks at "
-            f"S/N {highest:.1f}, and this one at {present:.1f}. "
+            f"S/N {highest:.1f}, and this one at {given.real.max():.1f}. "
             f"Use {_advice(reading, is_mirrored, phase)}, or --no-sign-check to insist"
         )
 

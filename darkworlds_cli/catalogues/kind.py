@@ -12,7 +12,6 @@ from darkworlds_cli.catalogues.reading import read_catalogue
 from darkworlds_cli.catalogues.settings import MapSettings, TargetSettings
 from darkworlds_cli.catalogues.targets import Target, Targets, cut_out
 from darkworlds_cli.catalogues.weighing import Fit, joined
-from darkworlds_cli.catalogues.weights import calibrate_weights
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.fits import require_astropy
 from darkworlds_cli.formats.galaxy_tables import GalaxyTable, Reading
@@ -83,9 +82,9 @@ class Catalogues:
     def prepare(self, sky: Catalogue, targets: Targets = ()) -> Catalogue:
         """With inverse variances for weights, no mean shape, and the depth of a typical lens."""
         from darkworlds_cli.catalogues.depth import depth_of
+        from darkworlds_cli.catalogues.weights import calibrate_weights
 
-        sky = sky.with_shapes(sky.e - np.average(sky.e, weights=sky.weight))
-        sky = calibrate_weights(sky)
+        sky = calibrate_weights(sky.with_shapes(sky.e - np.average(sky.e, weights=sky.weight)))
         redshifts = sorted(target.z for target in targets if target.z)
         z = redshifts[len(redshifts) // 2] if redshifts else self.cosmology.z_lens
         return dataclasses.replace(sky, depth=depth_of(sky, self.cosmology, z) or sky.depth)

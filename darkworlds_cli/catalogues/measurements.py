@@ -18,6 +18,7 @@ from darkworlds_cli.sky import Array, LensPlane, Row
 
 DETECTION = 2.0  # the significance below which a mass may be 0
 _STRONG_B_MODE = 3.7  # its significance
+_VARIANCE_SCATTER = 4.0  # of a map of noise, over the root of its number of patches
 
 
 def with_measurements(sky: Catalogue, answer: Answer, settings: TargetSettings) -> Answer:
@@ -38,7 +39,7 @@ def with_measurements(sky: Catalogue, answer: Answer, settings: TargetSettings) 
         answer,
         halos=tuple(halos),
         profiles=tuple(shear_profiles(sky, centres, lenses, settings)),
-        warnings=(*answer.warnings, *_b_mode_warnings(grid.without(lenses))),
+        warnings=(*answer.warnings, *b_mode_warnings(grid.without(lenses))),
     )
 
 
@@ -94,12 +95,16 @@ def _intervals(halo: Halo, draws: dict[str, Array]) -> Row:
     return row
 
 
-def _b_mode_warnings(residual: ShearGrid) -> list[str]:
+def b_mode_warnings(residual: ShearGrid) -> list[str]:
+    """If it peaks higher than noise would, or is too strong on the whole."""
     matched = MatchedFilter(residual)
-    peak = float(np.abs(matched.snr(residual).imag).max())
-    if matched.search.significance(peak) < _STRONG_B_MODE:
+    b_mode = matched.snr(residual).imag[residual.covered]
+    peak, variance = float(np.abs(b_mode).max()), float(np.mean(b_mode**2))
+    is_strong = variance > 1.3 + 4 * _VARIANCE_SCATTER / np.sqrt(matched.search.patches)
+    if not is_strong and matched.search.significance(peak) < _STRONG_B_MODE:
         return []
     return [
-        f"the shapes have a strong B mode (S/N {peak:.1f}), which lensing does not make; "
-        "check their axes and the PSF correction"
+        f"the shapes have a strong B mode, which lensing does not make: its peak has S/N {peak:.1f}"
+        f", and it is {variance**0.5:.1f} times the noise. Some halos may be false; check the PSF "
+        "correction and the cuts"
     ]

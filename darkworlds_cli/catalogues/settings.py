@@ -11,7 +11,7 @@ Mpc = Annotated[float, Meta(ge=0, le=100)]
 
 class TargetSettings(Settings, frozen=True):
     rmin: Mpc = 0.0
-    rmax: Mpc = 4.0
+    rmax: Mpc = 5.0
     centre_error: Annotated[float, Meta(ge=0, le=600)] = 10.0
 
     def __post_init__(self) -> None:

@@ -9,7 +9,7 @@ from darkworlds_cli.lensing.lens_field import mean_shapes
 from darkworlds_cli.sky import Array, Row, Sky
 
 _RINGS = 10
-_INNERMOST = 0.025  # of the outer radius, unless rmin is larger
+_INNERMOST = 0.02  # of the outer radius, unless rmin is larger
 _PER_SQUARE_PARSEC = 1e-12
 
 

@@ -48,7 +48,7 @@ def _parse_centre(_context: Any, _parameter: Any, text: str | None) -> tuple[flo
 )
 @click.option("--targets", type=options.PATH, help="Weigh these clusters: a table of sky,ra,dec,z.")
 @click.option("--rmin", type=float, metavar="MPC", help="Fit from this radius.  [default: 0]")
-@click.option("--rmax", type=float, metavar="MPC", help="Fit out to this radius.  [default: 4]")
+@click.option("--rmax", type=float, metavar="MPC", help="Fit out to this radius.  [default: 5]")
 @options.effort
 def infer(**arguments: Any) -> None:
     """Sample each sky's posterior, and locate its halos.

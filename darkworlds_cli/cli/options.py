@@ -109,8 +109,8 @@ catalogue = together(
     click.option(
         "--columns",
         help="Every column of a file with no header (ra,dec,e1,e2,weight), "
-        "or other names (e1=NAME,e2=NAME). The keys are ra, dec, e1, e2, weight, z, m, c1 and c2, "
-        "or a, b and theta in place of e1 and e2.",
+        "or other names (e1=NAME,e2=NAME; KEY=none ignores one). The keys are ra, dec, e1, e2, "
+        "weight, z, m, c1, c2, r11, r22, rms_e and shear_type, or a, b and theta for e1 and e2.",
     ),
     click.option(
         "--units",

@@ -171,5 +171,7 @@ def skies_among(files: Iterable[Source], where: str) -> list[Source]:
                 f"two files hold {sky_id(source.name)}: {first.name} and {source.name}; {fix}"
             )
     if not skies:
-        raise InputError(f"no sky files in {where}; they end in .csv, .tsv, .txt, .dat or .fits")
+        raise InputError(
+            f"no sky files in {where}; they end in .csv, .txt, .fits, .parquet or the like"
+        )
     return sorted(skies.values(), key=lambda source: natural_order(sky_id(source.name)))
