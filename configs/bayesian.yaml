@@ -35,6 +35,15 @@ maps:                   # a catalogue's, in arcseconds
   resolution: null      # a pixel's side; null is one or two galaxy spacings
   smoothing: null       # the deviation of the Gaussian that smooths convergence; null is 3 spacings
 
+survey:                 # for wide fields
+  mode: auto            # survey or pointed. auto takes a mosaic as a survey, and any field over
+                        # 1 degree wide that has no z_lens, centre or count
+  tile: 2.0             # a tile's side, in degrees
+  mass: 1.0e+14         # `probability` is that of a halo of at least this M200, in solar masses,
+  radius: 2.0           # within this many arcminutes
+  least_probability: 0.1    # candidates are listed down to this
+  sampled_probability: 0.9  # `infer` samples those above this; 1 samples none
+
 bayesian:
   model: bayesian       # a model file, or the name of one in configs/models
   effort: standard      # quick or thorough scale the sampler's settings

@@ -10,23 +10,28 @@ import numpy as np
 from msgspec.structs import replace
 
 from darkworlds_cli.answer import MAX_HALOS, Answer
+from darkworlds_cli.catalogues.catalogue import Catalogue
+from darkworlds_cli.catalogues.reading import on_sphere
 from darkworlds_cli.catalogues.targets import Target
 from darkworlds_cli.competition import labels
 from darkworlds_cli.competition.score import measure
 from darkworlds_cli.config import Config, load_config, with_flags
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.files import read_file
+from darkworlds_cli.formats.files import MAX_FILE_BYTES, read_file
 from darkworlds_cli.formats.galaxy_tables import Reading
 from darkworlds_cli.formats.sources import Source
-from darkworlds_cli.kinds import kind_of, parse_sky
+from darkworlds_cli.kinds import as_sky, kind_of, parse_file
 from darkworlds_cli.sky import Row, Sky, Truth
 from darkworlds_cli.solver import Solver
+from darkworlds_cli.survey_solver import is_survey, solve_in_memory
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
 __all__ = ["Finder", "halo_table", "plot", "read_sky", "read_truth", "score"]
+
+_WIDEST = 80.0  # degrees from a catalogue's middle, beyond which no plane can hold it
 
 
 class _SkyFile(NamedTuple):
@@ -37,7 +42,9 @@ class _SkyFile(NamedTuple):
     reading: Reading
 
     def read(self, config: Config) -> Sky:
-        sky = parse_sky(str(self.path), read_file(self.path), config)
+        name = str(self.path)
+        content = parse_file(name, read_file(self.path, MAX_FILE_BYTES), config)
+        sky = as_sky(name, content, _WIDEST)
         return dataclasses.replace(
             sky, source=self._replace(path=self.path.absolute(), reading=config.input)
         )
@@ -98,6 +105,11 @@ class Finder:
             solver = Solver(_with_input(solver.config, source.options), solver.model)
             if solver.config.input != source.reading:
                 sky = reread = _reread(sky, solver.config)
+        if isinstance(sky, Catalogue) and is_survey(
+            galaxies := on_sphere(sky), solver.config, known
+        ):
+            field, answer = solve_in_memory(solver, sky.id, galaxies, known)
+            return dataclasses.replace(answer, reread_sky=field)
         solver.check(sky.id, sky, known)
         return dataclasses.replace(solver.solve(sky, known)[1], reread_sky=reread)
 

@@ -17,6 +17,7 @@ from darkworlds_cli.methods.interface import MethodSettings
 from darkworlds_cli.presets import PRESETS, locate_file, shipped
 from darkworlds_cli.settings import Positive, Settings
 from darkworlds_cli.sky import Row
+from darkworlds_cli.surveys.settings import SurveySettings
 
 Count = Annotated[int, Meta(ge=0, le=MAX_HALOS)]
 MethodName: Any = Literal[tuple(METHODS)]
@@ -35,6 +36,7 @@ class Config(Settings, frozen=True):
     cosmology: Cosmology
     targets: TargetSettings = TargetSettings()
     maps: MapSettings = MapSettings()
+    survey: SurveySettings = SurveySettings()
 
     @property
     def section(self) -> MethodSettings:

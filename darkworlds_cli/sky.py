@@ -107,6 +107,25 @@ class Centre(NamedTuple):
     error: float
 
 
+class Neighbourhood(NamedTuple):
+    """Where a sky's halos are known to be: within `reach` of these positions."""
+
+    positions: tuple[complex, ...]
+    reach: float
+
+    def distances(self, xs: Array, ys: Array) -> Array:
+        """From each position to each point of a grid: [position, y, x]."""
+        return np.abs(xs + 1j * ys[:, None] - np.array(self.positions)[:, None, None])
+
+    @property
+    def footprint(self) -> Footprint:
+        x, y = np.real(self.positions), np.imag(self.positions)
+        corner = float(x.min()) - self.reach, float(y.min()) - self.reach
+        sides = float(np.ptp(x)) + 2 * self.reach, float(np.ptp(y)) + 2 * self.reach
+        box = Footprint(*corner, *sides, np.ones((1, 1), bool))
+        return Footprint(*box.box, self.distances(*box.centres(32, 32)).min(0) < self.reach)
+
+
 @dataclass(frozen=True)
 class Sky:
     """Galaxies on a plane, with complex shapes e = e1 + i·e2. Each array has one value a galaxy."""
@@ -121,6 +140,7 @@ class Sky:
     source: Any = dataclasses.field(default=None, repr=False)  # for the API to read it again
     depth: Depth = dataclasses.field(default=Depth(), repr=False)
     centre: Centre | None = None
+    neighbourhood: Neighbourhood | None = None
     blur: Any = 0.0  # of a galaxy that stands for several: their mean squared distance from it
 
     unit: ClassVar[str] = "px"  # of all its lengths

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from darkworlds_cli import compile_cache
 from darkworlds_cli.answer import Answer, Counts
+from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.targets import Targets
 from darkworlds_cli.config import Config
 from darkworlds_cli.errors import InputError
@@ -20,6 +21,11 @@ from darkworlds_cli.methods import METHODS
 from darkworlds_cli.methods.interface import Each, Method, Training, one_by_one
 from darkworlds_cli.models import load_model
 from darkworlds_cli.sky import Labelled, Sky, Truth
+
+_AT_THE_CAP = (
+    "it has as many halos as a pointed field may, so there may be more; "
+    "to list them all, set survey.mode to survey in a config"
+)
 
 # What the user knows of a sky's halos: their count, or each one's centre, or nothing.
 Known = int | Targets | None
@@ -89,7 +95,11 @@ class Solver:
         def locate(part: Sky) -> Answer:
             name = f"{sky.id} {part.centre.position:.1f}" if part.centre else sky.id
             rng = random_for(self.config.seed, name)
-            return method.locate(part, self.count_prior(method, part, count), rng, summarise)
+            prior = self.count_prior(method, part, count)
+            answer = method.locate(part, prior, rng, summarise)
+            if len(prior) > 1 and len(answer.halos) == max(prior) and isinstance(sky, Catalogue):
+                answer = dataclasses.replace(answer, warnings=(*answer.warnings, _AT_THE_CAP))
+            return answer
 
         return sky, kind.solve(sky, targets, locate)
 

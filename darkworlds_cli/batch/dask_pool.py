@@ -31,6 +31,9 @@ class DaskPool:
         with self._connection():
             return max(1, sum(self.client.nthreads().values()))
 
+    def widen(self, items: int) -> None:
+        """A cluster's size is its owner's choice."""
+
     def run(self, function: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
         import distributed
 

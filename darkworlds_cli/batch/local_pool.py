@@ -28,8 +28,12 @@ def default_jobs() -> int:
 class LocalPool:
     """A `workers.Pool`. With a size of 1, calls run in this process."""
 
-    size: int
+    most: int
+    size: int = 1
     tries_alone: int = 3
+
+    def widen(self, items: int) -> None:
+        self.size = max(self.size, min(self.most, items))
 
     def run(self, function: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
         if self.size == 1:
@@ -85,7 +89,9 @@ def _signals_held() -> Iterator[None]:
 def local_pool(jobs: int | None, items: int) -> Iterator[LocalPool]:
     options = {"initializer": _start_worker, "initargs": (os.getpid(),)}
     with joblib.parallel_config("loky", inner_max_num_threads=1, **options):
-        yield LocalPool(max(1, min(jobs or default_jobs(), items)))
+        pool = LocalPool(jobs or default_jobs())
+        pool.widen(items)
+        yield pool
 
 
 def _start_worker(parent: int) -> None:

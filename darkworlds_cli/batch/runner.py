@@ -5,16 +5,21 @@ Whatever can be refused is refused before `Batch.begin`, which makes the first c
 
 import contextlib
 import functools
+import io
+import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO, Any
 
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.batch import tasks
 from darkworlds_cli.batch.progress import SILENT, Progress
+from darkworlds_cli.batch.surveys import SurveyRun
 from darkworlds_cli.batch.workers import Workers, workers
 from darkworlds_cli.competition.names import sky_id
+from darkworlds_cli.config import Config
 from darkworlds_cli.errors import Failure, InputError, changing_files, some
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.runs import records
@@ -24,9 +29,11 @@ from darkworlds_cli.runs.identity import Fingerprints
 from darkworlds_cli.runs.lock import locked
 from darkworlds_cli.runs.tables import Outcomes, table_texts
 from darkworlds_cli.solver import Known, Solver
+from darkworlds_cli.surveys.spool import Piece
+from darkworlds_cli.surveys.survey import Survey
 
 _FAILURES_SHOWN = 10
-_NOTES_SHOWN = 20  # skies
+_NOTES_SHOWN, _LINES_SHOWN = 20, 12  # skies, and of each; notes.csv has them all
 _TELLING_SHARE = 0.1
 _HEAVY_BYTES = 200_000
 
@@ -48,8 +55,8 @@ def run_batch(
     progress: Progress = SILENT,
 ) -> "Batch":
     """Solve the skies that `output` lacks."""
-    with locked(output):
-        batch = Batch(inputs, solver, RunFolder(output), overwrite, progress)
+    with locked(output), tempfile.TemporaryFile(dir=output) as spool:
+        batch = Batch(inputs, solver, RunFolder(output), overwrite, progress, spool)
         batch.refuse_surprises()
         with ready_workers(solver, scheduler, len(batch.pending), progress) as pool:
             batch.check(pool)
@@ -73,9 +80,17 @@ class Batch:
     """One set of skies on its way into one run folder, whose lock the caller holds."""
 
     def __init__(
-        self, inputs: Inputs, solver: Solver, folder: RunFolder, overwrite: bool, progress: Progress
+        self,
+        inputs: Inputs,
+        solver: Solver,
+        folder: RunFolder,
+        overwrite: bool,
+        progress: Progress,
+        spool: IO[bytes] | None = None,
     ) -> None:
+        """`spool` is an empty file, where surveys' galaxies wait for their tiles' turn."""
         folder.check_usable()
+        self._spool, self._surveys = spool or io.BytesIO(), dict[str, SurveyRun]()
         self.folder, self._inputs, self._progress = folder, inputs, progress
         self._earlier = EarlierRun(folder) if folder.exists and not overwrite else None
         pairs = zip(inputs.skies, inputs.known, strict=True)
@@ -156,17 +171,52 @@ class Batch:
         if self._done:
             skies += f", {len(self._done):,} already done"
         self._progress.say(f"{skies}; halo counts: {self._inputs.origin}")
-        checks = pool.map(tasks.check, pending, self._task, self._is_heavy)
-        for sky, notes in self._progress.track(checks, len(pending), "Checking"):
-            if isinstance(notes, Failure):
-                self._failures[sky] = notes
-            elif total <= _NOTES_SHOWN:
-                for note in notes:
-                    self._progress.say(f"{sky}: {note}")
+        files = [sky for sky in pending if not self._skies[sky][0].parts]
+        checks = pool.map(tasks.check, files, self._task, self._is_heavy)
+        for sky, found in self._progress.track(checks, len(files), "Checking"):
+            if isinstance(found, Piece):
+                found = self._plan_survey(sky, [(0, found)])
+            self._take_check(sky, found)
+        for sky in pending:
+            if parts := self._skies[sky][0].parts:
+                self._take_check(sky, self._plan_survey(sky, self._read_mosaic(parts, pool)))
         if len(self._failures) == total and all(f.is_bad_input for f in self._failures.values()):
             reason = self._failures[next(iter(self.plan))].reason
             raise InputError(reason if total == 1 else f"{reason} (all {total:,} skies failed)")
         self._refuse_a_wrong_setting()
+
+    def _take_check(self, sky: str, notes: tuple[str, ...] | Failure) -> None:
+        if isinstance(notes, Failure):
+            self._failures[sky] = notes
+        elif len(self.plan) <= _NOTES_SHOWN:
+            for note in notes[:_LINES_SHOWN]:
+                self._progress.say(f"{sky}: {note}")
+
+    def _read_mosaic(self, parts: Sequence[Source], pool: Workers) -> Iterator[tuple[int, Any]]:
+        def job(index: int) -> tuple[str, bytes, Config]:
+            return parts[index].name, parts[index].read(), self.solver.config
+
+        pieces = pool.map(tasks.read_part, range(len(parts)), job, heavy=True)
+        return self._progress.track(pieces, len(parts), "Reading")
+
+    def _plan_survey(
+        self, sky: str, pieces: Iterable[tuple[int, Any]]
+    ) -> tuple[str, ...] | Failure:
+        """From each of its files' number, and its Piece or Failure. Returns the survey's notes."""
+        (source, known), failures = self._skies[sky], {}
+        survey = Survey(sky, source.name, self._spool, self.solver.config.survey)
+        for number, piece in pieces:
+            if isinstance(piece, Failure):
+                failures[number] = piece
+            elif piece:
+                survey.add(number, Path((source.parts or [source])[number].name).name, piece)
+        if failures:
+            return failures[min(failures)]
+        try:
+            self._surveys[sky] = SurveyRun(survey, self.solver, known, self._summarise)
+        except InputError as error:
+            return Failure(str(error), is_bad_input=True)
+        return self._surveys[sky].notes
 
     def _refuse_a_wrong_setting(self) -> None:
         """If many skies show it, the rest are just too faint to, and would be solved wrongly."""
@@ -190,23 +240,33 @@ class Batch:
             folder.remove_tables()
             for sky in {*self._stale, *self._earlier.plan.keys() - self.plan.keys()}:
                 folder.forget(sky)
+        folder.keep_tiles_of(self.plan.keys() - (self.pending - self._surveys.keys()))
         folder.begin(self.solver, self.plan, has_work=bool(self.pending))
         for sky in self.failed:
             self._fail(sky, self._failures[sky])
 
     def solve(self, pool: Workers) -> None:
         pending, started = self.pending, time.monotonic()
-        task = functools.partial(self._task, threads=pool.threads_for(len(pending)))
-        results = pool.map(tasks.solve, pending, task, self._is_heavy)
-        for sky, result in self._progress.track(results, len(pending), "Solving"):
-            if isinstance(result, Failure):
-                self._fail(sky, result)
-            else:
-                self.folder.save(sky, result.file, result.maps)
-                self._done[sky] = result.record
+        whole = [sky for sky in pending if sky not in self._surveys]
+        task = functools.partial(self._task, threads=pool.threads_for(len(whole)))
+        results = pool.map(tasks.solve, whole, task, self._is_heavy)
+        for sky, result in self._progress.track(results, len(whole), "Solving"):
+            self._take_result(sky, result)
+        for sky in filter(self._surveys.__contains__, pending):
+            tiles, fingerprint = self.folder.tiles_of(sky), self.plan[sky].fingerprint
+            self._take_result(
+                sky, self._surveys[sky].solve(tiles, fingerprint, pool, self._progress)
+            )
         self.folder.finish(table_texts(self.outcomes))
         if pending:
             self._progress.say(f"Solved {len(pending):,} in {time.monotonic() - started:.1f} s")
+
+    def _take_result(self, sky: str, result: tasks.Solved | Failure) -> None:
+        if isinstance(result, Failure):
+            self._fail(sky, result)
+        else:
+            self.folder.save(sky, result.file, result.maps)
+            self._done[sky] = result.record
 
     @property
     def outcomes(self) -> Outcomes:

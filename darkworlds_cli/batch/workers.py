@@ -23,6 +23,9 @@ class Pool(Protocol):
     def size(self) -> int:
         """How many calls run at once."""
 
+    def widen(self, items: int) -> None:
+        """Be ready for more items than it was made for, as when a survey becomes its tiles."""
+
     def run(self, function: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
         """Yield function(*call) as each finishes. If workers die, stop early with no error."""
 
@@ -62,6 +65,7 @@ class Workers:
         Light items travel in chunks, and `heavy` ones singly.
         """
         waiting = dict.fromkeys(keys)
+        self.pool.widen(len(keys))
         chunk = 1 if heavy else max(1, min(_MAX_CHUNK, len(keys) // (15 * max(self.pool.size, 2))))
 
         def attempt(batch: list[Any], sent: list[Any]) -> Iterator[tuple[Any, Any]]:

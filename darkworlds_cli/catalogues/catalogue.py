@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from darkworlds_cli.catalogues.projection import Origin
-from darkworlds_cli.sky import Array, Sky
+from darkworlds_cli.sky import Array, Footprint, Sky
 
 
 @dataclass(frozen=True)
@@ -14,3 +16,28 @@ class Catalogue(Sky):
     z: Array | None = field(default=None, kw_only=True)  # redshifts; NaN where one is unknown
 
     unit = "arcsec"
+
+
+@dataclass(frozen=True)
+class SurveyField(Catalogue):
+    """What is kept of a survey, whose galaxies are too many: their number, and a small map."""
+
+    galaxies: int = field(kw_only=True)
+    snr: Array | None = field(kw_only=True)  # over the footprint, [y, x]
+
+    @classmethod
+    def of(
+        cls,
+        sky_id: str,
+        footprint: Footprint,
+        notes: tuple[str, ...],
+        origin: Origin,
+        galaxies: int,
+        snr: Array | None,
+    ) -> "SurveyField":
+        none = np.zeros(0)
+        arrays = none, none, none.astype(complex), none
+        return cls(sky_id, *arrays, footprint, notes, origin=origin, galaxies=galaxies, snr=snr)
+
+    def __len__(self) -> int:
+        return self.galaxies

@@ -3,23 +3,24 @@
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.catalogues.catalogue import Catalogue
-from darkworlds_cli.catalogues.reading import read_catalogue
+from darkworlds_cli.catalogues.map_files import Maps, maps_of
 from darkworlds_cli.catalogues.settings import MapSettings, TargetSettings
 from darkworlds_cli.catalogues.targets import Target, Targets, cut_out
 from darkworlds_cli.catalogues.weighing import Fit, joined
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.fits import require_astropy
-from darkworlds_cli.formats.galaxy_tables import GalaxyTable, Reading
+from darkworlds_cli.formats.galaxy_tables import Reading
 from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.methods import Method
-from darkworlds_cli.sky import Array, Sky
+from darkworlds_cli.sky import Sky
 
 MAX_MAP_PIXELS = 4096  # along a side
+TOO_FEW = "it has no mass, as the catalogue has too few galaxies about it"
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,7 @@ class Catalogues:
     reading: Reading
     cosmology: Cosmology
     targets: TargetSettings = TargetSettings()  # noqa: RUF009
-    maps: MapSettings = MapSettings()  # noqa: RUF009
-
-    def read(self, sky_id: str, table: GalaxyTable, passes: Array) -> Catalogue:
-        require_astropy()
-        return read_catalogue(sky_id, table, passes, self.reading)
+    map_settings: MapSettings = MapSettings()  # noqa: RUF009
 
     def adapt(self, name: str, method: Method) -> Method:
         try:
@@ -43,14 +40,13 @@ class Catalogues:
 
     def check(self, name: str, sky: Catalogue, method: Method, targets: Targets) -> None:
         from darkworlds_cli.catalogues.conventions import check_convention
+        from darkworlds_cli.catalogues.depth import depth_of
 
-        self._check_redshifts(name, sky, targets)
-        side = max(sky.footprint.width, sky.footprint.height)
-        if self.maps.resolution and side / self.maps.resolution > MAX_MAP_PIXELS:
-            raise InputError(
-                f"{name}: its maps would be over the limit of {MAX_MAP_PIXELS:,} pixels a side; "
-                f"raise maps.resolution to {side / MAX_MAP_PIXELS + 0.05:.1f} or more"
-            )
+        self.check_redshifts(name, sky.z is not None, targets)
+        self.check_map_size(name, max(sky.footprint.width, sky.footprint.height))
+        z_lens = (targets[0].z if len(targets) == 1 else None) or self.cosmology.z_lens
+        if len(targets) < 2 and z_lens and not depth_of(sky, self.cosmology, z_lens):
+            raise InputError(f"{name} has no galaxy behind z = {z_lens:g}; check that redshift")
         if len(targets) == 1 and not cut_out(sky, targets[0], self.targets, self.cosmology):
             raise InputError(
                 f"{name} has too few galaxies about {targets[0].label}. The field's middle is at "
@@ -59,12 +55,17 @@ class Catalogues:
         if self.reading.check_signs:
             check_convention(name, self.prepare(sky, targets), self.reading)
 
-    def _check_redshifts(self, name: str, sky: Catalogue, targets: Targets) -> None:
-        from darkworlds_cli.catalogues.depth import depth_of, has_redshifts
+    def check_map_size(self, name: str, side: float) -> None:
+        if (pixel := self.map_settings.resolution) and side / pixel > MAX_MAP_PIXELS:
+            raise InputError(
+                f"{name}: its maps would be over the limit of {MAX_MAP_PIXELS:,} pixels a side; "
+                f"raise maps.resolution to {side / MAX_MAP_PIXELS + 0.05:.1f} or more"
+            )
 
+    def check_redshifts(self, name: str, has_column: bool, targets: Targets) -> None:
         z_lens = self.cosmology.z_lens
         redshifts = [target.z or z_lens for target in targets] or [z_lens]
-        if any(redshifts) and not has_redshifts(sky, self.cosmology):
+        if any(redshifts) and not (has_column or self.cosmology.z_source):
             raise InputError(
                 f"{name} has no redshifts, which a mass needs; give the galaxies' effective one "
                 "as --z-source, or their column as --columns z=NAME"
@@ -74,18 +75,18 @@ class Catalogues:
                 "--rmin and --rmax need a centre and its redshift; give --centre and --z-lens, "
                 "or --targets"
             )
-        if len(redshifts) == 1 and redshifts[0] and not depth_of(sky, self.cosmology, redshifts[0]):
-            raise InputError(
-                f"{name} has no galaxy behind z = {redshifts[0]:g}; check the lens's redshift"
-            )
 
-    def prepare(self, sky: Catalogue, targets: Targets = ()) -> Catalogue:
-        """With inverse variances for weights, no mean shape, and the depth of a typical lens."""
-        from darkworlds_cli.catalogues.depth import depth_of
+    def calibrate(self, sky: Catalogue) -> Catalogue:
+        """With inverse variances for weights, and no mean shape."""
         from darkworlds_cli.catalogues.weights import calibrate_weights
 
-        sky = calibrate_weights(sky.with_shapes(sky.e - np.average(sky.e, weights=sky.weight)))
-        redshifts = sorted(target.z for target in targets if target.z)
+        return calibrate_weights(sky.with_shapes(sky.e - np.average(sky.e, weights=sky.weight)))
+
+    def prepare(self, sky: Catalogue, targets: Targets = ()) -> Catalogue:
+        """Calibrated, and with the depth that its lens, or its middle target, has."""
+        from darkworlds_cli.catalogues.depth import depth_of
+
+        sky, redshifts = self.calibrate(sky), sorted(target.z for target in targets if target.z)
         z = redshifts[len(redshifts) // 2] if redshifts else self.cosmology.z_lens
         return dataclasses.replace(sky, depth=depth_of(sky, self.cosmology, z) or sky.depth)
 
@@ -95,7 +96,7 @@ class Catalogues:
 
         def weigh(target: Target) -> Fit:
             if (near := cut_out(sky, target, self.targets, self.cosmology)) is None:
-                return "it has no mass, as the catalogue has too few galaxies about it"
+                return TOO_FEW
             if not (depth := depth_of(near, self.cosmology, target.z or self.cosmology.z_lens)):
                 return "it has no mass, as no galaxy lies behind it"
             near = dataclasses.replace(near, depth=depth)
@@ -105,7 +106,11 @@ class Catalogues:
             return joined(targets, list(map(weigh, targets)), self.cosmology.z_lens)
         return with_measurements(sky, locate(sky), self.targets)
 
-    def map_files(self, sky: Catalogue, answer: Answer) -> dict[str, bytes]:
-        from darkworlds_cli.catalogues.map_files import map_files
+    def maps(self, sky: Any, answer: Answer) -> Maps:
+        from darkworlds_cli.lensing.matched_filter import USUAL_RADIUS, MatchedFilter
+        from darkworlds_cli.lensing.shear_grid import ShearGrid, usual_pixel
 
-        return map_files(sky, answer, self.maps)
+        grid = ShearGrid.of(sky, self.map_settings.resolution)
+        matched = MatchedFilter(grid, max(USUAL_RADIUS * usual_pixel(sky), grid.pixel))
+        smoothing = self.map_settings.smoothing_for(sky.spacing, grid.pixel)
+        return maps_of(grid, matched, sky.origin, smoothing, answer.typical_lenses())

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from darkworlds_cli.answer import Answer, Halo
+from darkworlds_cli.answer import Answer
 from darkworlds_cli.catalogues import projection
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.settings import TargetSettings
@@ -32,14 +32,14 @@ def with_measurements(sky: Catalogue, answer: Answer, settings: TargetSettings) 
         answer = _with_masses(answer, sky.depth.plane)
     halos = []
     for halo in answer.halos:
-        ra, dec = projection.deproject(halo.x, halo.y, sky.origin)
+        ra, dec = map(float, projection.deproject(halo.x, halo.y, sky.origin))
         halos.append(halo.with_measurements({"ra": ra, "dec": dec} | halo.measurements))
     centres = np.array([sky.centre.position]) if sky.centre else answer.positions
     return dataclasses.replace(
         answer,
         halos=tuple(halos),
         profiles=tuple(shear_profiles(sky, centres, lenses, settings)),
-        warnings=(*answer.warnings, *b_mode_warnings(grid.without(lenses))),
+        warnings=(*answer.warnings, *b_mode_warnings(grid.without(lenses), MatchedFilter(grid))),
     )
 
 
@@ -74,7 +74,9 @@ def _with_masses(answer: Answer, plane: LensPlane | None) -> Answer:
     halos = [
         halo.with_measurements(
             halo.measurements
-            | _intervals(halo, {name: values[:, index] for name, values in matched.items()})
+            | intervals(
+                {k: v[:, index] for k, v in matched.items()}, halo.row["significance"] >= DETECTION
+            )
             | {"axis_ratio": float(np.median(ratios[:, index]))}
         )
         for index, halo in enumerate(answer.halos)
@@ -82,12 +84,12 @@ def _with_masses(answer: Answer, plane: LensPlane | None) -> Answer:
     return dataclasses.replace(answer, halos=tuple(halos))
 
 
-def _intervals(halo: Halo, draws: dict[str, Array]) -> Row:
+def intervals(draws: dict[str, Array], is_detected: bool = True) -> Row:
     """Medians and 68% intervals. A halo that is not detected may not be there at all."""
     row: Row = {}
     for name, values in draws.items():
         low, median, high, upper = np.quantile(values, [0.16, 0.5, 0.84, 0.95]).tolist()
-        if halo.row["significance"] < DETECTION and name != "c200":
+        if not is_detected and name != "c200":
             low = 0.0
         row |= {name: median, f"{name}_low": low, f"{name}_high": high}
         if name == "m200":
@@ -95,9 +97,8 @@ def _intervals(halo: Halo, draws: dict[str, Array]) -> Row:
     return row
 
 
-def b_mode_warnings(residual: ShearGrid) -> list[str]:
+def b_mode_warnings(residual: ShearGrid, matched: MatchedFilter) -> list[str]:
     """If it peaks higher than noise would, or is too strong on the whole."""
-    matched = MatchedFilter(residual)
     b_mode = matched.snr(residual).imag[residual.covered]
     peak, variance = float(np.abs(b_mode).max()), float(np.mean(b_mode**2))
     is_strong = variance > 1.3 + 4 * _VARIANCE_SCATTER / np.sqrt(matched.search.patches)

@@ -1,4 +1,4 @@
-"""The tangent plane at an origin, in arcseconds, with +x to the west and +y to the north."""
+"""Planes that touch the sky at an origin, in arcseconds, with +x west and +y north."""
 
 from typing import Any
 
@@ -9,17 +9,6 @@ from darkworlds_cli.sky import Array
 Origin = tuple[float, float]  # RA and Dec, in degrees
 _ARCSEC = 3600 * 180 / np.pi  # in a radian
 _SAMPLE = 50_000  # galaxies that fix a centre well enough
-
-
-def tangent_plane(origin: Origin) -> Any:
-    """An astropy WCS whose pixel coordinates, counted from 0, are x and y."""
-    from astropy.wcs import WCS
-
-    plane = WCS(naxis=2)
-    plane.wcs.ctype, plane.wcs.cunit = ["RA---TAN", "DEC--TAN"], ["deg", "deg"]
-    plane.wcs.crval, plane.wcs.crpix, plane.wcs.cdelt = origin, [1, 1], [-1 / 3600, 1 / 3600]
-    plane.wcs.radesys, plane.wcs.lonpole = "ICRS", 180.0
-    return plane
 
 
 def centre(ra: Array, dec: Array) -> Origin:
@@ -65,6 +54,25 @@ def project(ra: Array, dec: Array, e: Array, origin: Origin) -> tuple[Array, Arr
     return west * scale, north * scale, -e * meridian / meridian.conj()
 
 
-def deproject(x: float, y: float, origin: Origin) -> Origin:
-    ra, dec = tangent_plane(origin).pixel_to_world_values(x, y)
-    return float(ra) % 360, float(dec)
+def gnomonic(ra: Array, dec: Array, origin: Origin) -> tuple[Array, Array]:
+    """The x and y of `project`."""
+    return project(ra, dec, np.zeros(1), origin)[:2]
+
+
+def equal_area(ra: Array, dec: Array, origin: Origin) -> tuple[Array, Array]:
+    """Lambert's projection, which is the same near the origin, but can hold the whole sky."""
+    west, north, along, _ = _seen_from(ra, dec, origin)
+    scale = _ARCSEC * np.sqrt(2 / (1 + along + 1e-12))
+    return west * scale, north * scale
+
+
+def deproject(x: Any, y: Any, origin: Origin, is_equal_area: bool = False) -> tuple[Any, Any]:
+    """RA and Dec, in degrees."""
+    west, north, along = x / _ARCSEC, y / _ARCSEC, 1.0
+    if is_equal_area:
+        squares = np.minimum(west**2 + north**2, 4 - 1e-12)
+        along = (1 - squares / 2) / np.sqrt(1 - squares / 4)
+    sin, cos = np.sin(np.radians(origin[1])), np.cos(np.radians(origin[1]))
+    outwards, up = cos * along - sin * north, sin * along + cos * north
+    ra = origin[0] + np.degrees(np.arctan2(-west, outwards))
+    return ra % 360, np.degrees(np.arctan2(up, np.sqrt(west**2 + outwards**2)))

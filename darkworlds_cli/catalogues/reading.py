@@ -30,20 +30,28 @@ class Galaxies:
     z: Array | None  # NaN where a redshift is unknown
     notes: tuple[str, ...]  # how the file was read, for the user
 
+    def select(self, rows: Array) -> "Galaxies":
+        z = None if self.z is None else self.z[rows]
+        return Galaxies(
+            self.ra[rows], self.dec[rows], self.e[rows], self.weight[rows], z, self.notes
+        )
 
-def read_catalogue(sky_id: str, table: GalaxyTable, passes: Array, reading: Reading) -> Catalogue:
-    return project_galaxies(sky_id, table.name, read_galaxies(table, passes, reading))
+
+class TooFewError(InputError):
+    """Too few of a file's rows are left to use."""
 
 
 @np.errstate(invalid="ignore", divide="ignore", over="ignore")  # such rows are dropped
-def read_galaxies(table: GalaxyTable, passes: Array, reading: Reading) -> Galaxies:
+def read_galaxies(
+    table: GalaxyTable, passes: Array, reading: Reading, least: int = MIN_GALAXIES
+) -> Galaxies:
     """From the rows that pass the user's cuts, without those that failed or that repeat another."""
     ra, dec, units_note, is_assumed = read_positions(table, reading.units)
     e, z = measured.read_shapes(table), measured.read_redshifts(table, passes)
     weight = table.numbers("weight", gaps=True) if "weight" in table.columns else np.ones(len(e))
     columns = measured.read_calibrations(table, passes)
 
-    rows = _Rows(table)
+    rows = _Rows(table, least)
     rows.drop("cut by --where", ~passes)
     rows.drop("not finite", ~(np.isfinite(ra + dec + weight) & np.isfinite(e)))
     rows.drop("with a placeholder for a position", (ra == dec) & np.isin(dec, _PLACEHOLDERS))
@@ -57,7 +65,7 @@ def read_galaxies(table: GalaxyTable, passes: Array, reading: Reading) -> Galaxi
     if (shears := metadetection.applied_shears(table)) is not None:
         metadetected = metadetection.measure_response(*rows.of(shears, e, weight, dec))
         rows.drop("sheared copies", shears != 0)
-    if is_assumed:
+    if is_assumed and np.count_nonzero(rows.kept) >= MIN_GALAXIES:
         check_degrees(table.name, *rows.of(ra, dec))
     _check_on_sphere(table, ra, dec, rows.kept)
     ra %= 360
@@ -84,18 +92,21 @@ def read_galaxies(table: GalaxyTable, passes: Array, reading: Reading) -> Galaxi
     return Galaxies(ra, dec, e, weight, None if z is None or np.isnan(z).all() else z, notes)
 
 
-def project_galaxies(sky_id: str, name: str, galaxies: Galaxies) -> Catalogue:
+def project_galaxies(
+    sky_id: str, name: str, galaxies: Galaxies, most_degrees: float = MAX_DEGREES
+) -> Catalogue:
     """On the plane that touches the sphere at their middle. `name` is their file's."""
     ra, dec = galaxies.ra, galaxies.dec
     origin = projection.centre(ra, dec)
     x, y, e = projection.project(ra, dec, galaxies.e, origin)
-    is_near = x**2 + y**2 <= (3600 * np.degrees(np.tan(np.radians(MAX_DEGREES)))) ** 2
+    is_near = x**2 + y**2 <= (3600 * np.degrees(np.tan(np.radians(most_degrees)))) ** 2
     if not is_near.all():
         stray = is_near.argmin()
         raise InputError(
             f"{name}: {np.count_nonzero(~is_near):,} of the galaxies, such as the one at "
-            f"({ra[stray]:g}, {dec[stray]:g}), are not within {MAX_DEGREES:g} degrees of the "
-            "field's middle; check --units, and give one field a file or pick one with --where"
+            f"({ra[stray]:g}, {dec[stray]:g}), are not within {most_degrees:g} degrees of the "
+            "field's middle; check --units, cut them with --where, or search the file as a survey "
+            "with --mosaic"
         )
     width, height = np.ptp(x), np.ptp(y)
     if min(width, height) <= 1e-3 * max(width, height, 1):
@@ -109,6 +120,13 @@ def project_galaxies(sky_id: str, name: str, galaxies: Galaxies) -> Catalogue:
     return Catalogue(
         sky_id, x, y, e, galaxies.weight, footprint, notes, origin=origin, z=galaxies.z
     )
+
+
+def on_sphere(sky: Catalogue) -> Galaxies:
+    """The inverse of `project_galaxies`."""
+    ra, dec = projection.deproject(sky.x, sky.y, sky.origin)
+    e = sky.e / projection.project(ra, dec, np.ones(1), sky.origin)[2]
+    return Galaxies(ra, dec, e, sky.weight, sky.z, sky.notes)
 
 
 def _check_on_sphere(table: GalaxyTable, ra: Array, dec: Array, kept: Array) -> None:
@@ -125,16 +143,16 @@ def _check_on_sphere(table: GalaxyTable, ra: Array, dec: Array, kept: Array) -> 
 class _Rows:
     """The rows that are still in use. Each of the others counts under its first fault."""
 
-    def __init__(self, table: GalaxyTable) -> None:
-        self._table, self.kept = table, np.ones(len(table), bool)
+    def __init__(self, table: GalaxyTable, least: int) -> None:
+        self._table, self._least, self.kept = table, least, np.ones(len(table), bool)
         self._reasons: list[str] = []
 
     def drop(self, reason: str, failed: Array) -> None:
         if dropped := np.count_nonzero(self.kept & failed):
             self._reasons.append(f"{dropped:,} {reason}")
             self.kept &= ~failed
-        if np.count_nonzero(self.kept) < MIN_GALAXIES:
-            raise InputError(
+        if np.count_nonzero(self.kept) < self._least:
+            raise TooFewError(
                 f"{self._table.name}: {self.note}; a catalogue needs {MIN_GALAXIES} galaxies"
             )
 

@@ -26,3 +26,6 @@ class TargetSettings(Settings, frozen=True):
 class MapSettings(Settings, frozen=True):
     resolution: Positive | None = None
     smoothing: Positive | None = None
+
+    def smoothing_for(self, spacing: float, pixel: float) -> float:
+        return self.smoothing or max(3 * spacing, pixel)

@@ -22,6 +22,7 @@ def _options(command: str, preset: str) -> options.Decorator:
         options.config(preset),
         options.output(command, "The run folder. Running again resumes it."),
         options.batch,
+        click.option("--mosaic", is_flag=True, help="The files are parts of one field."),
         options.catalogue,
         options.conventions,
     )
@@ -89,6 +90,7 @@ def _locate(
     scheduler: str | None,
     overwrite: bool,
     quiet: bool,
+    mosaic: bool,
     centre: tuple[float, float] | None = None,
     targets: Path | None = None,
     **flags: Any,
@@ -96,7 +98,7 @@ def _locate(
     from darkworlds_cli.batch.progress import Progress
     from darkworlds_cli.batch.runner import run_batch
     from darkworlds_cli.catalogues.targets import Target
-    from darkworlds_cli.jobs.inputs import find_inputs, find_targets, with_centre
+    from darkworlds_cli.jobs.inputs import find_inputs, find_mosaic, find_targets, with_centre
     from darkworlds_cli.jobs.outputs import refuse_inputs_in
     from darkworlds_cli.methods import METHODS
     from darkworlds_cli.solver import Solver
@@ -108,7 +110,12 @@ def _locate(
     if len(given := [option for option, value in known.items() if value is not None]) > 1:
         raise InputError(f"give {given[0]} or {given[1]}, not both")
     refuse_inputs_in(output, counts, targets, *skies)
-    if targets:
+    if mosaic:
+        if counts:
+            raise InputError("a mosaic is one field, so give --halos in place of --counts")
+        given_halos = (Target(*centre),) if centre else None if halos == "auto" else halos
+        inputs = find_mosaic(skies, settings, targets, given_halos)
+    elif targets:
         inputs = find_targets(skies, settings, targets)
     else:
         inputs = find_inputs(skies, settings, counts, halos)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
-_WARNINGS_SHOWN = 10
+_HALOS_SHOWN, _WARNINGS_SHOWN = 15, 10
 _FACTS = {
     "acceptance": "Acceptance rate",
     "rhat": "R-hat",
@@ -64,7 +64,9 @@ def written(message: str, output: "Output", quiet: bool) -> None:
 
 def answer(found: "Answer") -> None:
     rows = [_brief(number, halo.row) for number, halo in enumerate(found.halos, 1)]
-    click.echo(table(rows) if rows else "No halo found.")
+    click.echo(table(rows[:_HALOS_SHOWN]) if rows else "No halo found.")
+    if len(rows) > _HALOS_SHOWN:
+        click.echo(f"halos.csv lists all {len(rows):,}")
     if counts := found.count_probabilities:
         listed = ", ".join(f"{count}: {probability:.2f}" for count, probability in counts.items())
         click.echo(f"The probability of each count: {listed}")
@@ -78,7 +80,7 @@ def _brief(number: int, row: Row) -> Row:
     if "ra" not in row:
         return {"halo": number} | row
     brief = {"halo": row.get("name") or number}
-    brief |= {name: row.get(name) for name in ("ra", "dec", "r68", "significance")}
+    brief |= {name: row.get(name) for name in ("ra", "dec", "r68", "significance", "probability")}
     if row.get("m200") is not None:
         mass = _interval(row, "m200", 1e14)
         if not row["m200_low"]:

@@ -50,6 +50,12 @@ def _parse_counts(_context: Any, _parameter: Any, text: str) -> tuple[int, ...]:
     show_default=True,
     help="Its side, in pixels.",
 )
+@click.option(
+    "--survey",
+    type=click.FloatRange(0.2, 10),
+    metavar="DEGREES",
+    help="Make a survey of this side instead: survey.fits, and its truth in survey_halos.csv.",
+)
 @options.model("The model to draw from.  [default: the shipped physical one]")
 @options.seed
 @options.quiet
@@ -60,6 +66,7 @@ def simulate(output: Path, quiet: bool, **settings: Any) -> None:
     Examples:
       darkworlds simulate --skies 300 -o outputs/simulated
       darkworlds simulate --noise 0.3 --counts 0,2 --comparable -o outputs/other
+      darkworlds simulate --survey 2 -o outputs/survey
     """
     from darkworlds_cli.batch.progress import Progress
     from darkworlds_cli.jobs.simulate import Simulation
@@ -69,4 +76,5 @@ def simulate(output: Path, quiet: bool, **settings: Any) -> None:
     )
     job.run(Progress(quiet))
     if not quiet:
-        click.echo(f"{job.skies + job.test_skies:,} simulated skies: {output}")
+        made = f"{job.skies + job.test_skies:,} simulated skies"
+        click.echo(f"{'A simulated survey' if job.survey else made}: {output}")

@@ -80,5 +80,5 @@ class CompetitionSkies:
     def solve(self, sky: Sky, targets: Sequence[object], locate: Callable[[Sky], Answer]) -> Answer:
         return locate(sky)
 
-    def map_files(self, sky: Sky, answer: Answer) -> dict[str, bytes]:
-        return {}
+    def maps(self, sky: Sky, answer: Answer) -> None:
+        return None

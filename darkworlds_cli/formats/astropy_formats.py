@@ -122,7 +122,7 @@ def _votable_parts(name: str, data: bytes) -> list[Part]:
     if re.search(rb"<(\w+:)?STREAM[^>]*href|<!ENTITY", data):  # astropy would fetch it
         raise _data_elsewhere(name)
     declared = sum(map(int, re.findall(rb"nrows\s*=\s*[\"'](\d+)", data)))
-    check_rows(name, max(declared, data.count(b"<TR")))
+    check_rows(name, max(declared, data.count(b"<TR")), is_text=True)
 
     def load(table: Any, _: list[str]) -> Any:
         return _table_read(table, "votable", use_names_over_ids=True)

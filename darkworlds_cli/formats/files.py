@@ -12,37 +12,37 @@ from typing import IO
 
 from darkworlds_cli.errors import OUT_OF_ROOM, InputError
 
-MAX_FILE_BYTES = 256 * 2**20
+MAX_FILE_BYTES = 8 * 2**30
+MAX_STREAM_BYTES = 2**30  # of what must be read to learn its size: a pipe, or a packed file
 _PARTIAL = re.compile(r"\.darkworlds-\d+\.part")
 
 
 def read_limited(
-    stream: IO[bytes] | gzip.GzipFile, name: str, limit: int = MAX_FILE_BYTES
+    stream: IO[bytes] | gzip.GzipFile, name: str, limit: int = MAX_STREAM_BYTES
 ) -> bytes:
-    data = stream.read(2**17)  # asking for the whole limit would allocate it for every small file
-    if len(data) == 2**17:
-        data += stream.read(limit + 1 - len(data))
-    check_size(len(data), name, limit)
-    return data
+    data = io.BytesIO()
+    while block := stream.read(2**17):  # asking for the whole limit would allocate all of it
+        data.write(block)
+        check_size(data.tell(), name, limit)
+    return data.getvalue()
 
 
-def check_size(size: int, name: str, limit: int = MAX_FILE_BYTES) -> None:
+def check_size(size: int, name: str, limit: int = MAX_STREAM_BYTES) -> None:
     if size > limit:
-        raise InputError(
-            f"{name} is over the limit of {limit // 2**20} MB; cut it down or split it"
-        )
+        most = f"{limit // 2**30} GB" if limit >= 2**30 else f"{limit // 2**20} MB"
+        raise InputError(f"{name} is over the limit of {most}; cut it down or split it")
 
 
-def read_file(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
+def read_file(path: Path, limit: int = MAX_STREAM_BYTES) -> bytes:
     try:
         with path.open("rb") as stream:
-            check_size(os.fstat(stream.fileno()).st_size, str(path), limit)
-            return read_limited(stream, str(path), limit)
+            check_size(size := os.fstat(stream.fileno()).st_size, str(path), limit)
+            return stream.read() if size else read_limited(stream, str(path), limit)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
 
 
-def unpacked(data: bytes, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
+def unpacked(data: bytes, name: str, limit: int = MAX_STREAM_BYTES) -> bytes:
     if not name.lower().endswith(".gz"):
         return data
     try:

@@ -1,6 +1,7 @@
 """Find the tables in folders and zips."""
 
 import functools
+import hashlib
 import io
 import lzma
 import os
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from darkworlds_cli.errors import InputError, some
-from darkworlds_cli.formats.files import check_size, read_file, read_limited
+from darkworlds_cli.formats.files import MAX_FILE_BYTES, check_size, read_file, read_limited
 
 MAX_ZIP_BYTES, MAX_ZIP_DEPTH = 16 * 2**30, 5
 
@@ -38,6 +39,7 @@ class Source:
     read: Callable[[], bytes]
     place: str = ""  # the same for two names of one file, and only for those
     found_in: Path | None = None  # the folder or zip that was searched, unless the user named it
+    parts: tuple["Source", ...] = ()  # of a mosaic
 
     @classmethod
     def of(cls, path: Path | str) -> "Source":
@@ -50,9 +52,19 @@ class Source:
         read = functools.partial(_read_regular, str(path))
         return cls(str(path), read, os.path.realpath(path), found_in)
 
+    @classmethod
+    def mosaic(cls, name: str, parts: Iterable["Source"]) -> "Source":
+        """Many files as one. Reading it gives only their digests, which change when they do."""
+        files = tuple(parts)
+
+        def read() -> bytes:
+            return b"".join(hashlib.sha256(part.read()).digest() for part in files)
+
+        return cls(name, read, parts=files)
+
 
 def _read_regular(path: str) -> bytes:
-    return read_file(_regular(Path(path)))
+    return read_file(_regular(Path(path)), MAX_FILE_BYTES)
 
 
 def _regular(path: Path) -> Path:

@@ -25,7 +25,7 @@ from darkworlds_cli.sky import Array
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_ROWS, MAX_LINE = 2_000_000, 100_000
+MAX_ROWS, MAX_TEXT_ROWS, MAX_LINE = 50_000_000, 10_000_000, 100_000
 GAPS = ("", "na", "n/a", "#n/a", "nan", "null", "--")  # how text shows a missing value
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # a spreadsheet's errors begin with # too
 _GROUPED = re.compile(r"\s*[-−]?[1-9]\d{0,2}([,. \xa0\u202f'])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+\s*")
@@ -178,14 +178,16 @@ class Table:
         return values
 
 
-def check_rows(name: str, rows: int) -> None:
-    if rows > MAX_ROWS:
-        raise InputError(f"{name} is over the limit of {MAX_ROWS:,} rows; cut it down or split it")
+def check_rows(name: str, rows: int, is_text: bool = False) -> None:
+    if rows > (most := min(MAX_TEXT_ROWS, MAX_ROWS) if is_text else MAX_ROWS):
+        raise InputError(
+            f"{name} is over the limit of {most:,} rows; split it, and give the parts with --mosaic"
+        )
 
 
 def check_lines(name: str, data: bytes) -> None:
-    if len(data) > MAX_ROWS:
-        check_rows(name, max(map(data.count, (b"\n", b"\r"))) - HEADER_LINES)
+    if len(data) > min(MAX_TEXT_ROWS, MAX_ROWS):
+        check_rows(name, max(map(data.count, (b"\n", b"\r"))) - HEADER_LINES, is_text=True)
 
 
 def read_table(

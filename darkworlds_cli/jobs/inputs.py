@@ -1,6 +1,7 @@
 """From the paths that a user gives to skies with their counts or their truth."""
 
 import functools
+import itertools
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -19,6 +20,7 @@ from darkworlds_cli.formats.sources import Source, natural_order, stem, walk
 from darkworlds_cli.kinds import parse_sky
 from darkworlds_cli.runs.folder import RunFolder
 from darkworlds_cli.sky import Labelled, Sky
+from darkworlds_cli.solver import Known
 
 Halos = int | Literal["auto"] | None
 
@@ -38,6 +40,23 @@ def find_inputs(
 
 def with_centre(inputs: Inputs, centre: Target) -> Inputs:
     return Inputs(inputs.skies, [(centre,)] * len(inputs.skies), "1, at the given centre")
+
+
+def find_mosaic(
+    paths: Sequence[Path], config: Config, targets: Path | None, known: Known
+) -> Inputs:
+    """All the files as one field, which has their folder's name. It holds every target."""
+    found = {source.place: source for source in walk(paths)}.values()
+    parts = sorted(_sky_files(found, config, targets), key=lambda part: natural_order(part.name))
+    if not parts:
+        raise _no_sky_files(some(map(str, paths)))
+    origin = "inferred" if known is None else "as given"
+    if targets:
+        known = tuple(itertools.chain(*read_targets(Source.of(targets)).values()))
+        origin = f"the targets in {targets}"
+    common = Path(os.path.commonpath([path.absolute() for path in paths])).resolve()
+    name = str(common.with_name(common.name.removesuffix(".zip")) if common.name else "mosaic")
+    return Inputs([Source.mosaic(name, parts)], [known], origin)
 
 
 def find_targets(paths: Sequence[Path], config: Config, file: Path) -> Inputs:
@@ -124,10 +143,17 @@ def read_competition_sky(source: Source, config: Config) -> Sky:
 def _skies(
     found: list[Source], paths: Sequence[Path], config: Config, label_file: Path | None
 ) -> list[Source]:
-    """The counts or truth may lie among the skies, under any name."""
+    return skies_among(_sky_files(found, config, label_file), some(map(str, paths)))
+
+
+def _sky_files(found: Iterable[Source], config: Config, label_file: Path | None) -> list[Source]:
+    """The counts, truth or targets may lie among the skies, under any name."""
     place, is_run = label_file and os.path.realpath(label_file), functools.cache(_is_run)
-    files = (s for s in found if s.place != place and not _is_other_file(s, config, is_run))
-    return skies_among(files, some(map(str, paths)))
+    return [s for s in found if s.place != place and not _is_other_file(s, config, is_run)]
+
+
+def _no_sky_files(where: str) -> InputError:
+    return InputError(f"no sky files in {where}; they end in .csv, .txt, .fits or the like")
 
 
 def _is_run(folder: Path) -> bool:
@@ -171,7 +197,5 @@ def skies_among(files: Iterable[Source], where: str) -> list[Source]:
                 f"two files hold {sky_id(source.name)}: {first.name} and {source.name}; {fix}"
             )
     if not skies:
-        raise InputError(
-            f"no sky files in {where}; they end in .csv, .txt, .fits, .parquet or the like"
-        )
+        raise _no_sky_files(where)
     return sorted(skies.values(), key=lambda source: natural_order(sky_id(source.name)))

@@ -1,6 +1,7 @@
 """`run`: from the competition's folder to a model, a submission, a score and a report."""
 
 import contextlib
+import functools
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -60,7 +61,9 @@ class Run:
         simulation.check_folder()
         Solver.of(self.config, model).compile(self.progress.say)
         files = dict(simulation.files())
-        found = [Source(str(data / name), text.encode, name) for name, text in files.items()]
+        found = [
+            Source(str(data / name), functools.partial(bytes, d), name) for name, d in files.items()
+        ]
         return self._run(found, str(data), model, lambda: simulation.write(files.items()))
 
     def _run(

@@ -26,6 +26,7 @@ from darkworlds_cli.solver import random_for
 
 _SETTINGS = "simulated.json"
 _CHECKSUMS = "simulated.sha256"  # of the files that were simulated, which alone may be replaced
+_SURVEY = ("survey.fits", "survey_halos.csv")
 _SETS = {
     "skies": ("Train_Skies/Training_", "Training_halos.csv", labels.truth_text),
     "test_skies": ("Test_Skies/Test_", "Test_haloCounts.csv", labels.count_text),
@@ -48,6 +49,7 @@ class Simulation:
     side: float = labels.SIDE
     counts: tuple[int, ...] = (1, 2, 3)  # which the skies take in turn
     comparable: bool = False  # every halo is like the main one
+    survey: float | None = None  # degrees: a survey of this side, in place of skies
 
     def run(self, progress: Progress = SILENT) -> None:
         with locked(self.output):
@@ -57,8 +59,16 @@ class Simulation:
             with changing_files():
                 self.write(itertools.chain([first], files))
 
-    def files(self, progress: Progress = SILENT) -> Iterator[tuple[str, str]]:
-        """Each file's place in the folder, and its text."""
+    def files(self, progress: Progress = SILENT) -> Iterator[tuple[str, bytes]]:
+        """Each file's place in the folder, and its contents."""
+        if self.survey:
+            from darkworlds_cli.surveys.simulation import simulate_survey
+
+            rng = random_for(self.seed, "simulated survey")
+            yield from zip(
+                _SURVEY, simulate_survey(self.survey, self.galaxies, self.noise, rng), strict=True
+            )
+            return
         from darkworlds_cli.competition.simulation import simulate_sky, sky_text
 
         population = load_model(self.model, "bayesian")
@@ -84,9 +94,9 @@ class Simulation:
                     rng,
                 )
                 truths[sky.id] = truth
-                yield f"{name}.csv", sky_text(sky)
+                yield f"{name}.csv", sky_text(sky).encode()
             if truths:
-                yield label_file, label_text(truths)
+                yield label_file, label_text(truths).encode()
 
     def check_folder(self) -> None:
         """Refuse to replace, or to mix with, any file that is not an earlier simulation's."""
@@ -97,7 +107,7 @@ class Simulation:
                 "give another -o"
             )
 
-    def write(self, files: Iterable[tuple[str, str]]) -> None:
+    def write(self, files: Iterable[tuple[str, bytes]]) -> None:
         folders = [(self.output / prefix).parent for prefix, _, _ in _SETS.values()]
         for path in self._earlier_files():
             (self.output / path).unlink()
@@ -108,13 +118,14 @@ class Simulation:
         settings = {"skies": self.skies, "test_skies": self.test_skies, "seed": self.seed}
         write_file(self.output / _SETTINGS, json.dumps(settings | {"model": Path(self.model).name}))
         with (self.output / _CHECKSUMS).open("a", buffering=1) as checksums:
-            for name, text in files:
-                checksums.write(_checksum_line(name, text.encode()))  # first, in case of a kill
-                write_file(self.output / name, text)
+            for name, data in files:
+                checksums.write(_checksum_line(name, data))  # first, in case of a kill
+                write_file(self.output / name, data)
 
     def _present_files(self) -> list[Path]:
         """All that lies where a simulation writes. First are the labels, which mark its end."""
         paths = [self.output / label_file for _, label_file, _ in _SETS.values()]
+        paths += [self.output / name for name in _SURVEY]
         for prefix, _, _ in _SETS.values():
             paths += sorted((self.output / prefix).parent.glob("[!.]*"))
         if not self._earlier_sizes():

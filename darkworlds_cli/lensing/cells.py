@@ -32,16 +32,19 @@ class Cells(Sky):
     patches: Sky = field(kw_only=True)
     patch_ends: Array = field(kw_only=True)  # the cells are in order of patch
     galaxies: Sky = field(kw_only=True)
-    guide: tuple[ShearGrid, MatchedFilter] | None = field(kw_only=True)  # unless it has a centre
+    guide: tuple[ShearGrid, MatchedFilter] | None = field(kw_only=True)  # for a blind search
 
     @classmethod
     def of(cls, sky: Sky, most_halos: int) -> "Cells":
-        """About the sky's centre, if that is known. Else about each peak that may be a halo."""
+        """About the halos, if it is known where they are. Else about each peak that may be one."""
         spacing, footprint, guide = sky.spacing, sky.footprint, None
         if sky.centre:
             position, error = sky.centre
             foci, cores = [position], [max(_LEAST_CORE * spacing, 2 * error)]
             footprint, side = Footprint.about(position, 5 * error), math.inf
+        elif sky.neighbourhood:
+            foci, footprint = list(sky.neighbourhood.positions), sky.neighbourhood.footprint
+            cores, side = [_LEAST_CORE * spacing] * len(foci), math.inf
         else:
             grid = ShearGrid.of(sky)
             filters = filter_bank(grid)
@@ -58,7 +61,7 @@ class Cells(Sky):
         patches, labels = merged(cells, patch_of)
         cells = cells.select(np.argsort(patch_of, kind="stable"))
         values = {each.name: getattr(cells, each.name) for each in dataclasses.fields(Sky)}
-        values |= {"footprint": footprint, "centre": sky.centre}
+        values |= {"footprint": footprint, "centre": sky.centre, "neighbourhood": sky.neighbourhood}
         ends = np.bincount(patch_of)[labels].cumsum()
         return cls(**values, patches=patches, patch_ends=ends, galaxies=sky, guide=guide)
 
@@ -68,6 +71,11 @@ class Cells(Sky):
 
     def residual_map(self, lenses: Lenses) -> Array:
         """The signal to noise that these lenses leave, over the footprint."""
+        if self.neighbourhood:  # a peak at each of its positions that has no lens yet
+            positions, reach = self.neighbourhood
+            is_free = [not (abs(lenses.positions - place) < reach / 2).any() for place in positions]
+            distances = self.neighbourhood.distances(*self.footprint.centres(16, 16))[is_free]
+            return 6 * np.exp(-((3 * distances / reach) ** 2) / 2).max(0, initial=0)
         if self.guide is None:
             return np.zeros((8, 8))
         grid, matched = self.guide

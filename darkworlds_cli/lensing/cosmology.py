@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
@@ -38,9 +38,9 @@ class Cosmology(Settings, frozen=True):
         """β = D_ls / D_s, to which lensing is proportional. It is 0 in front of the lens."""
         return np.maximum(1 - self.distance(z_lens) / (self.distance(z_source) + 1e-9), 0)
 
-    def plane(self, z_lens: float, efficiency: float) -> LensPlane:
-        """For sources of this mean β."""
-        distance = float(self.distance(z_lens)) / (1 + z_lens)
+    def plane(self, z_lens: Any, efficiency: Any) -> LensPlane:
+        """For sources of this mean β. Given arrays, it holds an array for each value."""
+        distance: Any = self.distance(z_lens) / (1 + z_lens)
         today = 3 * self.hubble**2 / (8 * math.pi * _GRAVITY)
         matter = self.matter * (1 + z_lens) ** 3
         return LensPlane(

@@ -57,7 +57,12 @@ class LogUniform(_Bounded, frozen=True, tag="log-uniform"):
 class PowerLaw(_Bounded, frozen=True, tag="power-law"):
     """The value raised to `power` is uniform."""
 
-    power: Annotated[float, msgspec.Meta(gt=0, le=3)]
+    power: Annotated[float, msgspec.Meta(ge=-3, le=3)]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.power:
+            raise ValueError("power must not be 0; use kind log-uniform")
 
     def table(self) -> Array:
         low, high = self.low**self.power, self.high**self.power

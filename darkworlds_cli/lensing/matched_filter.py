@@ -19,6 +19,7 @@ USUAL_RADIUS = 5.0  # pixels: a filter this wide loses little on any cluster
 # An NFW halo's convergence has the transform 4π κₛrₛ² g(k rₛ), where g is an auxiliary function of
 # the sine and cosine integrals.
 _X = np.geomspace(1e-4, 1e3, 400)
+_LOG_X = np.log(_X)
 _SINE, _COSINE = special.sici(_X)
 _G = (math.pi / 2 - _SINE) * np.sin(_X) - _COSINE * np.cos(_X)
 
@@ -28,31 +29,46 @@ class MatchedFilter:
 
     def __init__(self, grid: ShearGrid, radius: float | None = None) -> None:
         self.radius = radius or USUAL_RADIUS * grid.pixel
-        sky, k = grid.pixels, np.abs(grid.wavevectors)
+        sky, self._pixel = grid.pixels, grid.pixel
         density = float(sky.shear_weight.sum() / sky.footprint.area)
-        # Everything depends on |k| alone, so it is worked out on a short table.
-        table = np.geomspace(k[k > 0].min(), k.max(), 64)
-        excess = density * cosmic_shear.spectrum(sky.depth.cosmic_shear, table)
-        template = 4 * math.pi * self.radius * np.interp(table * self.radius, _X, _G)
-        template *= np.exp(-((table * grid.pixel) ** 2) / 24) / grid.pixel**2
-        response, excess = (
-            np.interp(k, table, values, left=0).astype(np.float32)
-            for values in (template / (1 + excess), excess)
-        )
-        self._filter = response * grid.to_convergence
+        # Everything depends on |k| alone, so it is worked out on a table.
+        self._k, places = grid.wavenumber_table
+        excess = density * cosmic_shear.spectrum(sky.depth.cosmic_shear, self._k)
+        self._response = self._template(np.array(self.radius)) / (1 + excess)
+        self._response[0] = 0  # a uniform sheet casts no shear
+        self._filter = self._response.astype(np.float32)[places] * grid.to_convergence
+        self._modes = np.bincount(places.ravel(), minlength=len(self._k)) / places.size
 
         # The filtered map's variance from each source, if the galaxies were even and had no edge.
-        squares = density * grid.pixel**2 * response**2
-        noise, structure = float(squares.mean()), float((squares * excess).mean())
-        kernel = np.abs(fft.ifft2(self._filter)) ** 2
-        coverage = grid.image_of(grid.weight_spectrum * fft.fft2(kernel)).real / noise
-        coverage = np.maximum(coverage, 1e-6)
+        squares = density * grid.pixel**2 * self._modes * self._response**2
+        noise, structure = float(squares.sum()), float(squares @ excess)
+        kernel = fft.ifft2(self._filter)
+        kernel = fft.rfft2(kernel.real**2 + kernel.imag**2)
+        coverage = np.maximum(grid.convolved_weights(kernel) / noise, 1e-6)
         deviation = np.sqrt(noise * coverage + structure * coverage**2)
         self._scale = grid.covered / deviation
-        # The signal to noise that a halo of strength 1 would have at each pixel.
+        # The signal to noise that a halo of strength 1 would have: there, and at each pixel.
+        self.usual_sensitivity = math.sqrt(noise + structure)
         self.sensitivity = (noise + structure) * coverage / deviation
-        roughness = float((squares * (1 + excess) * k**2).mean()) / (2 * (noise + structure))
+        roughness = float(squares @ ((1 + excess) * self._k**2)) / (2 * (noise + structure))
         self.search = LookElsewhere(sky.footprint.area * roughness)
+
+    def _template(self, radius: Array) -> Array:
+        """The transform of a halo of strength 1, averaged over a pixel: [..., k]."""
+        shape = np.interp(np.log(radius[..., None] * self._k + 1e-30), _LOG_X, _G)
+        window = np.exp(-((self._k * self._pixel) ** 2) / 24) / self._pixel**2
+        return 4 * math.pi * radius[..., None] * shape * window
+
+    def overlap(self, radius: Array) -> Array:
+        """The signal of halos of these radii over that of the filter's own, at one strength."""
+        radii, weights = np.geomspace(1, 1e4, 41), self._modes * self._response
+        ratios = self._template(radii) @ weights / (self._template(np.array(self.radius)) @ weights)
+        return np.interp(np.log(radius), np.log(radii), ratios)
+
+    def beam(self, radius: float, distances: Array) -> Array:
+        """The signal at some distances from a halo of this radius, over that at its centre."""
+        weights = self._modes * self._response * self._template(np.array(radius))
+        return special.j0(distances[:, None] * self._k) @ weights / weights.sum()
 
     def snr(self, grid: ShearGrid) -> Array:
         """The signal to noise as E + iB, and 0 outside the footprint. Lensing makes only E.

@@ -13,7 +13,8 @@ from darkworlds_cli.lensing.lens_field import without_lenses
 from darkworlds_cli.lensing.merging import merged
 from darkworlds_cli.sky import Array, Sky
 
-_MOST_PADDING = 64  # pixels, which keep one edge from feeling the other
+_TABLE_STEPS = 160
+_MOST_PADDING = 48  # pixels, which keep one edge from feeling the other
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class ShearGrid:
             np.arange(ny) + 0.5
         ) * self.pixel
 
-    @property
+    @functools.cached_property
     def covered(self) -> Array:
         return self.pixels.footprint.covers(*self.axes)
 
@@ -59,10 +60,14 @@ class ShearGrid:
     def without(self, lenses: Lenses) -> "ShearGrid":
         return dataclasses.replace(self, pixels=without_lenses(self.pixels, lenses))
 
+    def convolved_weights(self, kernel: Array) -> Array:
+        """Each pixel's weight Σ wβ², convolved with a real image whose `rfft2` this is."""
+        image = fft.irfft2(self._weight_spectrum * kernel, self._padded)
+        return image[: self.shape[0], : self.shape[1]]
+
     @functools.cached_property
-    def weight_spectrum(self) -> Array:
-        """The Fourier transform of each pixel's weight Σ wβ²."""
-        return self.transform(self._image(self.pixels.shear_weight))
+    def _weight_spectrum(self) -> Array:
+        return fft.rfft2(self._image(self.pixels.shear_weight).real, self._padded)
 
     @functools.cached_property
     def shear_spectrum(self) -> Array:
@@ -71,16 +76,14 @@ class ShearGrid:
         return self.transform(self._image(weight * (shear - np.average(shear, weights=weight))))
 
     @property
-    def wavevectors(self) -> Array:
-        """Of the Fourier transforms, as complex kx + i·ky."""
-        ky, kx = (math.tau * fft.fftfreq(n, self.pixel).astype(np.float32) for n in self._padded)
-        return kx + 1j * ky[:, None]
+    def wavenumber_table(self) -> tuple[Array, Array]:
+        """Some values of |k| from 0 up, and the nearest one's index for each Fourier mode."""
+        return _fourier_plane(self._padded, self.pixel)[:2]
 
     @property
     def to_convergence(self) -> Array:
         """What turns the transform of a shear into that of κ + iB (Kaiser & Squires 1993)."""
-        k = self.wavevectors
-        return k.conj() ** 2 / (k.real**2 + k.imag**2 + np.float32(1e-30))
+        return _fourier_plane(self._padded, self.pixel)[2]
 
     def transform(self, image: Array) -> Array:
         return fft.fft2(image.astype(np.complex64), self._padded)
@@ -93,8 +96,9 @@ class ShearGrid:
 
         Shear does not show a uniform sheet of mass, so the map's mean is near 0.
         """
-        window = np.exp(-(np.abs(self.wavevectors * smoothing) ** 2) / 2)
-        weight = self.image_of(self.weight_spectrum * window).real
+        ky, kx = (math.tau * fft.fftfreq(n, self.pixel) * smoothing for n in self._padded)
+        window = np.outer(np.exp(-(ky**2) / 2), np.exp(-(kx**2) / 2)).astype(np.float32)
+        weight = self.convolved_weights(window[:, : len(kx) // 2 + 1])
         is_seen = self.covered & (weight > 0.1 * np.median(weight[self.covered]))
         shear = self.image_of(self.shear_spectrum * window) / np.where(is_seen, weight, np.inf)
         kappa = self.image_of(self.transform(shear) * self.to_convergence)
@@ -102,12 +106,23 @@ class ShearGrid:
 
     @property
     def _padded(self) -> tuple[int, ...]:
-        return tuple(fft.next_fast_len(n + min(n // 2, _MOST_PADDING)) for n in self.shape)
+        return tuple(fft.next_fast_len(n + min(n // 2, _MOST_PADDING), True) for n in self.shape)
 
     def _image(self, values: Array) -> Array:
         image = np.zeros(self.shape, np.complex64)
         image.ravel()[self.places] = values
         return image
+
+
+@functools.lru_cache(maxsize=2)
+def _fourier_plane(shape: tuple[int, ...], pixel: float) -> tuple[Array, Array, Array]:
+    """The table's steps grow with √|k|, since filters change fastest where |k| is small."""
+    ky, kx = (math.tau * fft.fftfreq(n, pixel).astype(np.float32) for n in shape)
+    k = kx - 1j * ky[:, None]
+    squares = k.real**2 + k.imag**2
+    places = np.rint((_TABLE_STEPS - 1) * np.sqrt(np.sqrt(squares / squares.max()))).astype(np.intp)
+    table = np.linspace(0, 1, _TABLE_STEPS) ** 2 * math.sqrt(squares.max())
+    return table, places, k * k / (squares + np.float32(1e-30))
 
 
 def usual_pixel(sky: Sky) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 
 from darkworlds_cli.answer import Answer, Counts
 from darkworlds_cli.errors import InputError
+from darkworlds_cli.lensing.population import Physical
 from darkworlds_cli.settings import Settings
 from darkworlds_cli.sky import Footprint, Labelled, Row, Sky, Truth
 
@@ -55,6 +56,7 @@ class Method(ABC):
     settings_type: ClassVar[type[MethodSettings]] = MethodSettings
     model_type: ClassVar[type[Settings]] = Settings
     command: ClassVar[str] = "infer"  # which of `infer` and `subtract` runs it
+    takes_priors: ClassVar[bool] = False  # then it samples a survey's surest candidates
 
     @abstractmethod
     def locate(
@@ -77,6 +79,10 @@ class Method(ABC):
     def for_catalogues(self) -> Self:
         """This method as it should treat a real catalogue, whose scales nothing has trained on."""
         raise InputError("this model is the competition's; use -c cluster")
+
+    def with_prior(self, prior: Physical) -> Self:
+        """This method, with that prior on masses. Called only if it `takes_priors`."""
+        raise NotImplementedError
 
     @property
     def is_trainable(self) -> bool:

@@ -10,6 +10,7 @@ import functools
 import json
 import platform
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -47,7 +48,7 @@ _TABLES = {
     "profiles.csv": b"sky,halo,ring,",
     "stacked_profile.csv": b"ring,targets,",
 }
-_FILES, _FOLDERS = (*_TABLES, _PLAN, SETTINGS), ("draws", "maps", "errors")
+_FILES, _FOLDERS = (*_TABLES, _PLAN, SETTINGS), ("draws", "maps", "errors", "tiles")
 _MAP_SUFFIXES = (".fits", ".reg")
 
 
@@ -160,6 +161,13 @@ class RunFolder:
             for suffix, expected in record.maps.items()
         )
 
+    def read_map(self, sky: str, suffix: str) -> bytes:
+        return contents_of(self._map_path(sky, suffix))
+
+    def tiles_of(self, sky: str) -> "RunFolder":
+        """Where a survey's regions have their records and maps."""
+        return RunFolder(self.path / "tiles" / _file_name(sky))
+
     def _map_path(self, sky: str, suffix: str) -> Path:
         return self.path / f"maps/{_file_name(sky)}{suffix}"
 
@@ -199,6 +207,17 @@ class RunFolder:
     def forget(self, sky: str) -> None:
         self._remove_result(self.record_path(sky))
 
+    def keep_only(self, skies: Iterable[str]) -> None:
+        """Remove the other skies' results, and what a killed writer left."""
+        self.tidy()
+        for path in {*self.record_paths()} - {*map(self.record_path, skies)}:
+            self._remove_result(path)
+        remove_if_empty(*(self.path / name for name in _FOLDERS), self.path)
+
+    def keep_tiles_of(self, skies: Iterable[str]) -> None:
+        for path in {*self.path.glob("tiles/*/")} - {self.tiles_of(sky).path for sky in skies}:
+            RunFolder(path).keep_only(())
+
     def _remove_result(self, record: Path) -> None:
         for suffix in _MAP_SUFFIXES:
             (self.path / f"maps/{record.stem}{suffix}").unlink(missing_ok=True)
@@ -214,6 +233,7 @@ class RunFolder:
         self.remove_tables()
         for path in {*map(self.record_path, self.saved_plan()), *self.record_paths()}:
             self._remove_result(path)
+        self.keep_tiles_of(())
         (self.path / _PLAN).unlink(missing_ok=True)
 
     def remove(self) -> None:

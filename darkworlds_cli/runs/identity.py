@@ -12,6 +12,7 @@ from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.yaml_files import plain
 from darkworlds_cli.sky import Row
 from darkworlds_cli.solver import Known, Solver
+from darkworlds_cli.surveys.regions import Region
 
 
 def identity(solver: Solver) -> Row:
@@ -20,7 +21,9 @@ def identity(solver: Solver) -> Row:
     section, reading = _without_defaults(config.section), _without_defaults(config.input)
     del section["model"], reading["check_signs"]
     section.pop("training", None)
-    later = {name: _without_defaults(getattr(config, name)) for name in ("targets", "maps")}
+    later = {
+        name: _without_defaults(getattr(config, name)) for name in ("targets", "maps", "survey")
+    }
     return {name: keys for name, keys in later.items() if keys} | {
         "method": config.method,
         "seed": config.seed,
@@ -52,7 +55,7 @@ class Fingerprints:
     def __init__(self, solver: Solver) -> None:
         self._settings, self._allowed_counts = digest(identity(solver)), solver.config.counts
 
-    def of(self, data: bytes, known: Known) -> str:
+    def of(self, data: bytes, known: Known | Region) -> str:
         return digest(data, self._allowed_counts if known is None else known, self._settings)
 
 

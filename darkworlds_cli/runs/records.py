@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from darkworlds_cli.answer import MASS_NAMES, Answer, Draws, Round, Subtracted
-from darkworlds_cli.catalogues.catalogue import Catalogue
+from darkworlds_cli.catalogues.catalogue import Catalogue, SurveyField
 from darkworlds_cli.catalogues.projection import Origin
 from darkworlds_cli.formats.files import contents_of
 from darkworlds_cli.formats.sources import ZIP_ERRORS
@@ -21,7 +21,7 @@ _RECORD = "record.json"
 _NAME_AT = 30  # bytes into a zip, its first member's name starts
 _DEPTH_ARRAYS = ("efficiency", "cosmic_shear")
 DRAW_ARRAYS = ("draws", "log_prob", *MASS_NAMES)
-ALL_ARRAYS = (*DRAW_ARRAYS, "subtracted", "galaxies", "covered", *_DEPTH_ARRAYS)
+ALL_ARRAYS = (*DRAW_ARRAYS, "subtracted", "galaxies", "covered", "snr", *_DEPTH_ARRAYS)
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,14 @@ class Saved:
         x, y, e1, e2, weight = self.arrays["galaxies"].astype(float)
         footprint = Footprint(*self.record.box, self.arrays["covered"])
         values = sky_id, x, y, e1 + 1j * e2, weight, footprint, self.record.notes
-        if not self.record.origin:
+        if not (origin := self.record.origin):
             return Sky(*values)
+        if not len(x):
+            count, snr = self.record.galaxies, self.arrays.get("snr")
+            return SurveyField.of(sky_id, footprint, self.record.notes, origin, count, snr)
         known = {name: self.arrays[name] for name in _DEPTH_ARRAYS if name in self.arrays}
         depth = Depth(spread=self.record.spread, **known)  # type: ignore[arg-type]
-        return Catalogue(*values, depth=depth, origin=self.record.origin)
+        return Catalogue(*values, depth=depth, origin=origin)
 
 
 def encode(sky: Sky, answer: Answer, fingerprint: str, maps: dict[str, bytes]) -> tuple[str, bytes]:
@@ -115,6 +118,8 @@ def _arrays(sky: Sky, answer: Answer) -> dict[str, Array]:
     for name in _DEPTH_ARRAYS:
         if np.ndim(values := getattr(sky.depth, name)) and len(values):
             arrays[name] = values.astype(np.float32)
+    if isinstance(sky, SurveyField) and sky.snr is not None:
+        arrays["snr"] = sky.snr
     galaxies = np.array([sky.x, sky.y, sky.e.real, sky.e.imag, sky.weight], np.float32)
     return arrays | {"galaxies": galaxies, "covered": sky.footprint.covered}
 

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from msgspec.structs import replace
 
 from darkworlds_cli.answer import Answer, Counts
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.lensing.population import Population
+from darkworlds_cli.lensing.population import Physical, Population
 from darkworlds_cli.methods.bayesian.settings import BayesianSettings
 from darkworlds_cli.methods.interface import Each, Method, Training
 from darkworlds_cli.sky import Labelled, Sky, Truth
@@ -20,6 +21,7 @@ class Bayesian(Method):
 
     settings_type = BayesianSettings
     model_type = Population
+    takes_priors = True
 
     def locate(
         self, sky: Sky, count_prior: Counts, rng: np.random.Generator, summarise: bool = False
@@ -56,6 +58,9 @@ class Bayesian(Method):
 
     def for_catalogues(self) -> Self:
         return self if self.model.shapes.is_fitted_to_each_sky else super().for_catalogues()
+
+    def with_prior(self, prior: Physical) -> Self:
+        return type(self)(self.settings, replace(self.model, physical=prior))
 
     @property
     def is_trainable(self) -> bool:
