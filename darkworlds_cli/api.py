@@ -11,16 +11,17 @@ from msgspec.structs import replace
 
 from darkworlds_cli.answer import MAX_HALOS, Answer
 from darkworlds_cli.catalogues.catalogue import Catalogue
-from darkworlds_cli.catalogues.reading import on_sphere
+from darkworlds_cli.catalogues.reading import Galaxies, on_sphere, project_galaxies
 from darkworlds_cli.catalogues.targets import Target
 from darkworlds_cli.competition import labels
+from darkworlds_cli.competition.names import sky_id
 from darkworlds_cli.competition.score import measure
 from darkworlds_cli.config import Config, load_config, with_flags
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.files import MAX_FILE_BYTES, read_file
 from darkworlds_cli.formats.galaxy_tables import Reading
 from darkworlds_cli.formats.sources import Source
-from darkworlds_cli.kinds import as_sky, kind_of, parse_file
+from darkworlds_cli.kinds import kind_of, parse_file
 from darkworlds_cli.sky import Row, Sky, Truth
 from darkworlds_cli.solver import Solver
 from darkworlds_cli.survey_solver import is_survey, solve_in_memory
@@ -43,8 +44,9 @@ class _SkyFile(NamedTuple):
 
     def read(self, config: Config) -> Sky:
         name = str(self.path)
-        content = parse_file(name, read_file(self.path, MAX_FILE_BYTES), config)
-        sky = as_sky(name, content, _WIDEST)
+        sky = parse_file(name, read_file(self.path, MAX_FILE_BYTES), config)
+        if isinstance(sky, Galaxies):
+            sky = project_galaxies(sky_id(name), name, sky, _WIDEST)
         return dataclasses.replace(
             sky, source=self._replace(path=self.path.absolute(), reading=config.input)
         )

@@ -10,7 +10,6 @@ from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.kind import Catalogues
 from darkworlds_cli.catalogues.map_files import Maps
 from darkworlds_cli.catalogues.reading import (
-    MAX_DEGREES,
     Galaxies,
     TooFewError,
     project_galaxies,
@@ -54,10 +53,10 @@ def parse_file(name: str, data: bytes, config: Config) -> Sky | Galaxies:
     return CompetitionSkies(config.input, config.cosmology).read(sky_id(name), table, passes)
 
 
-def as_sky(name: str, content: Sky | Galaxies, most_degrees: float = MAX_DEGREES) -> Sky:
+def as_sky(name: str, content: Sky | Galaxies) -> Sky:
     if isinstance(content, Sky):
         return content
-    sky = project_galaxies(sky_id(name), name, content, most_degrees)
+    sky = project_galaxies(sky_id(name), name, content)
     return dataclasses.replace(sky, notes=(*sky.notes, "taken as a pointed field (survey.mode)"))
 
 

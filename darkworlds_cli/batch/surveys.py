@@ -32,7 +32,7 @@ class SurveyRun:
     ) -> tasks.Solved | Failure:
         """`folder` is the one for its regions."""
         if self._regions[0].name == self._survey.id:  # a mosaic that is one pointed field
-            task = dataclasses.replace(self._task(self._regions[0]), fingerprint=fingerprint)
+            task = self._task(self._regions[0])._replace(fingerprint=fingerprint, notes=self.notes)
             ((_, result),) = pool.map(tasks.solve_region, [0], lambda _: task, heavy=True)
             return result
         by_name = {region.name: region for region in self._regions}
@@ -54,9 +54,7 @@ class SurveyRun:
     def _task(self, region: Region) -> tasks.RegionTask:
         data = self._survey.spool.fetch(region)
         fingerprint = self._fingerprints.of(data, region)
-        return tasks.RegionTask(
-            self._solver, region, data, fingerprint, self.notes, self._summarise
-        )
+        return tasks.RegionTask(self._solver, region, data, fingerprint, self._summarise)
 
     def _is_done(self, folder: RunFolder, region: Region) -> bool:
         if not (saved := records.read(folder.record_path(region.name), verify=True)):

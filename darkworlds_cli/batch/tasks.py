@@ -1,7 +1,6 @@
 """What a worker does with a sky or a part of one. Bytes come in and go out: it needs no disk."""
 
 import dataclasses
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from darkworlds_cli.catalogues.map_files import map_files
@@ -26,14 +25,13 @@ class Task(NamedTuple):
     threads: int = 1
 
 
-@dataclass(frozen=True)
-class RegionTask:
+class RegionTask(NamedTuple):
     solver: SurveySolver
     region: Region
     data: bytes
     fingerprint: str
-    notes: tuple[str, ...]  # for a region that is the whole field
     summarise: bool
+    notes: tuple[str, ...] = ()  # for a region that is the whole field
 
 
 class Solved(NamedTuple):

@@ -86,9 +86,11 @@ def _with_masses(answer: Answer, plane: LensPlane | None) -> Answer:
 
 def intervals(draws: dict[str, Array], is_detected: bool = True) -> Row:
     """Medians and 68% intervals. A halo that is not detected may not be there at all."""
+    if not draws:
+        return {}
     row: Row = {}
-    for name, values in draws.items():
-        low, median, high, upper = np.quantile(values, [0.16, 0.5, 0.84, 0.95]).tolist()
+    quantiles = np.quantile([*draws.values()], [0.16, 0.5, 0.84, 0.95], axis=1)
+    for name, (low, median, high, upper) in zip(draws, quantiles.T.tolist(), strict=True):
         if not is_detected and name != "c200":
             low = 0.0
         row |= {name: median, f"{name}_low": low, f"{name}_high": high}

@@ -8,12 +8,12 @@ from scipy import ndimage
 
 from darkworlds_cli.sky import Array
 from darkworlds_cli.surveys import mass_function
-from darkworlds_cli.surveys.odds import MASS_STEP, Odds
+from darkworlds_cli.surveys.odds import MASS_STEP, Odds, Patch
 from darkworlds_cli.surveys.settings import SurveySettings
 
 DRAWS = 400
 _SMOOTHING = 30.0  # arcseconds, about as far as a candidate lies from its halo
-_STRONG = 5.0  # odds
+_STRONG = 5.0  # the odds of a peak whose wings matter, even if it is not wanted
 _REMOVED = 0.5  # a candidate this probable is taken out of the maps, so that its wings make no more
 
 
@@ -41,34 +41,34 @@ def find_candidates(
     """From the highest odds down. Doubtful ones are looked for only where they are wanted."""
     (xs, ys), reach = odds.filters[0].grid.axes, 60 * settings.radius
     covered, pixels = odds.filters[0].grid.covered, reach / odds.pixel
-    smooth = ndimage.gaussian_filter(odds.map(), _SMOOTHING / odds.pixel, truncate=3)
-    # About the odds of a circle around each pixel, if the pixel is a peak.
-    circles = smooth * np.pi * pixels**2
-    is_peak = smooth == ndimage.maximum_filter(smooth, 2 * int(pixels / 2) + 1)
-    rows, columns = np.nonzero(is_peak & (circles > 1.3 * settings.least_probability) & covered)
-    is_tried = is_wanted(xs[columns] + 1j * ys[rows]) | (circles[rows, columns] > _STRONG)
+    smooth = ndimage.gaussian_filter(on_map := odds.map(), _SMOOTHING / odds.pixel, truncate=3)
+    rows, columns = np.nonzero(
+        covered & (smooth == ndimage.maximum_filter(smooth, int(pixels) | 1))
+    )
+    is_strong = smooth[rows, columns] * np.pi * pixels**2 > _STRONG
+    is_tried = is_wanted(xs[columns] + 1j * ys[rows]) | is_strong
     rows, columns = rows[is_tried], columns[is_tried]
     offsets = np.argwhere(_disc(pixels)) - int(pixels)
-    taken: list[complex] = []
+    taken = np.zeros(0, complex)
     for index in np.argsort(-smooth[rows, columns], kind="stable"):
         row, column = rows[index], columns[index]
-        if any(abs(complex(xs[column], ys[row]) - place) < reach for place in taken):
+        if (np.abs(taken - complex(xs[column], ys[row])) < reach).any():
             continue
         near = offsets + np.array([row, column])
         near = near[((near >= 0) & (near < covered.shape)).all(1)]
         near_rows, near_columns = near[covered[tuple(near.T)]].T
-        weights, snr = odds.at(near_rows, near_columns)
-        probability = _probability(odds, weights)
-        if probability < settings.least_probability:
+        if on_map[near_rows, near_columns].sum() < settings.least_probability:
             continue
-        places = xs[near_columns] + 1j * ys[near_rows]
-        candidate = _drawn(odds, weights, places, probability, float(snr.max()), rng)
-        taken.append(candidate.position)
+        patch = odds.at(near_rows, near_columns)
+        if patch.probability < settings.least_probability:
+            continue
+        candidate = _drawn(odds, patch, xs[near_columns] + 1j * ys[near_rows], rng)
+        taken = np.append(taken, candidate.position)
         yield candidate
-        if probability > _REMOVED:
-            heavy = (weights * odds.hypotheses.is_heavy).sum(0)
-            radius = np.exp(np.average(np.log(odds.hypotheses.radius), weights=heavy / heavy.max()))
-            odds.remove(near_rows[snr.argmax()], near_columns[snr.argmax()], float(radius))
+        if patch.probability > _REMOVED:
+            kinds, peak = patch.weights.sum(0), patch.snr.argmax()
+            radius = np.exp(np.average(np.log(odds.hypotheses.radius), weights=kinds / kinds.max()))
+            odds.remove(near_rows[peak], near_columns[peak], float(radius))
 
 
 def _disc(radius: float) -> Array:
@@ -76,36 +76,17 @@ def _disc(radius: float) -> Array:
     return np.hypot(steps, steps[:, None]) <= radius
 
 
-def _probability(odds: Odds, weights: Array) -> float:
-    """A heavy halo competes with no halo, and with the lighter ones that would explain the peak.
-
-    A light halo that the shapes say nothing about could be there as well, so it is no rival.
-    """
+def _drawn(odds: Odds, patch: Patch, places: Array, rng: np.random.Generator) -> Candidate:
     known = odds.hypotheses
-    heavy = weights[:, known.is_heavy].sum()
-    rivals = np.maximum(weights - known.prior, 0)[:, ~known.is_heavy].sum()
-    return float(heavy / (1 + heavy + rivals))
-
-
-def _drawn(
-    odds: Odds,
-    weights: Array,
-    places: Array,
-    probability: float,
-    snr: float,
-    rng: np.random.Generator,
-) -> Candidate:
-    known = odds.hypotheses
-    pixel, redshift, mass = np.unravel_index(
-        resampled(weights * known.is_heavy, rng), weights.shape
-    )
+    pixel, redshift, mass = np.unravel_index(resampled(patch.weights, rng), patch.weights.shape)
     across, up, heavier = rng.random((3, DRAWS)) - 0.5
     positions = places[pixel] + odds.pixel * (across + 1j * up)
     m200 = known.mass[redshift, mass] * np.exp(MASS_STEP * heavier)
     scatter = np.exp(mass_function.CONCENTRATION.sd * rng.standard_normal(DRAWS))
     c200 = mass_function.usual_concentration(m200, known.z[redshift]) * scatter
     best = int(np.bincount(known.filter[redshift, mass]).argmax())
-    return Candidate(middle_of(positions), probability, snr, best, positions, redshift, m200, c200)
+    found = middle_of(positions), patch.probability, float(patch.snr.max()), best
+    return Candidate(*found, positions, redshift, m200, c200)
 
 
 def resampled(weights: Array, rng: np.random.Generator) -> Array:

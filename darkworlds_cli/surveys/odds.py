@@ -11,6 +11,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.depth import depth_of, felt_efficiencies, has_each_redshift
@@ -30,6 +31,7 @@ _REDSHIFT_EDGES = np.array(
 MASS_STEP = 0.17  # in ln M200
 _LIGHTER_STEPS, _HEAVIEST = 5, 5e15  # halos below the threshold can explain a peak too
 _SCATTER = 0.15  # s: from concentration, shape and redshift errors
+_DIFFUSE = 0.8  # of cosmic shear's amplitude. The heavy halos, which are searched for, are the rest
 _HIGHEST_SNR = 35.0  # above which the odds would overflow
 
 
@@ -40,6 +42,14 @@ class Filtered(NamedTuple):
     grid: ShearGrid
     matched: MatchedFilter
     snr: Array
+
+
+class Patch(NamedTuple):
+    """What some pixels say of a heavy halo among them. Its rivals are none, or a light one."""
+
+    weights: Array  # its prior times its likelihood ratio: [pixel, redshift, mass]
+    probability: float
+    snr: Array  # the highest of any filter, at each pixel
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,6 +78,7 @@ def likelihood_ratio(snr: Array, expected: Array) -> Array:
 class Odds:
     def __init__(self, sky: Catalogue, cosmology: Cosmology, least_mass: float) -> None:
         self.pixel, self.filters = float(np.clip(1.5 * sky.spacing, 12, 20)), list[Filtered]()
+        cosmology = replace(cosmology, cosmic_shear=_DIFFUSE * cosmology.cosmic_shear)
         banks = _WEIGHTED_FILTERS if has_each_redshift(sky, cosmology) else _PLAIN_FILTERS
         for z, radii in banks.items():
             if depth := depth_of(sky, cosmology, z):
@@ -119,16 +130,19 @@ class Odds:
             odds += table[_nearest(reached, snr), _nearest(depths, depth)]
         return odds * self.filters[0].grid.covered
 
-    def at(self, rows: Array, columns: Array) -> tuple[Array, Array]:
-        """Prior times likelihood ratio at some pixels, as [pixel, redshift, mass].
-
-        Also the highest signal to noise of any filter at each.
-        """
+    def at(self, rows: Array, columns: Array) -> Patch:
         known = self.hypotheses
-        snr = np.array([each.snr[rows, columns] for each in self.filters], float).T
+        snrs = np.array([each.snr[rows, columns] for each in self.filters], float).T
         sensitivity = np.array([each.matched.sensitivity[rows, columns] for each in self.filters]).T
-        expected = sensitivity[:, known.filter] * known.amplitude
-        return known.prior * likelihood_ratio(snr[:, known.filter], expected), snr.max(1)
+        snr, expected = snrs[:, known.filter], sensitivity[:, known.filter] * known.amplitude
+        ratios = likelihood_ratio(snr, expected)
+        # Cosmic shear already holds what light halos add to the map's mean and variance. Those are
+        # the ratio's terms up to μ², and only the rest is an explanation of its own.
+        gaussian = 1 + expected * snr + expected**2 * (snr**2 - 1) / 2
+        rivals = max(float(((ratios - gaussian).sum(0) * known.prior)[~known.is_heavy].sum()), 0)
+        weights = known.prior * known.is_heavy * ratios
+        heavy = float(weights.sum())
+        return Patch(weights, heavy / (1 + heavy + rivals), snrs.max(1))
 
     def remove(self, row: int, column: int, radius: float) -> None:
         """Take from every map what a halo of this scale radius at this pixel adds around it."""

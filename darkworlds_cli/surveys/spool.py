@@ -10,7 +10,7 @@ from darkworlds_cli.sky import Array
 from darkworlds_cli.surveys.regions import Region, Tiling
 
 ROW = np.dtype([("ra", "f8"), ("dec", "f8"), ("e", "c8"), ("weight", "f4"), ("z", "f4")])
-BUCKET = 0.2  # degrees: galaxies are fetched by these small tiles
+BUCKET = 0.1  # degrees: galaxies are fetched by these small tiles
 _BUCKETS = Tiling(BUCKET)
 
 
@@ -73,9 +73,11 @@ class Spool:
         return self._indexed()[1:]
 
     @property
-    def area(self) -> float:
-        """In square degrees: of the buckets that hold galaxies."""
-        return len(np.unique(self._indexed()[0][:, 0])) * BUCKET**2
+    def density(self) -> float:
+        """Galaxies on a square degree. It is a median over galaxies, so edges do not lower it."""
+        runs = self._indexed()[0]
+        sizes = np.sort(np.bincount(np.unique(runs[:, 0], return_inverse=True)[1], runs[:, 2]))
+        return sizes[np.searchsorted(sizes.cumsum(), sizes.sum() / 2)] / ROW.itemsize / BUCKET**2
 
     def fetch(self, region: Region) -> bytes:
         """The rows of the buckets that may hold its galaxies."""

@@ -83,10 +83,9 @@ class Survey:
         """What was understood. Of a mosaic's later files, only the rows are listed."""
         (first, notes), *others = (self._files[number] for number in sorted(self._files))
         (ra, dec), (_, _, width, height) = self.spool.extent()[0], self._box()
-        area = self.spool.area
         lines = [
             f"field: centre RA {ra:.2f}, Dec {dec:.2f}; about {width / 3600:.1f}° by "
-            f"{height / 3600:.1f}°; about {self.galaxies / area / 3600:,.1f} galaxies a square "
+            f"{height / 3600:.1f}°; about {self.spool.density / 3600:,.0f} galaxies a square "
             "arcminute"
         ]
         if isinstance(regions[0], Tile):

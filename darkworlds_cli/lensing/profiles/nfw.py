@@ -56,10 +56,13 @@ def _critical_radius(amplitude: float) -> float:
     return interpolate(_CRITICAL_RADII, amplitude / _KAPPA_STEP)
 
 
+_C = np.geomspace(0.01, 1000, 4000)
+_OVERDENSITIES = 200 / 3 * _C**3 / (np.log1p(_C) - _C / (1 + _C))
+
+
 def _concentration(overdensity: Array) -> Array:
     """Solve ρₛ / ρ_crit = (200 / 3) c³ / (ln(1 + c) − c / (1 + c)) for c."""
-    c = np.geomspace(0.01, 1000, 4000)
-    return np.interp(overdensity, 200 / 3 * c**3 / (np.log1p(c) - c / (1 + c)), c)
+    return np.interp(overdensity, _OVERDENSITIES, _C)
 
 
 PROFILE = Profile(_nfw, _exact, _critical_radius, _concentration)
