@@ -108,8 +108,8 @@ class Answer:
     warnings: tuple[str, ...] = ()  # what the user should know before trusting it
     profiles: tuple[list[Row], ...] = ()  # a catalogue's: the shear in rings about each halo
     is_targeted: bool = False  # its halos are the user's targets; one with no fit is at NaN
-    # The API's: the sky that was solved, if a config had the given one read in another way.
-    reread_sky: Sky | None = dataclasses.field(default=None, repr=False)
+    # The API's: the sky as it was solved, with its weights calibrated.
+    solved_sky: Sky | None = dataclasses.field(default=None, repr=False, compare=False)
 
     @property
     def positions(self) -> Array:

@@ -20,6 +20,7 @@ from darkworlds_cli.competition.kind import CompetitionSkies
 from darkworlds_cli.competition.names import sky_id
 from darkworlds_cli.config import Config
 from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats.column_tables import Part
 from darkworlds_cli.formats.fits import require_astropy
 from darkworlds_cli.formats.galaxy_tables import GalaxyTable, open_galaxies
 from darkworlds_cli.methods import Method
@@ -45,7 +46,7 @@ class Kind(Protocol):
         """What a run folder keeps in maps/ for this sky."""
 
 
-def parse_file(name: str, data: bytes, config: Config) -> Sky | Galaxies:
+def parse_file(name: str, data: bytes | Part, config: Config) -> Sky | Galaxies:
     """A table with RA and Dec is a real catalogue, whose galaxies are left on the sphere."""
     table, passes = _open(name, data, config)
     if _is_catalogue(table):
@@ -77,7 +78,7 @@ def parse_part(name: str, data: bytes, config: Config) -> Galaxies | None:
     return None
 
 
-def _open(name: str, data: bytes, config: Config) -> tuple[GalaxyTable, Array]:
+def _open(name: str, data: bytes | Part, config: Config) -> tuple[GalaxyTable, Array]:
     redshifts = config.cosmology.z_source is None  # one that is given wins over a column
     return open_galaxies(name, data, config.input, redshifts)
 

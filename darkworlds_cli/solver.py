@@ -16,7 +16,7 @@ from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.targets import Targets
 from darkworlds_cli.config import Config
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.kinds import kind_of
+from darkworlds_cli.kinds import catalogues, kind_of
 from darkworlds_cli.methods import METHODS
 from darkworlds_cli.methods.interface import Each, Method, Training, one_by_one
 from darkworlds_cli.models import load_model
@@ -93,15 +93,28 @@ class Solver:
         sky, method = kind.prepare(sky, targets), kind.adapt(sky.id, self.method)
 
         def locate(part: Sky) -> Answer:
-            name = f"{sky.id} {part.centre.position:.1f}" if part.centre else sky.id
-            rng = random_for(self.config.seed, name)
-            prior = self.count_prior(method, part, count)
+            prior, rng = self.count_prior(method, part, count), self._random_for(part)
             answer = method.locate(part, prior, rng, summarise)
             if len(prior) > 1 and len(answer.halos) == max(prior) and isinstance(sky, Catalogue):
                 answer = dataclasses.replace(answer, warnings=(*answer.warnings, _AT_THE_CAP))
             return answer
 
         return sky, kind.solve(sky, targets, locate)
+
+    def fitted_part(self, sky: Sky, known: Known) -> tuple[Sky, np.random.Generator]:
+        """The galaxies that `solve` gives the method, and its generator. For at most one target."""
+        _, targets = _count_and_targets(known)
+        part = kind_of(sky, self.config).prepare(sky, targets)
+        if targets and isinstance(part, Catalogue):
+            about = catalogues(self.config).about(part, targets[0])
+            if isinstance(about, str):
+                raise InputError(f"{targets[0].label}: {about}")
+            part = about
+        return part, self._random_for(part)
+
+    def _random_for(self, sky: Sky) -> np.random.Generator:
+        """A catalogue's galaxies give the same answer whatever their file is called."""
+        return random_for(self.config.seed, f"{len(sky)}" if isinstance(sky, Catalogue) else sky.id)
 
     def log_likelihood(self, sky: Sky, truth: Truth) -> float | None:
         return self.method.log_likelihood(sky, truth, random_for(0, sky.id))

@@ -111,7 +111,7 @@ class SurveySolver:
         from darkworlds_cli.surveys.search import TileSearch
 
         config, method = self.solver.config, self._kind.adapt(self.name, self.solver.method)
-        rng = random_for(config.seed, f"{self.id} {tile.name}")
+        rng = random_for(config.seed, tile.name)
 
         def sample(part: Sky, count: int, prior: Physical) -> Answer:
             return method.with_prior(prior).locate(part, {count: 1.0}, rng)

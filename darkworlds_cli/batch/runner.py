@@ -6,6 +6,7 @@ Whatever can be refused is refused before `Batch.begin`, which makes the first c
 import contextlib
 import functools
 import io
+import itertools
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -275,6 +276,10 @@ class Batch:
     @property
     def failed(self) -> list[str]:
         return [sky for sky in self.plan if sky in self._failures]
+
+    @property
+    def has_catalogues(self) -> bool:
+        return any(records.parse(text).origin for text in itertools.islice(self._done.values(), 20))
 
     def answers(self) -> Iterator[tuple[str, Answer]]:
         """Of the solved skies, without their draws."""

@@ -90,16 +90,22 @@ class Catalogues:
         z = redshifts[len(redshifts) // 2] if redshifts else self.cosmology.z_lens
         return dataclasses.replace(sky, depth=depth_of(sky, self.cosmology, z) or sky.depth)
 
-    def solve(self, sky: Catalogue, targets: Targets, locate: Callable[[Sky], Answer]) -> Answer:
+    def about(self, sky: Catalogue, target: Target) -> Catalogue | str:
+        """The galaxies to fit about a target, with its depth. Or else why it cannot be weighed."""
         from darkworlds_cli.catalogues.depth import depth_of
+
+        if (near := cut_out(sky, target, self.targets, self.cosmology)) is None:
+            return TOO_FEW
+        if not (depth := depth_of(near, self.cosmology, target.z or self.cosmology.z_lens)):
+            return "it has no mass, as no galaxy lies behind it"
+        return dataclasses.replace(near, depth=depth)
+
+    def solve(self, sky: Catalogue, targets: Targets, locate: Callable[[Sky], Answer]) -> Answer:
         from darkworlds_cli.catalogues.measurements import with_measurements
 
         def weigh(target: Target) -> Fit:
-            if (near := cut_out(sky, target, self.targets, self.cosmology)) is None:
-                return TOO_FEW
-            if not (depth := depth_of(near, self.cosmology, target.z or self.cosmology.z_lens)):
-                return "it has no mass, as no galaxy lies behind it"
-            near = dataclasses.replace(near, depth=depth)
+            if isinstance(near := self.about(sky, target), str):
+                return near
             return with_measurements(near, locate(near), self.targets)
 
         if targets:

@@ -10,7 +10,7 @@ from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.settings import TargetSettings
 from darkworlds_cli.catalogues.shear_profile import shear_profiles
 from darkworlds_cli.lenses import Lenses
-from darkworlds_cli.lensing.masses import axis_ratio, masses
+from darkworlds_cli.lensing.masses import axis_ratio, known_masses
 from darkworlds_cli.lensing.matched_filter import MatchedFilter
 from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.lensing.shear_grid import ShearGrid
@@ -56,17 +56,9 @@ def _with_significances(grid: ShearGrid, answer: Answer, lenses: Lenses, is_sear
 
 
 def _with_masses(answer: Answer, plane: LensPlane | None) -> Answer:
-    """There are none, unless all the draws have one profile, and it has an M200."""
     draws = answer.draws
     assert draws is not None
-    found: dict[str, Array] = {}
-    indices = np.unique(draws.profile[np.isfinite(draws.profile)]).astype(int)
-    if (
-        plane
-        and len(indices) == 1
-        and (profile := load_profile(PROFILES[indices[0]])).concentration
-    ):
-        found = {name: v.astype(np.float32) for name, v in masses(draws, profile, plane).items()}
+    found = {name: v.astype(np.float32) for name, v in known_masses(draws, plane).items()}
     draws = dataclasses.replace(draws, values=draws.values.copy(), masses=found)
     draws.mass[:] = found.get("m200", np.nan)
     answer = dataclasses.replace(answer, draws=draws)

@@ -103,11 +103,11 @@ def _print(results: Row) -> None:
     for result in sorted(results["results"], key=lambda row: row["counts"]):
         name = {"config": result["config"], "counts": result["counts"]}
         row = name | {
-            key.replace("_", " "): _interval(result[key], form) for key, form in _MAIN.items()
+            key.replace("_", " "): printing.interval(result[key], form) for key, form in _MAIN.items()
         }
         row["seconds"] = f"{result['seconds']:.1f}"
         for key in ("score", "F") if result["difference"] else ():
-            row[f"{key} - first"] = _interval(result["difference"][key], "+" + _MAIN[key])
+            row[f"{key} - first"] = printing.interval(result["difference"][key], "+" + _MAIN[key])
         main.append(row)
         figures = {
             key.replace("_", " "): format(result[key]["value"], form)
@@ -118,7 +118,3 @@ def _print(results: Row) -> None:
     click.echo(printing.table(main))
     click.echo("\nThe answers in halos.csv, and how far to trust them (--json has the intervals)")
     click.echo(printing.table(trust))
-
-
-def _interval(figure: Row, form: str) -> str:
-    return f"{figure['value']:{form}} [{figure['low']:{form}}, {figure['high']:{form}}]"

@@ -51,6 +51,7 @@ def _parse_centre(_context: Any, _parameter: Any, text: str | None) -> tuple[flo
 @click.option("--rmin", type=float, metavar="MPC", help="Fit from this radius.  [default: 0]")
 @click.option("--rmax", type=float, metavar="MPC", help="Fit out to this radius.  [default: 5]")
 @options.effort
+@click.option("--sampler-table", is_flag=True, help="Print it for a single catalogue too.")
 def infer(**arguments: Any) -> None:
     """Sample each sky's posterior, and locate its halos.
 
@@ -93,6 +94,7 @@ def _locate(
     mosaic: bool,
     centre: tuple[float, float] | None = None,
     targets: Path | None = None,
+    sampler_table: bool = False,
     **flags: Any,
 ) -> None:
     from darkworlds_cli.batch.progress import Progress
@@ -127,9 +129,8 @@ def _locate(
             "If their clusters' redshifts differ, give each its own with --targets"
         )
     batch = run_batch(inputs, solver, output, overwrite, scheduler, progress)
-    if len(batch.plan) == 1 and not quiet:
-        for _, answer in batch.answers():
-            printing.answer(answer)
+    if not quiet:
+        printing.answers(batch, sampler_table)
     printing.batch(batch, quiet)
     if batch.failed:
         raise SystemExit(1)

@@ -25,7 +25,7 @@ def table(rows: list[Row]) -> str:
     columns = list(
         dict.fromkeys(key for row in rows for key, value in row.items() if value is not None)
     )
-    lines = [columns, *([_cell(row.get(column), column) for column in columns] for row in rows)]
+    lines = [columns, *([_cell(row.get(column)) for column in columns] for row in rows)]
     widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
     return "\n".join(
         "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]).rstrip()
@@ -33,10 +33,8 @@ def table(rows: list[Row]) -> str:
     )
 
 
-def _cell(value: Any, column: str) -> str:
+def _cell(value: Any) -> str:
     if isinstance(value, float):
-        if column in ("ra", "dec"):
-            return f"{value:.5f}"
         return f"{value:.1f}" if 1000 <= abs(value) < 1e7 else f"{value:.4g}"
     return "" if value is None else str(value)
 
@@ -62,36 +60,40 @@ def written(message: str, output: "Output", quiet: bool) -> None:
         click.echo(f"{message}: {output.path}", err=output.is_standard_output)
 
 
-def answer(found: "Answer") -> None:
-    rows = [_brief(number, halo.row) for number, halo in enumerate(found.halos, 1)]
-    click.echo(table(rows[:_HALOS_SHOWN]) if rows else "No halo found.")
-    if len(rows) > _HALOS_SHOWN:
-        click.echo(f"halos.csv lists all {len(rows):,}")
+def interval(figure: Row, form: str) -> str:
+    return f"{figure['value']:{form}} [{figure['low']:{form}}, {figure['high']:{form}}]"
+
+
+def answers(result: "Batch", shows_sampler: bool) -> None:
+    """A single sky's whole answer, or the first halos of a batch of catalogues."""
+    if len(result.plan) == 1:
+        for _, found in result.answers():
+            _answer(found, shows_sampler or not result.has_catalogues)
+    elif result.has_catalogues:
+        _halos([{"sky": sky} | row for sky, found in result.answers() for row in _rows(found)])
+
+
+def _answer(found: "Answer", shows_sampler: bool) -> None:
+    _halos(_rows(found))
     if counts := found.count_probabilities:
         listed = ", ".join(f"{count}: {probability:.2f}" for count, probability in counts.items())
         click.echo(f"The probability of each count: {listed}")
-    if found.summary:
+    if found.summary and shows_sampler:
         click.echo()
         posterior(list(found.summary), found.facts)
 
 
-def _brief(number: int, row: Row) -> Row:
-    """A catalogue's halo has more columns than a terminal has room for."""
-    if "ra" not in row:
-        return {"halo": number} | row
-    brief = {"halo": row.get("name") or number}
-    brief |= {name: row.get(name) for name in ("ra", "dec", "r68", "significance", "probability")}
-    if row.get("m200") is not None:
-        mass = _interval(row, "m200", 1e14)
-        if not row["m200_low"]:
-            mass = f"below {row['m200_upper95'] / 1e14:.3g} at 95%"
-        brief |= {"M200 / 1e14 Msun": mass, "c200": _interval(row, "c200", 1)}
-    return brief
+def _rows(found: "Answer") -> list[Row]:
+    from darkworlds_cli.readable import summary
+
+    rows = (summary(halo.row) if "ra" in halo.row else halo.row for halo in found.halos)
+    return [{"halo": number} | row for number, row in enumerate(rows, 1)]
 
 
-def _interval(row: Row, name: str, unit: float) -> str:
-    middle, low, high = (row[name + suffix] / unit for suffix in ("", "_low", "_high"))
-    return f"{middle:.3g} ({low:.3g} to {high:.3g})"
+def _halos(rows: list[Row]) -> None:
+    click.echo(table(rows[:_HALOS_SHOWN]) if rows else "No halo found.")
+    if len(rows) > _HALOS_SHOWN:
+        click.echo(f"halos.csv lists all {len(rows):,}")
 
 
 def score(figures: Row) -> None:

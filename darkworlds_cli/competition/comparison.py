@@ -1,12 +1,13 @@
 """A method's figures over many skies, with bootstrap intervals that resample the skies."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from darkworlds_cli.answer import Answer
-from darkworlds_cli.competition.score import PIXELS_PER_POINT, measure
+from darkworlds_cli.competition.score import PIXELS_PER_POINT, Errors, measure
 from darkworlds_cli.sky import Array, Row, Truth
 
 RESAMPLES = 1000
@@ -14,8 +15,42 @@ RESAMPLES = 1000
 
 def resamples(skies: int) -> Array:
     """How often each sky is taken [resample, sky]. The first row is the data as it is."""
-    taken = np.random.default_rng(0).multinomial(skies, np.full(skies, 1 / skies), RESAMPLES)
-    return np.vstack([np.ones(skies), taken]).astype(np.float32)
+    rng, taken = np.random.default_rng(0), np.ones((RESAMPLES + 1, skies), np.float32)
+    for row in taken[1:]:
+        row[:] = np.bincount(rng.integers(skies, size=skies), minlength=skies)
+    return taken
+
+
+def _mean(taken: Array, values: Array, sky: Array | None = None) -> Array:
+    """In each resample, of values that belong to these skies, or else of one for each sky."""
+    skies = taken.shape[1]
+    sky = np.arange(skies) if sky is None else sky
+    totals, sizes = np.bincount(sky, values, skies), np.bincount(sky, minlength=skies)
+    return (taken @ totals.astype(np.float32)) / np.maximum(taken @ sizes.astype(np.float32), 1)
+
+
+def _metric(errors: Errors, taken: Array) -> dict[str, Array]:
+    f, along, across = (
+        _mean(taken, values, errors.sky)
+        for values in (errors.distance, errors.direction.real, errors.direction.imag)
+    )
+    g = np.hypot(along, across)
+    return {"score": f / PIXELS_PER_POINT + g, "F": f, "G": g}
+
+
+def scores(entries: list[list[Array]], truths: list[Truth]) -> list[Row]:
+    """For each entry's predictions, the metric and its intervals. Those after the first also have
+    their `difference` from it, on the same resamples.
+    """
+    measured = [measure(predictions, truths) for predictions in entries]
+    taken, rows = resamples(len(truths)), list[Row]()
+    figures = [_metric(errors, taken) for errors in measured]
+    for errors, own in zip(measured, figures, strict=True):
+        row = errors.breakdown() | {"intervals": {key: estimate(own[key]) for key in own}}
+        if rows:
+            row["difference"] = {key: estimate(own[key] - figures[0][key]) for key in own}
+        rows.append(row)
+    return rows
 
 
 @dataclass(frozen=True)
@@ -29,19 +64,9 @@ class Trial:
 
     def figures(self, taken: Array) -> dict[str, Array]:
         """Each figure's value in each resample."""
-        skies = len(self.truths)
-
-        def mean(values: Array, sky: Array = np.arange(skies)) -> Array:  # noqa: B008
-            totals, sizes = np.bincount(sky, values, skies), np.bincount(sky, minlength=skies)
-            return (taken @ totals.astype(np.float32)) / np.maximum(
-                taken @ sizes.astype(np.float32), 1
-            )
-
-        final = measure(self.submitted, self.truths)
-        f = mean(final.distance, final.sky)
-        g = np.hypot(mean(final.direction.real, final.sky), mean(final.direction.imag, final.sky))
+        mean = functools.partial(_mean, taken)
+        figures = _metric(measure(self.submitted, self.truths), taken)
         plain = measure([answer.positions for answer in self.answers], self.truths)
-        figures = {"score": f / PIXELS_PER_POINT + g, "F": f, "G": g}
         figures["plain_F"] = mean(plain.distance, plain.sky)
         order = np.argsort(plain.distance[plain.is_main])
         running = taken[:, plain.sky[plain.is_main][order]].cumsum(1)

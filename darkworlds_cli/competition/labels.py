@@ -119,13 +119,17 @@ def _positions(table: Table, prefix: str) -> Array:
 
 def labels_for(files: Sequence[str], labels: Mapping[str, Label], origin: str) -> list[Label]:
     """Each sky file's label. The labels may list more skies."""
+    refuse_other_set(files, origin)
+    return look_up([sky_id(name) for name in files], labels, origin)
+
+
+def refuse_other_set(files: Sequence[str], origin: str) -> None:
     for name in files:
         if are_of_different_sets(name, origin):
             raise InputError(
                 f"{name} is a {set_of(name)} sky, but {origin} describes the {set_of(origin)} "
                 "skies, which have the same ids; give this set's file"
             )
-    return look_up([sky_id(name) for name in files], labels, origin)
 
 
 def truths_for(files: Sequence[str], truth: Source, side: float | None) -> list[Truth]:

@@ -111,7 +111,7 @@ def _load(place: str, part: Part, wanted: Wanted) -> ColumnTable:
             raise InputError(f"{place}: {heading} must hold one value a row; see --columns")
         mask = getattr(cells, "mask", np.ma.nomask)
         columns[key] = np.ma.MaskedArray(np.asarray(cells), mask).reshape(-1)
-        units[key] = str(cells.unit or "")
+        units[key] = str(getattr(cells, "unit", None) or "")
     if (copy := _METADETECTION_TABLE.search(part.label)) and "shear_type" not in wanted.named:
         columns.setdefault("shear_type", np.ma.MaskedArray(np.full(len(cells), copy[1].lower())))
         headings.setdefault("shear_type", "the table's name")

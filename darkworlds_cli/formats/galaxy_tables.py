@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.astropy_formats import format_of
-from darkworlds_cli.formats.column_tables import ColumnTable
+from darkworlds_cli.formats.column_tables import ColumnTable, Part, join_parts
 from darkworlds_cli.formats.columns import COLUMN_ADVICE, Wanted, parse_columns
 from darkworlds_cli.formats.cuts import Cut, parse_cuts
 from darkworlds_cli.formats.files import unpacked
@@ -74,10 +74,10 @@ def _parse_response(response: str | float | None) -> tuple[float | None, list[st
 
 
 def open_galaxies(
-    name: str, data: bytes, reading: Reading, redshifts: bool = True
+    name: str, data: bytes | Part, reading: Reading, redshifts: bool = True
 ) -> tuple[GalaxyTable, Array]:
     """The table, and a mask of its rows that pass `reading.where`."""
-    data, cuts = unpacked(data, name), parse_cuts(reading.where)
+    cuts = parse_cuts(reading.where)
     named, unnamed = parse_columns(reading.columns)
     named |= {cut.key: (cut.column,) for cut in cuts}
     if reading.response is not None:
@@ -95,8 +95,10 @@ def open_galaxies(
     return table, passes
 
 
-def _read(name: str, data: bytes, wanted: Wanted, unnamed: list[str] | None) -> GalaxyTable:
-    format = format_of(data)
+def _read(name: str, data: bytes | Part, wanted: Wanted, unnamed: list[str] | None) -> GalaxyTable:
+    if isinstance(data, Part):
+        return join_parts(name, [data], wanted)
+    format = format_of(data := unpacked(data, name))
     if format and not (unnamed and format.reads_as_plain_text):
         return format.read(name, data, wanted)
     required = list(dict.fromkeys(["e1", "e2", *wanted.required]))

@@ -1,26 +1,46 @@
-"""Score a submission's file against a truth file."""
+"""`score`: set submissions, or run folders, against a truth file and against each other."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from darkworlds_cli.competition import labels
-from darkworlds_cli.competition.score import measure
+from darkworlds_cli.competition.comparison import scores
 from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.sources import Source
-from darkworlds_cli.sky import Row
+from darkworlds_cli.sky import Array, Row
 
 
-def score_file(submission: Path, truth: Path) -> Row:
-    predictions = labels.read_submission(Source.of(submission))
-    truths = labels.read_truth(Source.of(truth))
-    faults = []
-    for kind, these, others in (("missing", truths, predictions), ("extra", predictions, truths)):
-        known = {sky.casefold() for sky in others}
-        if unmatched := [sky for sky in these if sky.casefold() not in known]:
-            faults.append(f"{kind} skies: {some(unmatched)}")
-    if faults:
-        raise InputError(
-            f"{submission} does not match {truth}: {'; '.join(faults)}. "
-            "Both must list the same skies, from the same set"
-        )
-    ordered = labels.look_up(list(truths), predictions, str(submission))
-    return measure(ordered, list(truths.values())).breakdown()
+def score_files(paths: Sequence[Path], truth: Path, is_subset: bool) -> list[Row]:
+    """Each one's figures. With `is_subset`, on just the skies that all of them have."""
+    truths, entries = labels.read_truth(Source.of(truth)), [_read(path, truth) for path in paths]
+    known = {sky.casefold() for sky in truths}
+    # A run may have been given only some of the skies, as its counts may list more.
+    is_subset |= all(path.is_dir() for path in paths) and len({*map(frozenset, entries)}) == 1
+    skies = list(truths)
+    for path, entry in zip(paths, entries, strict=True):
+        listed = {sky.casefold() for sky in entry}
+        missing = [sky for sky in truths if sky.casefold() not in listed]
+        extra = [sky for sky in entry if sky.casefold() not in known]
+        faults = {"missing": [] if is_subset else missing, "extra": extra}
+        if found := [f"{kind} skies: {some(names)}" for kind, names in faults.items() if names]:
+            raise InputError(
+                f"{path} does not match {truth}: {'; '.join(found)}. Both must list the same "
+                "skies, from the same set" + ("" if extra else ", or else add --subset")
+            )
+        skies = [sky for sky in skies if sky.casefold() in listed]
+    if not skies:
+        raise InputError(f"{some(map(str, paths))} have no sky in common, so cannot be compared")
+    ordered = [labels.look_up(skies, entry, "") for entry in entries]
+    return scores(ordered, [truths[sky] for sky in skies])
+
+
+def _read(path: Path, truth: Path) -> dict[str, Array]:
+    """A run folder gives what `submit` would write. Of `run`'s two sets, the training skies."""
+    if not path.is_dir():
+        return labels.read_submission(Source.of(path))
+    from darkworlds_cli.jobs.submit import decide_run
+    from darkworlds_cli.runs.folder import runs_in
+
+    run = next(iter(runs_in(path).values()))
+    labels.refuse_other_set([planned.file for planned in run.plan().values()], str(truth))
+    return {sky: labels.rounded(positions) for sky, positions in decide_run(run).items()}
