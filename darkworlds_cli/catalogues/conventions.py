@@ -7,6 +7,7 @@ peak of |E + iB| votes for its phase, with the shapes as they are and again with
 
 import cmath
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -22,22 +23,22 @@ _BELIEVABLE = 4.0  # votes, above those that noise would give
 _NOISE_VOTES = 1.5  # times the root of the number of peaks
 _CLEARLY_MORE = 2.5  # times the votes for the shapes as they are
 _HARMLESS_PHASE = math.radians(25)
+_MARGIN, _MARGIN_SHARE = 16, 0.6  # pixels, or this share of the way from the edge to the middle
 
 
 def check_convention(name: str, sky: Sky, reading: Reading) -> None:
     """Refuse, with the options to use, a sky that shows its halos clearly better on other axes."""
     grid = ShearGrid.of(sky)
-    matched, mirrored_grid = MatchedFilter(grid), grid.with_shapes(grid.pixels.e.conj())
-    given, mirrored = (matched.snr(each) for each in (grid, mirrored_grid))
-    votes_given, votes_mirrored = (_votes(_peaks(snr)) for snr in (given, mirrored))
-    is_mirrored = abs(votes_mirrored) > abs(votes_given)
-    snr, votes = (mirrored, votes_mirrored) if is_mirrored else (given, votes_given)
-    # On the right axes B is pure noise. Failed measurements raise it, and make false peaks.
-    b_mode = (snr * cmath.exp(-1j * cmath.phase(votes))).imag[grid.covered]
-    peaks = _peaks(snr / max(1.0, float(b_mode.std())))
-    if abs(_votes(peaks)) < _BELIEVABLE + _NOISE_VOTES * math.sqrt(len(peaks)):
+    matched, trust = MatchedFilter(grid), _trust(grid.covered)
+    given, mirrored = (
+        _Poll.of(matched.snr(each), trust)
+        for each in (grid, grid.with_shapes(grid.pixels.e.conj()))
+    )
+    is_mirrored = abs(mirrored.votes) > abs(given.votes)
+    snr, votes, peaks = mirrored if is_mirrored else given
+    if abs(votes) < _BELIEVABLE + _NOISE_VOTES * math.sqrt(peaks):
         return
-    if is_mirrored and abs(votes) < _CLEARLY_MORE * votes_given.real:
+    if is_mirrored and abs(votes) < _CLEARLY_MORE * given.votes.real:
         return
     # Noise turns a peak by about 1 / ν. Most mistakes are quarter turns, so prefer those.
     phase, highest = -cmath.phase(votes), float(np.abs(snr).max())
@@ -47,14 +48,35 @@ def check_convention(name: str, sky: Sky, reading: Reading) -> None:
     if is_mirrored or phase:
         raise InputError(
             f"{name}: the shapes look {_mistake(is_mirrored, phase)}. Another convention peaks at "
-            f"S/N {highest:.1f}, and this one at {given.real.max():.1f}. "
+            f"S/N {highest:.1f}, and this one at {given.snr.real.max():.1f}. "
             f"Use {_advice(reading, is_mirrored, phase)}, or --no-sign-check to insist"
         )
 
 
-def _peaks(snr: Array) -> Array:
-    height = np.abs(snr)
-    return snr[(height > _LEAST_PEAK) & (height == ndimage.maximum_filter(height, 9))]
+class _Poll(NamedTuple):
+    snr: Array
+    votes: complex
+    peaks: int
+
+    @classmethod
+    def of(cls, snr: Array, trust: Array) -> "_Poll":
+        height = np.abs(snr)
+        peaks = (snr * trust)[height == ndimage.maximum_filter(height, 9)]
+        phase = cmath.phase(_votes(peaks[np.abs(peaks) > _LEAST_PEAK]))
+        # On the right axes B is pure noise. Failed measurements raise it, and make false peaks.
+        b_mode = (snr * cmath.exp(-1j * phase)).imag[trust > 0]
+        peaks /= max(1.0, float(b_mode.std()))
+        peaks = peaks[np.abs(peaks) > _LEAST_PEAK]
+        return cls(snr, _votes(peaks), len(peaks))
+
+
+def _trust(covered: Array) -> Array:
+    """Falls from 1 to 0 towards the edge, where a peak is seen from one side only.
+
+    There the shear of a halo inside the field makes a peak on any axes, and of any phase.
+    """
+    inside = ndimage.distance_transform_edt(np.pad(covered, 1))[1:-1, 1:-1]
+    return np.minimum(inside / min(_MARGIN, _MARGIN_SHARE * inside.max()), 1)
 
 
 def _votes(peaks: Array) -> complex:
