@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from darkworlds_cli.lenses import Lenses
+from darkworlds_cli.lenses import NFW, Lenses
 from darkworlds_cli.lensing.profiles import Profile
 from darkworlds_cli.sky import Array, LensPlane
 
@@ -35,9 +35,12 @@ def masses(lenses: Lenses, profile: Profile, plane: LensPlane) -> dict[str, Arra
 
 
 def axis_ratio(lenses: Lenses) -> Array:
-    """Of the contours of κ where it falls as 1 / r. They are flatter than the potential's."""
+    """Of the contours of κ, which are flatter than the potential's.
+
+    An NFW halo's grow flatter outwards, so its ratio is that at the scale radius.
+    """
     ellipticity = np.hypot(lenses.a, lenses.b)
-    return ((1 - ellipticity) / (1 + ellipticity)) ** 1.5
+    return ((1 - ellipticity) / (1 + ellipticity)) ** np.where(lenses.profile == NFW, 1.2, 1.5)
 
 
 def nfw_scales(m200: Array, c200: Array, plane: LensPlane) -> tuple[Array, Array]:
