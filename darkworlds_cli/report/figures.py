@@ -22,7 +22,7 @@ def sky_figure(view: View, chains: bool = True) -> Figure:
     panels = 1 + len(signal_maps) + (density is not None) + bool(profile)
     columns = 4 if panels in (4, 7, 8) else min(panels, 3)
     rows = -(-panels // columns)
-    draws = view.answer.draws if chains and view.answer.halos else None
+    draws = view.answer.draws if chains and np.isfinite(view.answer.positions).any() else None
     heights = [rows * _PANEL_INCHES]
     if draws is not None:
         heights.append(1.8 * _PANEL_INCHES)
@@ -117,10 +117,11 @@ def _draw_traces(part: SubFigure, draws: Draws) -> None:
 
 def _draw_corner(part: SubFigure, draws: Lenses) -> None:
     """The first halo's position and strength, and the next two's positions."""
+    fitted = np.flatnonzero(np.isfinite(draws.x[0]))  # a target may have no fit
     columns = [
         (f"{name}{halo + 1}", getattr(draws, name)[:, halo])
-        for halo in range(min(draws.shape[1], 3))
-        for name in (("x", "y") if halo else ("x", "y", "strength"))
+        for halo in fitted[:3]
+        for name in (("x", "y", "strength") if halo == fitted[0] else ("x", "y"))
     ]
     axes = part.subplots(len(columns), len(columns), sharex="col")
     for (row, column), ax in np.ndenumerate(axes):
