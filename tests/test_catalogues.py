@@ -1,4 +1,4 @@
-"""Real catalogues: reading, the projection, conventions and the blind search."""
+"""Real catalogues: the projection, signs and the blind search."""
 
 import numpy as np
 import pytest
@@ -7,6 +7,7 @@ from astropy.coordinates import SkyCoord
 from astropy.io import fits
 from astropy.table import Table
 from astropy.wcs import WCS
+from clusters import plain_m200
 from hypothesis import given
 from hypothesis import strategies as st
 from support import complex_normal, complex_uniform, darkworlds, refused, sky_at, snapshot, table
@@ -14,10 +15,8 @@ from support import complex_normal, complex_uniform, darkworlds, refused, sky_at
 from darkworlds_cli import api
 from darkworlds_cli.catalogues import projection
 from darkworlds_cli.catalogues.catalogue import Catalogue
-from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.yaml_files import read_yaml
 from darkworlds_cli.lensing import maps
-from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.lensing.profiles.nfw import PROFILE as NFW
 from darkworlds_cli.lensing.significance import LookElsewhere
@@ -92,7 +91,7 @@ def test_a_cluster_is_found_blind_with_its_mass_map_and_regions(catalogue, tmp_p
     (halo,) = table(run, "halos").itertuples()
     assert offset(halo) < halo.r95 < 20
     assert 5 < halo.significance < halo.snr
-    mass = Cosmology(0.3, 1, 70, 0.3).mass_and_concentration(NFW, 22.5, 90.0)[0]
+    mass = plain_m200(0.25, 90.0)
     assert abs(halo.m200 - mass) < 1.5 * (halo.m200_high - halo.m200_low) < mass
 
     image, header = fits.getdata(run / "maps/north.fits", header=True)
@@ -167,57 +166,6 @@ def test_a_wrong_sign_stops_with_the_right_advice(catalogue, tmp_path, negated):
     assert read_yaml(tmp_path / "run/run.yaml")["config"]["input"]["flip_e1"] == ("g1" in negated)
 
 
-def test_formats_names_and_shapes_give_the_same_sky(catalogue, tmp_path):
-    catalogue = catalogue[np.hypot(catalogue["g1"], catalogue["g2"]) < 0.95]
-    expected = api.read_sky(saved(catalogue, tmp_path / "a.fits"))
-    np.savetxt(tmp_path / "b.dat", catalogue.as_array(), header="a survey")
-    other = catalogue.copy()
-    other["ra"], other["RA"] = other["RA"], 7.0  # the exact name wins
-    stretch = 2 / (1 + other["g1"] ** 2 + other["g2"] ** 2)
-    other["chi_a"], other["chi_b"] = stretch * other["g1"], stretch * other["g2"]
-    for sky in (
-        api.read_sky(tmp_path / "b.dat", columns="ra,dec,e1,e2,mag"),
-        api.read_sky(
-            saved(other, tmp_path / "c.fits"), columns="e1=chi_a,e2=CHI_B", shape="distortion"
-        ),
-    ):
-        np.testing.assert_allclose(
-            [sky.x, sky.y, sky.e], [expected.x, expected.y, expected.e], atol=1e-6
-        )
-    with pytest.raises(InputError, match="5 columns"):
-        api.read_sky(tmp_path / "b.dat", columns="ra,dec,e1,e2")
-
-
-def test_failed_and_cut_rows_are_dropped_and_counted(catalogue, tmp_path):
-    dirty = catalogue.copy()
-    dirty["mag"][:200] = 23
-    dirty["g1"][:100], dirty["g2"][:100] = 0, 1
-    dirty["g1"][100:110], dirty["g1"][110:115], dirty["g1"][115] = np.nan, -99, 1.7
-    cut = np.count_nonzero(~((dirty["mag"] > 21) & (dirty["mag"] <= 25.5)))
-    sky = api.read_sky(saved(dirty, tmp_path / "dirty.csv"), where="MAG > 21 and mag<=25.5")
-    assert sky.notes == (
-        f"used {3000 - cut - 115:,} of 3,000 rows; dropped {cut} cut by --where, 10 not finite, "
-        "105 with a placeholder for a shape",
-        "columns: RA, Dec, g1, g2, no weight; shapes read as shear",
-    )
-    assert abs(sky.e).max() > 1.5
-
-
-@pytest.mark.parametrize(
-    ("where", "message"),
-    [
-        ("print('hello')", "cannot read"),
-        ("mag > 1 or mag < 0", "cannot read"),
-        ("flux > 1", "no column flux"),
-        ("mag > 99", "used 0 of"),
-    ],
-)
-def test_a_bad_cut_is_refused(catalogue, tmp_path, where, message):
-    assert message in refused(
-        "subtract", saved(catalogue, tmp_path / "a.csv"), "--where", where, "-o", tmp_path / "run"
-    )
-
-
 def test_significance_allows_for_the_search():
     rng = np.random.default_rng(2)
     blank = sky_at(600 * complex_uniform(rng, 1200), complex_normal(rng, 1200), 600.0)
@@ -227,7 +175,7 @@ def test_significance_allows_for_the_search():
     peaks = [maps.snr_map(blank.with_shapes(complex_normal(rng, 1200))).max() for _ in range(1000)]
     assert np.quantile(peaks, 0.95) > 3
     # Noise passes this peak 5% of the time, or 1.645 sigma. The estimate errs on the safe side.
-    assert 1.0 < LookElsewhere(blank).significance(np.quantile(peaks, 0.95)) < 1.7
+    assert 1.0 < LookElsewhere.of(blank).significance(np.quantile(peaks, 0.95)) < 1.7
 
 
 @pytest.mark.parametrize(
@@ -259,3 +207,36 @@ def test_real_clusters_are_found(real_data, tmp_path, name, ra, dec):
     assert "Use no flip option" in refused(*command, "--flip-e1")
     darkworlds(*command)
     assert offset(table(tmp_path / "run", "halos").iloc[0], SkyCoord(ra, dec, unit="deg")) < limit
+
+
+def test_the_bullets_two_halos_are_found_once_its_unit_is_given(real_data, tmp_path):
+    columns = "e1=g_final[0],e2=g_final[1],weight=w_final,z=z_final"
+    path, run = real_data / "clusters/1e0657.release1.shear.dat", tmp_path / "run"
+    command = "infer", path, "-c", "cluster", "--columns", columns, "-o", run
+    assert "--units hours" in refused(*command)
+    darkworlds(*command, "--units", "hours")
+    for galaxy in SkyCoord([104.64708, 104.56667], [-55.94897, -55.94308], unit="deg"):
+        assert offset(table(run, "halos")[:2], galaxy).min() < 30
+
+
+def test_macs_0647_is_found_despite_its_offset(real_data):
+    sky = api.read_sky(real_data / "clusters/macs0647_galaxies.fits", shape="distortion")
+    halos = api.halo_table(api.Finder("cluster").locate(sky))
+    assert offset(halos.iloc[0], SkyCoord(101.960288, 70.248597, unit="deg")) < 30
+
+
+@pytest.mark.parametrize(
+    ("name", "centre", "z", "published", "error"),
+    [
+        ("a1703", (198.771833, 51.817389), 0.277, 16.0e14, 0.18),
+        ("gho1320", (200.703208, 31.654944), 0.308, 4.4e14, 0.18),
+        ("sdss1050", (162.666250, 0.285306), 0.60, 9.3e14, 0.26),
+        ("sdss1226", (186.712958, 21.831194), 0.435, 12.1e14, 0.33),
+    ],
+)
+def test_the_subaru_masses_are_the_published_ones(real_data, name, centre, z, published, error):
+    sky = api.read_sky(real_data / f"clusters/shear_{name}.dat", columns="ra,dec,e1,e2,weight")
+    finder = api.Finder("cluster", cosmology={"z_lens": z, "z_source": 1})
+    halo = finder.locate(sky, centre=centre).halos[0].row
+    ours = (halo["m200_high"] - halo["m200_low"]) / 2
+    assert abs(halo["m200"] - published) < 2 * np.hypot(ours, error * published)

@@ -56,7 +56,7 @@ def test_flags_beat_the_file_which_beats_its_preset(tmp_path):
         ("bayesian:\n  sampler: {walkers: 0}", "bayesian.sampler.walkers: .* a whole number >= 1"),
         ("counts: [1, 9]", "counts: .* <= 5"),
         ("input: {flip_e1: maybe}", "input.flip_e1: .* true or false"),
-        ("cosmology: {z_lens: 0.3}", "both --z-lens and --z-source"),
+        ("cosmology: {z_lens: 0.3, z_source: 0.2}", "z_source must be above z_lens"),
         ("seed: 1\nseed: 2", "line 2: found duplicate key"),
         ("input:\n\tshape: shear", "line 2"),
         ("", "must hold `key: value`"),
@@ -93,7 +93,7 @@ def test_bad_models_are_refused(tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        "cosmology: {z_lens: 0.3}",
+        "targets: {rmin: 6}",
         "input: {where: nonsense}",
         "cosmology: {z_lens: 2, z_source: 1}",
         "input: 3",

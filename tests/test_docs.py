@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from support import darkworlds
 
+from darkworlds_cli import api
 from darkworlds_cli.config import load_config
 
 ROOT = Path(__file__).parents[1]
@@ -39,6 +40,9 @@ def test_the_catalogue_page(real_data, tmp_path, monkeypatch):
     Path("data").symlink_to(real_data / "clusters")
     run_commands("catalogues.md")
     assert "m200" in Path("outputs/a1703/halos.csv").read_text()
+    names = {"api": api}
+    exec(blocks("api.md", "python")[1], names)
+    assert len(names["m200"]) > 400
 
 
 @pytest.mark.parametrize(

@@ -174,7 +174,7 @@ def test_a_nested_zip_with_clutter_and_gzip(tmp_path):
         archive.writestr("data/README.txt", "words")
         archive.writestr("data/Training_halos.csv", TRUTH.replace("NA", "Sky10"))
     inputs = find_inputs([tmp_path / "data.zip"], CONFIG)
-    assert ([sky_id(sky.name) for sky in inputs.skies], inputs.counts) == (
+    assert ([sky_id(sky.name) for sky in inputs.skies], inputs.known) == (
         ["Sky1", "Sky10"],
         [1, 2],
     )

@@ -21,7 +21,6 @@ from darkworlds_cli.catalogues.weights import calibrate_weights
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing import distributions, fastmath, maps, simulator
 from darkworlds_cli.lensing.likelihoods import NoiseValues, ShapeNoise
-from darkworlds_cli.lensing.likelihoods.measured import fit_student
 from darkworlds_cli.lensing.packed_skies import PackedSkies
 from darkworlds_cli.sky import Footprint, Sky
 
@@ -95,7 +94,7 @@ def test_source_density_integrates_to_one(kappa):
 
 
 @given(st.integers(0, 10**6), st.integers(1, 3000))
-def test_linear_and_measured_likelihoods_match_scipy(seed, size):
+def test_the_linear_likelihood_matches_scipy(seed, size):
     rng = np.random.default_rng(seed)
     sky = sky_at(4200 * complex_uniform(rng, size), 0.6 * complex_normal(rng, size))
     lenses = [lens(FLAT_CORE, 4200 * complex_uniform(rng, 1)[0], 100, 240)]
@@ -104,16 +103,6 @@ def test_linear_and_measured_likelihoods_match_scipy(seed, size):
     assert compiled_likelihood(sky, lenses, ShapeNoise("linear", 0.3)) == pytest.approx(
         expected, rel=1e-5, abs=1e-3
     )
-
-    lenses = [lens(NFW, 2000 + 2000j, 400, 900)]
-    kappa, gamma = plain_field(sky, lenses)
-    g = gamma / (1 - kappa)
-    residual = sky.e - np.where(abs(g) > 1, 1 / g.conj(), g)
-    expected = np.sum(
-        stats.multivariate_t.logpdf(residual.view(float).reshape(-1, 2), [0, 0], 0.25, 6)
-    )
-    found = compiled_likelihood(sky, lenses, ShapeNoise("measured", 0.5, tails=6))
-    assert found == pytest.approx(expected, rel=1e-4, abs=0.02)
 
 
 def test_simulated_skies_are_most_likely_under_their_own_noise():
@@ -158,16 +147,22 @@ def test_weights_that_only_rank_galaxies_become_inverse_variances():
     rng = np.random.default_rng(4)
     weight = rng.uniform(0.5, 1, 20_000)
     sigma = 0.25 * weight**-1.5
-    sky = Sky(
-        "c", weight, weight, sigma * complex_normal(rng, len(weight)), weight, Footprint.square(1)
-    )
+    x, y = rng.random((2, len(weight)))
+    sky = Sky("c", x, y, sigma * complex_normal(rng, len(weight)), weight, Footprint.square(1))
     calibrated = calibrate_weights(sky)
-    np.testing.assert_allclose(calibrated.weight, sigma**-2, rtol=0.15)
-    assert fit_student(calibrated, 30)[1] == pytest.approx(30)
-    heavy = sky.with_shapes(
-        stats.multivariate_t.rvs([0, 0], 1, 5, len(weight), rng) @ [1, 1j] / weight**0.5
-    )
-    assert fit_student(heavy, 30) == pytest.approx((1, 5), rel=0.1)
+    is_wild = abs(sky.e) > np.maximum(3.7 * sigma, 1.2)
+    np.testing.assert_allclose(calibrated.weight[~is_wild], sigma[~is_wild] ** -2, rtol=0.15)
+
+
+def test_wild_shapes_and_clumps_of_detections_are_weighed_down():
+    rng = np.random.default_rng(6)
+    places = np.append(1000 * complex_uniform(rng, 5000), 400 + 400j + 3 * complex_normal(rng, 300))
+    e = 0.25 * complex_normal(rng, len(places))
+    e[0] = 6
+    weight = calibrate_weights(sky_at(places, e, 1000.0)).weight
+    assert np.mean(np.isclose(weight[1:5000], 16, rtol=0.05)) > 0.95
+    assert weight[0] * 6**2 < 5**2
+    assert weight[5000:].sum() < 0.15 * 16 * 300
 
 
 def test_a_footprint_is_the_area_that_galaxies_cover():

@@ -18,7 +18,7 @@ from darkworlds_cli.lensing.population import Family, Population, Role
 from darkworlds_cli.lensing.prior import COUNT, FAMILY, FIRST_HALO, HALO_WIDTH, Z_MASS, slots_of
 from darkworlds_cli.methods.bayesian.evidence import log_mean_exp, sky_log_evidence
 from darkworlds_cli.methods.bayesian.log_probability import LogPosterior
-from darkworlds_cli.methods.bayesian.posterior import Posterior
+from darkworlds_cli.methods.bayesian.posterior import Posterior, fit_sky
 from darkworlds_cli.methods.bayesian.sampling import moves, proposals
 from darkworlds_cli.methods.bayesian.sampling.position_proposal import (
     PositionProposal,
@@ -26,6 +26,7 @@ from darkworlds_cli.methods.bayesian.sampling.position_proposal import (
     position_density,
 )
 from darkworlds_cli.methods.bayesian.sampling.sampler import sample
+from darkworlds_cli.methods.bayesian.sampling.split_merge import can_split, split_or_merge
 from darkworlds_cli.methods.bayesian.sampling.student_proposal import StudentProposal
 
 SIDE, WALKERS = 1000.0, 6000
@@ -68,9 +69,10 @@ def features(states):
 class Integral:
     """One point in each cell of a grid over two halos' positions, and all else from the prior."""
 
-    def __init__(self, prior=COUNTS, cells=36):
-        rng, self.sky = np.random.default_rng(1), island_sky()
-        self.posterior = Posterior.of(self.sky, prior, MODEL)
+    def __init__(self, prior=COUNTS, cells=36, model=MODEL, features=features):
+        rng, self.sky, self.features = np.random.default_rng(1), island_sky(), features
+        self.fitted = fit_sky(self.sky, prior, model)
+        self.posterior = Posterior.of(self.fitted, prior, model)
         corners = (np.arange(cells) + 1j * np.arange(cells)[:, None]).ravel()
         corners = np.stack(np.meshgrid(corners, corners), axis=2).reshape(-1, 2)
         positions = (corners + complex_uniform(rng, corners.shape)) * SIDE / cells
@@ -94,12 +96,15 @@ class Integral:
         variance = (self.expected * (1 - self.expected) + 1e-3) * (
             1 / size + self.weights @ self.weights
         )
-        return np.max(abs(features(states).mean(1) - self.expected) / np.sqrt(variance))
+        return np.max(abs(self.features(states).mean(1) - self.expected) / np.sqrt(variance))
+
+    def start(self, rng):
+        return self.states[rng.choice(len(self.states), WALKERS, p=self.weights)]
 
     def after(self, proposal, slot, spoil=lambda places: places):
         """Start walkers on the posterior and apply one move. Return them before and after."""
         rng = np.random.default_rng(2)
-        start = self.states[rng.choice(len(self.states), WALKERS, p=self.weights)]
+        start = self.start(rng)
         places = PositionProposal.of([maps.snr_map(self.sky)], self.sky)
         places = spoil(places.with_visits(start[:20, FIRST_HALO : FIRST_HALO + 2]))
         move = moves.CompiledMoves(self.posterior, places, rng)
@@ -158,6 +163,59 @@ def test_a_jump_that_ignores_its_own_density_is_caught(integral):
     assert integral.discrepancy(integral.after(moves.RELOCATE, 1, spoil)[1], WALKERS) > 8
 
 
+ALIKE = Population(
+    {"nfw": Family(1, 30, 1, 600, 0.3)},
+    Role(LogUniform(0.3, 5), LogUniform(0.2, 0.5), ellipticity=0.1),
+    ShapeNoise("linear", 0.4),
+)
+
+
+def pair_features(states):
+    """The usual ones, the spread of two halos' normals, and how far apart the halos are."""
+    slots, counts = slots_of(states), states[:, COUNT]
+    gap = np.hypot(*(slots[:, 0, :2] - slots[:, 1, :2]).T)
+    columns = [(counts > 1) & (gap < limit) for limit in (100, 300)]
+    for slot in (0, 1):
+        columns += [*((counts > slot) & (abs(slots[:, slot, Z_MASS:].T) > 1))]
+    return np.vstack([features(states), columns])
+
+
+@pytest.fixture(scope="module")
+def alike():
+    return Integral({1: 0.3, 2: 0.35, 3: 0.35}, model=ALIKE, features=pair_features)
+
+
+def test_splits_and_merges_keep_the_posterior(alike, integral):
+    assert can_split(alike.posterior.prior)
+    assert not can_split(integral.posterior.prior)
+    before, after = alike.after(moves.SPLIT_OR_MERGE, -1)
+    assert (before[:, COUNT] != after[:, COUNT]).mean() > 0.2
+    assert alike.discrepancy(after, WALKERS) < 4
+
+
+@njit
+def splits_and_merges(posterior, states, seed):
+    np.random.seed(seed)
+    return np.array([split_or_merge(posterior, state) for state in states])
+
+
+@pytest.mark.parametrize("factor", [1, 2])
+def test_a_split_whose_jacobian_is_off_by_two_is_caught(alike, factor):
+    rng, log_prob = np.random.default_rng(6), LogPosterior(alike.posterior)
+    states = alike.start(rng)
+    values = log_prob(states)
+    for seed in range(75):
+        trials = states.copy()
+        ratios = splits_and_merges(alike.posterior, trials, seed)
+        trials[np.isinf(ratios)] = states[np.isinf(ratios)]
+        ratios += np.log(factor) * (trials[:, COUNT] - states[:, COUNT])
+        proposed = log_prob(trials)
+        taken = np.log(rng.random(WALKERS)) < proposed - values + ratios
+        states[taken], values[taken] = trials[taken], proposed[taken]
+    discrepancy = alike.discrepancy(states, WALKERS)
+    assert discrepancy < 4 if factor == 1 else discrepancy > 8
+
+
 @njit
 def differential_steps(posterior, states, one, other):
     np.random.seed(0)
@@ -201,7 +259,7 @@ def test_the_position_proposal_states_the_density_that_it_draws_from():
 
 def test_the_whole_sampler_finds_the_islands_weights(integral):
     settings = replace(load_config().bayesian.sampler, steps=6000, max_steps=6000)
-    chain = sample(integral.sky, integral.posterior, MODEL, settings, np.random.default_rng(3))
+    chain = sample(integral.fitted, integral.posterior, MODEL, settings, np.random.default_rng(3))
     assert (
         integral.discrepancy(
             chain.states.reshape(-1, chain.states.shape[2]), chain.diagnostics.ess / 2
@@ -214,8 +272,9 @@ def test_the_whole_sampler_finds_the_islands_weights(integral):
 def test_the_evidence_matches_the_integral_over_the_footprint(integral, covered):
     footprint = dataclasses.replace(integral.sky.footprint, covered=np.array(covered))
     sky, rng = dataclasses.replace(integral.sky, footprint=footprint), np.random.default_rng(4)
-    posterior = Posterior.of(sky, {2: 1.0}, MODEL)
-    chain = sample(sky, posterior, MODEL, load_config("two-stage").bayesian.sampler, rng)
+    fitted = fit_sky(sky, {2: 1.0}, MODEL)
+    posterior = Posterior.of(fitted, {2: 1.0}, MODEL)
+    chain = sample(fitted, posterior, MODEL, load_config("two-stage").bayesian.sampler, rng)
     is_low = slots_of(integral.states)[:, :2, :2] < SIDE / 2
     is_covered = is_low.all((1, 2)) | footprint.covered.all()
     expected = log_mean_exp(integral.log_likelihoods[is_covered & (integral.states[:, COUNT] == 2)])

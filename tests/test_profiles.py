@@ -7,7 +7,9 @@ from support import compiled_field, complex_normal, lens, plain_field, sky_at
 
 from darkworlds_cli import api
 from darkworlds_cli.formats.yaml_files import yaml_text
+from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.cosmology import Cosmology
+from darkworlds_cli.lensing.masses import masses
 from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.lensing.simulator import simulate
 from darkworlds_cli.models import load_model
@@ -82,10 +84,11 @@ def test_nfw_and_its_mass_agree_with_galsim():
     kappa, gamma = compiled_field(sky_at(places), [lens("nfw", 0j, strength, halo.rs_arcsec)])
     np.testing.assert_allclose(gamma, g1 + 1j * g2, rtol=1e-3)
     np.testing.assert_allclose(kappa, expected, rtol=3e-3)
-    mass, concentration = Cosmology(0.3, 1, 70, 0.3).mass_and_concentration(
-        load_profile("nfw"), np.array([strength]), np.array([halo.rs_arcsec])
-    )
-    assert (mass[0], concentration[0]) == pytest.approx((1e15, 4), rel=0.01)
+    cosmology = Cosmology(0.3, 1, 70, 0.3)
+    plane = cosmology.plane(0.3, cosmology.efficiency(0.3, 1))
+    lenses = Lenses(np.array([lens("nfw", 0j, strength, halo.rs_arcsec)]))
+    found = masses(lenses, load_profile("nfw"), plane)
+    assert (found["m200"][0], found["c200"][0]) == pytest.approx((1e15, 4), rel=0.01)
 
 
 def test_an_elliptical_field_is_the_second_derivative_of_its_potential():
