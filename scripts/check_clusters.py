@@ -1,10 +1,17 @@
-"""Measure the cluster preset on six real catalogues, and on fields made by GalSim.
+"""Measure the cluster preset on real catalogues, and on the files of troubles.py.
 
-Usage: DARKWORLDS_DATA=FOLDER python scripts/check_clusters.py [centres|blanks|signs|galsim]...
+Usage: DARKWORLDS_DATA=FOLDER python scripts/check_clusters.py [CHECK]...
+
+The checks are centres, others, masses, blanks, signs and troubles. LOKY_MAX_CPU_COUNT limits the
+cores that they use.
 """
 
+import dataclasses
 import os
+import re
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import joblib
@@ -13,8 +20,10 @@ import pandas as pd
 
 from darkworlds_cli import api
 from darkworlds_cli.catalogues import projection
-from darkworlds_cli.catalogues.catalogue import Catalogue
+from darkworlds_cli.catalogues.conventions import check_convention
+from darkworlds_cli.config import load_config
 from darkworlds_cli.errors import InputError
+from darkworlds_cli.kinds import kind_of
 from darkworlds_cli.sky import Footprint
 
 SUBARU, HUBBLE = {"columns": "ra,dec,e1,e2,weight"}, {"shape": "distortion"}
@@ -26,14 +35,40 @@ CATALOGUES = {
     "abell2744_galaxies.fits": (3.586259, -30.400174, HUBBLE),
     "abell370_galaxies.fits": (39.971340, -1.582260, HUBBLE),
 }
+# The redshift, and the M200 of Oguri et al. (2012) with its relative error.
+PUBLISHED = {
+    "shear_a1703.dat": (0.277, 16.0e14, 0.18),
+    "shear_gho1320.dat": (0.308, 4.4e14, 0.18),
+    "shear_sdss1050.dat": (0.60, 9.3e14, 0.26),
+    "shear_sdss1226.dat": (0.435, 12.1e14, 0.33),
+}
+BULLET = {"columns": "e1=g_final[0],e2=g_final[1],weight=w_final,z=z_final"}
+LENSTOOL = {"columns": "id,ra,dec,a,b,theta,z,mag", "flip_e2": True}
+BRIGHTEST = [(104.64708, -55.94897), (104.56667, -55.94308)]
+# With no known centre, a file is only read and checked.
+OTHERS = [
+    ("clusters/1e0657.release1.shear.dat", BULLET, []),
+    ("clusters/1e0657.release1.shear.dat", BULLET | {"units": "hours"}, BRIGHTEST),
+    ("clusters/macs0647_galaxies.fits", HUBBLE, [(101.960288, 70.248597)]),
+    ("clusters/lenstool_nfw_arclet.cat", LENSTOOL, [(0.0, 0.0)]),
+    ("surveys/cosmos.fits", {}, []),
+]
+TROUBLES_OPTIONS = {
+    "noisy-distortions": {"shape": "distortion"},
+    "true-false": {"where": "is_primary == true"},
+}
+
+
+def position(sky, ra, dec):
+    x, y, _ = projection.project(np.array([ra]), np.array([dec]), np.zeros(1), sky.origin)
+    return complex(x[0], y[0])
 
 
 def read(name, **flips):
     path = Path(os.environ["DARKWORLDS_DATA"], "clusters", name)
     ra, dec, options = CATALOGUES[name]
     sky = api.read_sky(path, **options, **flips)
-    x, y, _ = projection.project(np.array([ra]), np.array([dec]), np.zeros(1), sky.origin)
-    return sky, complex(x[0], y[0])
+    return sky, position(sky, ra, dec)
 
 
 def cropped(sky, centre, corner):
@@ -41,10 +76,8 @@ def cropped(sky, centre, corner):
     keep = np.ones(len(sky), bool)
     for offsets, sign in ((sky.x - centre.real, corner.real), (sky.y - centre.imag, corner.imag)):
         keep &= sign * offsets < (-sign * offsets).max() / 3
-    x, y = sky.x[keep], sky.y[keep]
-    return Catalogue(
-        sky.id, x, y, sky.e[keep], sky.weight[keep], Footprint.around(x, y), origin=sky.origin
-    )
+    sky = sky.select(keep)
+    return dataclasses.replace(sky, footprint=Footprint.around(sky.x, sky.y))
 
 
 def centre_trial(name, corner):
@@ -54,12 +87,51 @@ def centre_trial(name, corner):
     if answer.halos:
         row["offset"] = abs(answer.positions[0] - centre)
         row |= {key: answer.halos[0].row[key] for key in ("r68", "snr", "significance")}
-    return row | {"converged": answer.facts["converged"]}
+    return row | {"converged": answer.converged, "warnings": len(answer.warnings)}
 
 
 def centres():
     corners = 0, 1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j
     return each(centre_trial, [(name, c) for name in CATALOGUES for c in corners]).round(1)
+
+
+def other_trial(name, options, known):
+    row = {"catalogue": Path(name).name, "units": options.get("units", "")}
+    try:
+        sky, config = (
+            api.read_sky(Path(os.environ["DARKWORLDS_DATA"], name), **options),
+            load_config(),
+        )
+        check_convention(name, kind_of(sky, config).prepare(sky), config.input)
+    except InputError as error:
+        return row | {"stopped": re.findall(r"--[\w-]+ ?\w*", str(error))}
+    if known:
+        answer = api.Finder("cluster").locate(sky)
+        first = answer.positions[: len(known)]
+        offsets = [abs(first - position(sky, *place)).min(initial=np.inf) for place in known]
+        row |= {"halos": len(answer.halos), "offsets": np.round(offsets, 1)}
+        row |= {"converged": answer.converged, "warnings": len(answer.warnings)}
+    return row | {"stopped": "no"}
+
+
+def others():
+    return each(other_trial, OTHERS)
+
+
+def mass_trial(name, is_target):
+    z, published, error = PUBLISHED[name]
+    finder = api.Finder("cluster", cosmology={"z_lens": z, "z_source": 1})
+    answer = finder.locate(read(name)[0], centre=CATALOGUES[name][:2] if is_target else None)
+    halo = answer.halos[0].row
+    combined = np.hypot((halo["m200_high"] - halo["m200_low"]) / 2, error * published)
+    row = {"catalogue": name, "centre": "given" if is_target else "searched"}
+    row |= {key: halo[key] / 1e14 for key in ("m200", "m200_low", "m200_high")}
+    row |= {"published": published / 1e14}
+    return row | {"standard errors": (halo["m200"] - published) / combined}
+
+
+def masses():
+    return each(mass_trial, [(name, t) for t in (True, False) for name in PUBLISHED]).round(1)
 
 
 def blank_trial(name, seed):
@@ -83,46 +155,47 @@ def sign_trial(name, flip_e1, flip_e2):
     try:
         api.Finder("cluster").locate(sky)
     except InputError as error:
-        return row | {"advice": str(error).partition("convention ")[2]}
+        return row | {"advice": str(error).partition("Use ")[2].partition(", or")[0]}
     return row | {"advice": "not stopped"}
 
 
 def signs():
+    """The files' own signs are right, so the right advice is "no flip option"."""
     flips = (True, False), (False, True), (True, True)
     return each(sign_trial, [(name, *flip) for name in CATALOGUES for flip in flips])
 
 
-def galsim_trial(seed, side=1200.0):
-    import galsim
-
-    rng = np.random.default_rng(seed)
-    mass, centre = 5e14 * 4 ** rng.random(), complex(*rng.uniform(-0.35, 0.35, 2) * side)
-    x, y = rng.uniform(-side / 2, side / 2, (2, round(15 * (side / 60) ** 2)))
-    position = galsim.PositionD(centre.real, centre.imag)
-    halo = galsim.NFWHalo(0.7 * mass, 4, 0.3, position, omega_m=0.3, omega_lam=0.7)  # in M/h
-    g1, g2 = halo.getShear((x, y), 1.0)
-    g = g1 + 1j * g2
-    e = np.where(abs(g) > 1, 1 / g.conj(), g) + 0.3 * rng.standard_normal((len(x), 2)) @ [1, 1j]
-    sky = Catalogue(
-        f"field{seed}", x, y, e, np.ones(len(x)), Footprint.around(x, y), origin=(150.0, 2.0)
-    )
-    answer = api.Finder("cluster", cosmology={"z_lens": 0.3, "z_source": 1}).locate(sky)
-    if not answer.halos:
-        return {"detected": False}
-    found, offset = answer.halos[0].row, abs(answer.positions[0] - centre)
-    return {
-        "detected": True,
-        "one halo": len(answer.halos) == 1,
-        "r68 holds": offset < found["r68"],
-        "r95 holds": offset < found["r95"],
-        "mass interval holds": found["m200_low"] < mass < found["m200_high"],
-        "mass over true": found["m200"] / mass,
-        "converged": answer.facts["converged"],
-    }
+def trouble_trial(path):
+    """If the command stops, its advice is followed."""
+    command = [sys.executable, "-m", "darkworlds_cli", "infer", path, "-c", "cluster", "-j", "1"]
+    command += ["--z-lens", "0.3", "--z-source", "1", "-o", path.parent / "runs" / path.stem]
+    for key, value in TROUBLES_OPTIONS.get(path.stem, {}).items():
+        command += [f"--{key}", value]
+    row, done = {"file": path.stem}, subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        advice = re.search(r"--units \w+|(--flip-e\d ?|--turn -?\d+)+", done.stderr)
+        row["advice"] = advice[0] if advice else done.stderr
+        if (
+            not advice
+            or subprocess.run(command + advice[0].split(), capture_output=True).returncode
+        ):
+            return row
+    halos = pd.read_csv(path.parent / "runs" / path.stem / "halos.csv")
+    first = halos.iloc[0][["ra", "dec", "m200"]].to_dict() if len(halos) else {}
+    return row | {"halos": len(halos)} | first
 
 
-def galsim():
-    return each(galsim_trial, [(seed,) for seed in range(200)]).astype(float).mean().round(3)
+def troubles():
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(
+            [sys.executable, Path(__file__).with_name("troubles.py"), folder], check=True
+        )
+        rows = each(trouble_trial, [(path,) for path in sorted(Path(folder).iterdir())])
+    rows = rows.set_index("file")
+    clean = rows.loc["clean"]
+    offsets = projection.separation(rows.ra.to_numpy(), rows.dec.to_numpy(), (clean.ra, clean.dec))
+    rows["arcsec from clean's"], rows["M200 / clean's"] = 3600 * offsets, rows.m200 / clean.m200
+    return rows.drop(columns=["ra", "dec", "m200"]).round(2).astype(object).fillna("")
 
 
 def each(function, arguments):
@@ -130,6 +203,6 @@ def each(function, arguments):
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (centres, blanks, signs, galsim)}
+    checks = {check.__name__: check for check in (centres, others, masses, blanks, signs, troubles)}
     for name in sys.argv[1:] or checks:
         print(f"\n{name}\n{checks[name]().to_string()}", flush=True)

@@ -1,58 +1,197 @@
-"""Solve a folder that mocks.py made, and set the answers against its truth.
+"""Measure the cluster preset on the catalogues of mocks.py, whose truth is known.
 
-Usage: python scripts/check_masses.py MOCK targets|blind [OPTION OF INFER]...
+    python scripts/check_masses.py FOLDER [typical|coverage|deep|pairs|blanks|speed]... [--seed N]
+    python scripts/check_masses.py MOCK targets|blind [OPTION OF INFER]...
 
-A blind search is given the clusters' redshift. It is judged by the first halo of each field.
+The first form makes its mocks in FOLDER, and uses them again on a later run. It needs the packages
+that mocks.py and profile_fit.py name, here or in the interpreter given as --python. The second
+solves one folder that mocks.py made. A blind search is given the clusters' redshift, and its mass
+is that of each field's first halo.
 """
 
+import argparse
 import resource
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+SCRIPTS = Path(__file__).parent
+DEEP = "--degrees 0.15 --density 150"
+# Each mock's number of fields, and its arguments. Its place here is added to the seed.
+MOCKS = {
+    "typical": (200, "cluster"),
+    "light": (150, "cluster --mass 2e14"),
+    "nearby": (150, "cluster --mass 8e14 --z 0.03 --degrees 2"),
+    "distant": (150, "cluster --mass 1e15 --z 0.7"),
+    "group": (150, "cluster --mass 1e14"),
+    "round": (20, f"cluster {DEEP} --mass 1.2e15"),
+    "elliptical": (20, f"cluster {DEEP} --mass 1.2e15 --axis-ratio 0.6"),
+    "pairs": (20, f"cluster {DEEP} --mass 6e14 --pair 60"),
+    "blank": (100, "blank"),
+    "dense": (10, "cluster --density 200"),
+}
 
-def solve(mock, mode, truth, options):
-    """The run's halos and skies, and its CPU seconds."""
+
+def children_seconds():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def solve(mock, mode, *options):
+    """The run's halos and skies, the truth, and the whole command's CPU seconds."""
+    truth, run = pd.read_csv(mock / "truth.csv"), mock / mode
     known = ["--targets", mock / "truth.csv"]
     if mode == "blind":
         known = ["--z-lens", truth.z.iloc[0] if len(truth) else 0.3]
-    run = mock / mode
     command = "infer", mock / "catalogues", "-c", "cluster", *known, *options, "-o", run
-    subprocess.run(
-        [sys.executable, "-m", "darkworlds_cli", *map(str, command), "--overwrite", "-q"]
+    began = children_seconds()
+    done = subprocess.run(
+        [sys.executable, "-m", "darkworlds_cli", *map(str, command), "--overwrite", "-q"],
+        capture_output=True,
+        text=True,
     )
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    if done.returncode not in (0, 1):  # after 1, skies.csv says which fields failed
+        sys.exit(done.stderr)
     tables = (pd.read_csv(run / f"{name}.csv") for name in ("halos", "skies"))
-    return *tables, usage.ru_utime + usage.ru_stime
+    return *tables, truth, children_seconds() - began
 
 
-def against_truth(halos, truth):
-    first = halos[halos.halo == 1].merge(truth, on="sky", suffixes=("", "_true"))
+def with_truth(halos, truth):
+    """A row for each pair of a found halo and a true one, with their offset in arcseconds."""
+    pairs = halos.merge(truth.reset_index(names="true_halo"), on="sky", suffixes=("", "_true"))
+    east = (pairs.ra - pairs.ra_true + 180) % 360 - 180
+    offset = 3600 * np.hypot(east * np.cos(np.radians(pairs.dec)), pairs.dec - pairs.dec_true)
+    return pairs.assign(offset=offset)
+
+
+def of_the_masses(halos, truth):
+    first = with_truth(halos[halos.halo == 1], truth)
     ratio = first.m200 / first.m200_true
-    east = (first.ra - first.ra_true + 180) % 360 - 180
-    offset = 3600 * np.hypot(east * np.cos(np.radians(first.dec)), first.dec - first.dec_true)
     return {
         "median M200 / truth": ratio.median(),
-        "scatter of ln M200": np.log(ratio).std(),
+        "scatter of ln M200": np.log(ratio).std(ddof=0),
         "68% interval holds": first.m200_true.between(first.m200_low, first.m200_high).mean(),
         "95% upper limit holds": (first.m200_true < first.m200_upper95).mean(),
         "c200's interval holds": first.c200_true.between(first.c200_low, first.c200_high).mean(),
-        "r68 holds": (offset < first.r68).mean(),
+        "r68 holds": (first.offset < first.r68).mean(),
     }
 
 
+def of_the_pairs(halos, truth):
+    """A pair is told apart if each cluster has a halo within 20″, a third of their separation."""
+    near = with_truth(halos, truth).query("offset < 20")
+    told_apart = (near.groupby("sky").true_halo.nunique() == 2).sum() / truth.sky.nunique()
+    return {"told apart": told_apart, "median M200 / truth": (near.m200 / near.m200_true).median()}
+
+
+def report(mock, mode, *options):
+    halos, skies, truth, _ = solve(mock, mode, *options)
+    reasons = skies.reason.map(str) if "reason" in skies else pd.Series([""])
+    figures = {
+        "fields": len(skies),
+        "failed": (skies.status == "failed").sum(),
+        "stopped by the convention check": reasons.str.contains("--no-sign-check").sum(),
+        "converged": (skies.status == "ok").mean(),
+        "warned": skies.warnings.notna().mean() if "warnings" in skies else 0,
+    }
+    if mode == "blind":
+        counts = {"no halo": 0, "one halo": 1, "two halos": 2}
+        figures |= {name: (skies.halos == count).mean() for name, count in counts.items()}
+    if len(truth) and len(halos):
+        figures |= (of_the_masses if truth.sky.is_unique else of_the_pairs)(halos, truth)
+    text = ", ".join(f"{name} {value:.3g}" for name, value in figures.items())
+    print(mock.name, mode, *options, "\n  ", text, flush=True)
+
+
+def seconds_to_locate(mock, is_target, fields):
+    """The mean CPU time for a field that has been read, once the code is loaded."""
+    from darkworlds_cli import api
+
+    finder, seconds = api.Finder("cluster", cosmology={"z_lens": 0.3}), []
+    for row in pd.read_csv(mock / "truth.csv")[:fields].itertuples():
+        sky = finder.read_sky(mock / f"catalogues/{row.sky}.fits")
+        centre = (row.ra, row.dec) if is_target else None
+        if not seconds:
+            finder.locate(sky, centre=centre)
+        began = time.process_time()
+        finder.locate(sky, centre=centre)
+        seconds.append(time.process_time() - began)
+    return np.mean(seconds)
+
+
+class Checks:
+    def __init__(self, options):
+        self.options, self.jobs = options, ("-j", options.jobs) if options.jobs else ()
+
+    def script(self, name, *arguments):
+        command = [self.options.python, SCRIPTS / name, *map(str, arguments)]
+        return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+    def mock(self, name):
+        (fields, arguments), seed = MOCKS[name], self.options.seed + list(MOCKS).index(name)
+        fields, (kind, *arguments) = min(fields, self.options.most or fields), arguments.split()
+        folder = self.options.folder / f"{name}-{fields}-seed{seed}"
+        if not (folder / "truth.csv").exists():  # it is written last
+            self.script("mocks.py", kind, folder, *arguments, "--fields", fields, "--seed", seed)
+        return folder
+
+    def typical(self):
+        for mode in ("targets", "blind"):
+            report(self.mock("typical"), mode, *self.jobs)
+
+    def coverage(self):
+        for name in ("light", "nearby", "distant", "group"):
+            report(self.mock(name), "targets", *self.jobs)
+
+    def deep(self):
+        for name in ("round", "elliptical"):
+            for redshifts in ((), ("--z-source", 0.755)):
+                report(self.mock(name), "blind", *redshifts, *self.jobs)
+
+    def pairs(self):
+        report(self.mock("pairs"), "blind", *self.jobs)
+
+    def blanks(self):
+        report(self.mock("blank"), "blind", *self.jobs)
+
+    def speed(self):
+        """Our time includes starting, reading and writing. profile_fit.py's leaves out imports."""
+        mock, dense = self.mock("typical"), self.mock("dense")
+        theirs = self.script("profile_fit.py", mock).strip()
+        print("profile_fit.py\n  ", theirs, flush=True)
+        fields = len(pd.read_csv(dense / "truth.csv"))
+        for mode in ("targets", "blind"):
+            few, many = (seconds_to_locate(m, mode == "targets", fields) for m in (mock, dense))
+            _, skies, _, seconds = solve(mock, mode, "-j", 1)
+            each = seconds / len(skies)
+            ratio = float(theirs.split()[-4]) / each
+            print(
+                f"{mode}\n   {each:.3f} CPU s a cluster, {ratio:.1f} times as fast; "
+                f"ten times the galaxies take {many / few:.2f} times as long",
+                flush=True,
+            )
+
+
 if __name__ == "__main__":
-    mock, mode, *options = sys.argv[1:]
-    truth = pd.read_csv(Path(mock, "truth.csv"))
-    halos, skies, seconds = solve(Path(mock), mode, truth, options)
-    figures = {"fields": len(skies), "failed": (skies.status == "failed").sum()}
-    figures |= {"converged": (skies.status == "ok").mean(), "median steps": skies.steps.median()}
-    figures["warned"] = skies.warnings.notna().mean() if "warnings" in skies else 0
-    figures |= {"no halo": (skies.halos == 0).mean(), "one halo": (skies.halos == 1).mean()}
-    if len(truth):
-        figures |= against_truth(halos, truth)
-    figures["CPU s a field"] = seconds / len(skies)
-    print(mock, mode, *options, "\n  ", ", ".join(f"{k} {v:.3g}" for k, v in figures.items()))
+    if sys.argv[2:3] in (["targets"], ["blind"]):
+        report(Path(sys.argv[1]), *sys.argv[2:])
+        sys.exit()
+    names = ["typical", "coverage", "deep", "pairs", "blanks", "speed"]
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("checks", nargs="*", help="by default, all")
+    parser.add_argument("--seed", type=int, default=1000, help="the first of ten in a row")
+    parser.add_argument("--most", type=int, help="fields of each kind, for a quick trial")
+    parser.add_argument("--jobs", type=int)
+    parser.add_argument("--python", default=sys.executable, help="for mocks.py and profile_fit.py")
+    options = parser.parse_intermixed_args()
+    if unknown := set(options.checks) - set(names):
+        parser.error(f"there is no check {unknown.pop()}")
+    for name in options.checks or names:
+        getattr(Checks(options), name)()
