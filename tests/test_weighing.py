@@ -187,6 +187,12 @@ def test_options_that_cannot_weigh_a_cluster_are_refused(cluster, tmp_path, opti
     assert message in refused("infer", path, "-c", "cluster", *options, "-o", tmp_path / "run")
 
 
+def test_a_target_with_no_redshift_is_told_why_it_has_no_mass(cluster, tmp_path):
+    answer = located(cluster, tmp_path, centre=PLACE, cosmology={})
+    assert "m200" not in answer.halos[0].row
+    assert "no redshift" in answer.warnings[0]
+
+
 def test_only_galaxies_between_the_radii_are_fitted(cluster, tmp_path):
     radii = abs(position_of(cluster) - PLACE) * mpc_per_arcsec(0.3)
     is_fitted = (radii > 0.5) & (radii < 1.5)

@@ -22,7 +22,7 @@ def joined(targets: Targets, fits: list[Fit], z_lens: float | None) -> Answer:
     warnings = [
         f"{target.label}: {warning}" if len(targets) > 1 or isinstance(fit, str) else warning
         for target, fit in pairs
-        for warning in ([fit] if isinstance(fit, str) else fit.warnings)
+        for warning in _warnings(target, fit, z_lens)
     ]
     whole = answers[0] if len(fits) == len(answers) == 1 else Answer(())
     if len(fits) > 1 and answers:
@@ -34,6 +34,14 @@ def joined(targets: Targets, fits: list[Fit], z_lens: float | None) -> Answer:
         warnings=tuple(warnings),
         is_targeted=True,
     )
+
+
+def _warnings(target: Target, fit: Fit, z_lens: float | None) -> tuple[str, ...]:
+    if isinstance(fit, str):
+        return (fit,)
+    if target.z or z_lens:
+        return fit.warnings
+    return "it has no mass, as it has no redshift; give --z-lens", *fit.warnings
 
 
 def _halo(target: Target, fit: Fit, z_lens: float | None) -> Halo:

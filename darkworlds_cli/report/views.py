@@ -92,12 +92,12 @@ class CatalogueView(View):
         return found
 
     def shear_profile(self) -> list[Row]:
-        """In rings about the first halo. A run folder of format 1 did not keep it."""
+        """About the first halo that has one. A run folder of format 1 did not keep it."""
         answer = self.answer
         profiles = answer.profiles or shear_profiles(
             self.sky, answer.positions[:1], answer.typical_lenses(), TargetSettings()
         )
-        return profiles[0] if profiles else []
+        return next(filter(None, profiles), [])
 
 
 def view_of(sky: Sky, answer: Answer, truth: Truth | None = None) -> View:
