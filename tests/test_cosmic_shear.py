@@ -12,7 +12,7 @@ from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing import cosmic_shear
 from darkworlds_cli.lensing.cosmology import ARCSEC, Cosmology
 from darkworlds_cli.lensing.likelihoods import ShapeNoise
-from darkworlds_cli.lensing.likelihoods.measured import _PATCH_BLUR, LIKELIHOOD
+from darkworlds_cli.lensing.likelihoods.measured import LIKELIHOOD
 from darkworlds_cli.lensing.matched_filter import MatchedFilter
 from darkworlds_cli.lensing.packed_skies import PackedSkies
 from darkworlds_cli.lensing.shear_grid import ShearGrid
@@ -110,7 +110,7 @@ def test_the_likelihood_is_scipys_multivariate_normal_on_the_cells():
     beta = cells.depth.efficiency
     patch = np.searchsorted(cells.patch_ends, np.arange(len(cells)), "right")
     response = np.kron(np.eye(len(patches))[patch] * beta[:, None], np.eye(2))
-    shared = shared_covariance(patches.x + 1j * patches.y, _PATCH_BLUR * patches.blur)
+    shared = shared_covariance(patches.x + 1j * patches.y, patches.blur)
     covariance = np.diag(np.repeat(1 / cells.weight, 2)) + response @ shared @ response.T
     normal = stats.multivariate_normal(cov=covariance)
     means = [np.mean([reduced_shear(cells, r, s * beta) for s in (0.8, 1.2)], 0) for r in rows]
@@ -147,6 +147,18 @@ def test_cells_give_nearly_the_likelihood_of_all_the_galaxies(is_target):
     # The constant is right too, up to the cosmic shear within a patch.
     exact -= np.linalg.slogdet(2 * np.pi * covariance)[1] / 2
     assert found[2] == pytest.approx(exact[2], abs=8)
+
+
+def test_a_deep_fields_cells_scatter_as_much_as_the_likelihood_expects():
+    """Any excess would be fitted with false halos."""
+    rng, size, ratios = np.random.default_rng(5), 150_000, []
+    places = 1800 * complex_uniform(rng, size)
+    sky = dataclasses.replace(sky_at(places, side=1800.0), depth=Depth(cosmic_shear=POWER))
+    for shear in gaussian_shears(places, rng, 6):
+        fitted = fitted_to(sky.with_shapes(shear + 0.27 * complex_normal(rng, size)))
+        (found,) = log_likelihoods(fitted, [lens("nfw", 0j, 0, 100)])
+        ratios.append((fitted.noise.constant - found) / len(fitted.sky))  # χ² over its degrees
+    assert np.mean(ratios) == pytest.approx(1, abs=0.08)
 
 
 def strengths_in_errors(size, side, radius, count, seed):

@@ -51,6 +51,11 @@ def spectrum(power: Array, k: Array) -> Array:
     return sum(terms, np.zeros_like(k))
 
 
+def variance(power: Array, blur: Array) -> Array:
+    """Of one component, averaged over Gaussian windows of these mean squared radii."""
+    return np.sum(power / (_WIDTHS[: len(power)] ** 2 + blur[:, None]), axis=1) / (2 * math.tau)
+
+
 def covariance(power: Array, places: Array, blur: Array) -> Array:
     """Of the shear at complex places, shaped [place, component, place, component].
 
@@ -62,8 +67,8 @@ def covariance(power: Array, places: Array, blur: Array) -> Array:
     squares, windows = gaps.real**2 + gaps.imag**2, (blur[:, None] + blur) / 2
     plus, minus = np.zeros((2, *gaps.shape))
     for amplitude, width in zip(power, _WIDTHS, strict=False):
-        variance = width**2 + windows
-        height, t = amplitude / (math.tau * variance), squares / (2 * variance)
+        breadth = width**2 + windows
+        height, t = amplitude / (math.tau * breadth), squares / (2 * breadth)
         near, over_t = np.exp(-np.minimum(t, 50)), 1 / np.maximum(t, 0.003)
         far = near + over_t * (4 * near + 2 + 6 * over_t * (near - 1))
         plus += height * near

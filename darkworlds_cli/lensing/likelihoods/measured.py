@@ -6,9 +6,11 @@ shape g = βγ / (1 − βκ), or 1/ḡ where |g| > 1, averaged over β (1 ± sp
 Cosmic shear and the offset are Gaussian too, and the same across a patch of cells, so they are
 integrated out exactly. Let r be the residuals, and p = Σ wβr / √W for each patch of weight
 W = Σ wβ². Noise alone would give p the covariance 1, and they add √W·S·√W to that. If the whole
-has the Cholesky factor L, then χ² = Σ w|r|² − |p|² + |L⁻¹p|².
+has the Cholesky factor L, then χ² = Σ w|r|² − |p|² + |L⁻¹p|². The cosmic shear that varies
+within a patch is added to each cell's own noise.
 """
 
+import dataclasses
 import math
 
 import numpy as np
@@ -24,8 +26,6 @@ from darkworlds_cli.lensing.likelihoods import Fitted, Likelihood, NoiseValues, 
 from darkworlds_cli.sky import Array, Box, Sky
 
 _OFFSET = 0.2  # the deviation of its prior, which is far wider than any offset
-# Steps between patches lose some of the cosmic shear. Smoothing it less over each makes up for it.
-_PATCH_BLUR = 0.5
 
 _PULL1, _PULL2 = KAPPA, GAMMA1  # the rows of the field that come to hold wβr
 
@@ -78,10 +78,11 @@ def _gain(efficiency: float, kappa: float, shear2: float) -> float:
 def _fit(sky: Sky, noise: ShapeNoise, most_halos: int) -> Fitted:
     """The unit is shape noise times spacing: about the strength of the weakest halo that shows."""
     sky = sky.with_weights(sky.weight / sky.noise_level**2)
-    cells = Cells.of(sky, most_halos)
+    merged = Cells.of(sky, most_halos)
+    cells = _with_unshared_shear(merged)
     patches, count = cells.patches, 2 * len(cells.patches)
-    places, blur = patches.x + 1j * patches.y, _PATCH_BLUR * patches.blur
-    shear = cosmic_shear.covariance(sky.depth.cosmic_shear, places, blur)
+    places = patches.x + 1j * patches.y
+    shear = cosmic_shear.covariance(sky.depth.cosmic_shear, places, patches.blur)
     shear += _OFFSET**2 * np.eye(2)[:, None]
     roots = np.repeat(np.sqrt(patches.shear_weight), 2)
     factor = np.linalg.cholesky(np.eye(count) + roots[:, None] * shear.reshape(count, -1) * roots)
@@ -89,8 +90,9 @@ def _fit(sky: Sky, noise: ShapeNoise, most_halos: int) -> Fitted:
     whitening[:, :count] = linalg.solve_triangular(factor, np.diag(1 / roots), lower=True).T
 
     # The galaxies' scatter inside the cells is the same whatever the halos.
-    scatter = sky.weight @ np.abs(sky.e) ** 2 - cells.weight @ np.abs(cells.e) ** 2
+    scatter = sky.weight @ np.abs(sky.e) ** 2 - merged.weight @ np.abs(merged.e) ** 2
     constant = np.log(sky.weight / math.tau).sum() - scatter / 2 - np.log(factor.diagonal()).sum()
+    constant += np.log(cells.weight / merged.weight).sum()
     values = NoiseValues.of(noise)._replace(
         spread=sky.depth.spread,
         patch_ends=cells.patch_ends,
@@ -99,6 +101,17 @@ def _fit(sky: Sky, noise: ShapeNoise, most_halos: int) -> Fitted:
         constant=float(constant),
     )
     return Fitted(cells, values, sky.spacing / math.sqrt(sky.weight.mean()), cells.residual_map)
+
+
+def _with_unshared_shear(cells: Cells) -> Cells:
+    """In a deep field it rivals a wide cell's shape noise, and would pass for small halos."""
+    patches, power = cells.patches, cells.depth.cosmic_shear
+    patch = np.repeat(np.arange(len(patches)), np.diff(cells.patch_ends, prepend=0))
+    own, shared = (cosmic_shear.variance(power, each.blur) for each in (cells, patches))
+    weight = cells.weight / (1 + cells.shear_weight * np.maximum(own - shared[patch], 0))
+    totals = np.bincount(patch, weight * cells.depth.efficiency**2)
+    patches = patches.with_weights(totals / patches.depth.efficiency**2)
+    return dataclasses.replace(cells, weight=weight, patches=patches)
 
 
 LIKELIHOOD = Likelihood(_measured, fit=_fit)
