@@ -39,8 +39,10 @@ class Footprint:
         """The area that galaxies cover. Gaps with galaxies on all four sides count as covered."""
         width, height = float(np.ptp(x)), float(np.ptp(y))
         cell = math.sqrt(width * height * 10 / len(x))  # ten galaxies: seldom empty by chance
-        shape = [min(math.ceil(side / cell), 256) for side in (height, width)]
-        seen = np.histogram2d(y, x, shape)[0] > 0
+        ny, nx = (min(math.ceil(side / cell), 256) for side in (height, width))
+        rows = np.minimum(((y - y.min()) * (ny / height)).astype(int), ny - 1)
+        columns = np.minimum(((x - x.min()) * (nx / width)).astype(int), nx - 1)
+        seen = np.bincount(rows * nx + columns, minlength=ny * nx).reshape(ny, nx) > 0
         covered = np.ones_like(seen)
         for axis in (0, 1):
             covered &= np.logical_or.accumulate(seen, axis)

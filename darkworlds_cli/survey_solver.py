@@ -64,6 +64,9 @@ class SurveySolver:
         self._kind.adapt(self.name, self.solver.method)
         self._kind.check_redshifts(self.name, survey.has_redshifts, targets)
         self._kind.check_map_size(self.name, 3600 * 1.5 * config.survey.tile)
+        for region in circles(targets, config.targets, config.cosmology):
+            if not region.targets[0].is_listed and not survey.spool.fetch(region):
+                raise InputError(f"{self.name} has no galaxies about that centre; check it")
         region = survey.fullest_part()
         if config.input.check_signs and (
             sky := self._projected(region, self._galaxies(region, survey.spool.fetch(region)))

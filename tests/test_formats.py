@@ -184,7 +184,7 @@ def test_a_nested_zip_with_clutter_and_gzip(tmp_path):
 def test_limits_are_refused(tmp_path, monkeypatch):
     with (tmp_path / "huge.csv").open("wb") as stream:
         stream.truncate(files.MAX_FILE_BYTES + 1)
-    with pytest.raises(InputError, match="limit of 256 MB"):
+    with pytest.raises(InputError, match="limit of 8 GB"):
         files.read_file(tmp_path / "huge.csv")
     with pytest.raises(InputError, match="unpacked, is over the limit"):
         files.unpacked(gzip.compress(bytes(2**21)), "bomb.csv.gz", limit=2**20)

@@ -15,10 +15,10 @@ from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.reading import on_sphere
 from darkworlds_cli.catalogues.targets import Target
 from darkworlds_cli.competition.labels import look_up
-from darkworlds_cli.config import load_config, with_flags
+from darkworlds_cli.config import load_config
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.jobs.outputs import Output
-from darkworlds_cli.methods.interface import Each, Training, one_by_one
+from darkworlds_cli.methods.interface import Training
 from darkworlds_cli.models import is_written_model, model_text
 from darkworlds_cli.sky import Sky
 from darkworlds_cli.solver import Known, Solver
@@ -40,7 +40,9 @@ class Finder:
     def __init__(
         self, config: str | Path = "bayesian", model: str | Path | None = None, **settings: Any
     ) -> None:
-        flags = {f"cosmology.{k}" if k in ("z_lens", "z_source") else k: v for k, v in settings.items()}
+        flags = {
+            f"cosmology.{k}" if k in ("z_lens", "z_source") else k: v for k, v in settings.items()
+        }
         self._solver, self._start = Solver.of(load_config(config, flags), model), model
         self._training = Training(self._solver.model, [], {})
 

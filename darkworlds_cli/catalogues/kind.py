@@ -44,10 +44,11 @@ class Catalogues:
 
         self.check_redshifts(name, sky.z is not None, targets)
         self.check_map_size(name, max(sky.footprint.width, sky.footprint.height))
-        z_lens = (targets[0].z if len(targets) == 1 else None) or self.cosmology.z_lens
-        if len(targets) < 2 and z_lens and not depth_of(sky, self.cosmology, z_lens):
+        z_lens = self.cosmology.z_lens
+        if z_lens and not depth_of(sky, self.cosmology, z_lens):
             raise InputError(f"{name} has no galaxy behind z = {z_lens:g}; check that redshift")
-        if len(targets) == 1 and not cut_out(sky, targets[0], self.targets, self.cosmology):
+        is_centre = len(targets) == 1 and not targets[0].is_listed
+        if is_centre and not cut_out(sky, targets[0], self.targets, self.cosmology):
             raise InputError(
                 f"{name} has too few galaxies about {targets[0].label}. The field's middle is at "
                 f"{sky.origin[0]:.5f}, {sky.origin[1]:.5f}; check the centre, --rmin and --rmax"

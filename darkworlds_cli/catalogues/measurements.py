@@ -12,13 +12,12 @@ from darkworlds_cli.catalogues.shear_profile import shear_profiles
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.masses import axis_ratio, known_masses
 from darkworlds_cli.lensing.matched_filter import MatchedFilter
-from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.lensing.shear_grid import ShearGrid
 from darkworlds_cli.sky import Array, LensPlane, Row
 
 DETECTION = 2.0  # the significance below which a mass may be 0
 _STRONG_B_MODE = 3.7  # its significance
-_VARIANCE_SCATTER = 4.0  # of a map of noise, over the root of its number of patches
+_VARIANCE_SCATTER = 10.0  # over the root of a map's patches: noise seldom adds more variance
 
 
 def with_measurements(sky: Catalogue, answer: Answer, settings: TargetSettings) -> Answer:
@@ -95,7 +94,7 @@ def b_mode_warnings(residual: ShearGrid, matched: MatchedFilter) -> list[str]:
     """If it peaks higher than noise would, or is too strong on the whole."""
     b_mode = matched.snr(residual).imag[residual.covered]
     peak, variance = float(np.abs(b_mode).max()), float(np.mean(b_mode**2))
-    is_strong = variance > 1.3 + 4 * _VARIANCE_SCATTER / np.sqrt(matched.search.patches)
+    is_strong = variance > 1.2 + _VARIANCE_SCATTER / np.sqrt(matched.search.patches)
     if not is_strong and matched.search.significance(peak) < _STRONG_B_MODE:
         return []
     return [

@@ -12,7 +12,7 @@ Mpc = Annotated[float, Meta(ge=0, le=100)]
 class TargetSettings(Settings, frozen=True):
     rmin: Mpc = 0.0
     rmax: Mpc = 5.0
-    centre_error: Annotated[float, Meta(ge=0, le=600)] = 10.0
+    centre_error: Annotated[float, Meta(ge=0, le=120)] = 10.0
 
     def __post_init__(self) -> None:
         if self.rmin >= self.rmax:
@@ -24,7 +24,7 @@ class TargetSettings(Settings, frozen=True):
 
 
 class MapSettings(Settings, frozen=True):
-    resolution: Positive | None = None
+    resolution: Annotated[float, Meta(gt=0, le=600)] | None = None
     smoothing: Positive | None = None
 
     def smoothing_for(self, spacing: float, pixel: float) -> float:

@@ -31,6 +31,7 @@ class Target(NamedTuple):
     dec: float
     z: float | None = None  # None is the config's z_lens
     name: str | None = None
+    is_listed: bool = False  # in a file, where one that cannot be weighed is no error
 
     @property
     def label(self) -> str:
@@ -62,7 +63,7 @@ def read_targets(source: Source) -> dict[str, list[Target]]:
     targets: dict[str, list[Target]] = {}
     for row, sky in enumerate(skies):
         redshift = float(z[row]) if z[row] > 0 else None
-        target = Target(float(ra[row]), float(dec[row]), redshift, names[row] or None)
+        target = Target(float(ra[row]), float(dec[row]), redshift, names[row] or None, True)
         targets.setdefault(sky, []).append(target)
     return targets
 

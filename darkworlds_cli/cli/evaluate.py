@@ -103,7 +103,8 @@ def _print(results: Row) -> None:
     for result in sorted(results["results"], key=lambda row: row["counts"]):
         name = {"config": result["config"], "counts": result["counts"]}
         row = name | {
-            key.replace("_", " "): printing.interval(result[key], form) for key, form in _MAIN.items()
+            key.replace("_", " "): printing.interval(result[key], form)
+            for key, form in _MAIN.items()
         }
         row["seconds"] = f"{result['seconds']:.1f}"
         for key in ("score", "F") if result["difference"] else ():

@@ -41,7 +41,9 @@ def score(files: tuple[Path, ...], truth: Path, subset: bool, as_json: bool) -> 
         row = {"file": str(file)}
         row |= {key: printing.interval(result["intervals"][key], f) for key, f in _FIGURES.items()}
         for key in ("score", "F") if "difference" in result else ():
-            row[f"{key} - first"] = printing.interval(result["difference"][key], "+" + _FIGURES[key])
+            row[f"{key} - first"] = printing.interval(
+                result["difference"][key], "+" + _FIGURES[key]
+            )
         rows.append(row)
     click.echo(f"On {results[0]['skies']:,} skies, with 95% bootstrap intervals. Lower is better.")
     click.echo(printing.table(rows))

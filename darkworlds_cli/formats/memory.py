@@ -27,13 +27,17 @@ def part_of(name: str, data: Any) -> Part:
             columns[str(key)] = column
     lengths = {key: np.shape(column)[:1] for key, column in columns.items()}
     rows = max(lengths.values(), default=())
-    return Part("1", list(columns), rows[0] if rows else 0, functools.partial(_load, name, columns, rows))
+    return Part(
+        "1", list(columns), rows[0] if rows else 0, functools.partial(_load, name, columns, rows)
+    )
 
 
 def _load(name: str, columns: Mapping[str, Any], rows: tuple[int, ...], headings: list[str]) -> Any:
     for heading in headings:
         if np.shape(columns[heading])[:1] != rows:
-            raise InputError(f"{name}: {heading} must hold a value for each of the {rows[0]:,} rows")
+            raise InputError(
+                f"{name}: {heading} must hold a value for each of the {rows[0]:,} rows"
+            )
     return {heading: _cells(name, heading, columns[heading]) for heading in headings}
 
 

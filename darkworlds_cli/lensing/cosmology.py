@@ -14,6 +14,7 @@ Redshift = Annotated[float, Meta(gt=0, le=20)]
 
 ARCSEC = math.radians(1 / 3600)
 LIGHT = 299_792.458  # km/s
+_STEP = 0.001
 _GRAVITY = 4.300917e-9  # in Mpc (km/s)² for a solar mass
 
 
@@ -32,7 +33,9 @@ class Cosmology(Settings, frozen=True):
 
     def distance(self, z: Array | float) -> Array:
         """Comoving."""
-        return LIGHT / self.hubble * np.interp(np.log1p(z), *_distance_table(self.matter))
+        table, place = _distance_table(self.matter), np.log1p(z) / _STEP
+        below = np.minimum(place.astype(int), len(table) - 2)
+        return LIGHT / self.hubble * (table[below] + (place - below) * np.diff(table)[below])
 
     def efficiency(self, z_lens: Array | float, z_source: Array | float) -> Array:
         """β = D_ls / D_s, to which lensing is proportional. It is 0 in front of the lens."""
@@ -53,9 +56,7 @@ class Cosmology(Settings, frozen=True):
 
 
 @functools.cache
-def _distance_table(matter: float) -> tuple[Array, Array]:
-    """ln(1 + z), and the comoving distance there in units of c / H₀."""
-    edges = np.linspace(0, 6, 6001)
-    stretch = np.exp((edges[1:] + edges[:-1]) / 2)
-    steps = np.diff(edges) * stretch / np.sqrt(matter * stretch**3 + 1 - matter)
-    return edges, np.concatenate([[0], steps.cumsum()])
+def _distance_table(matter: float) -> Array:
+    """The comoving distance in units of c / H₀, at each step of ln(1 + z)."""
+    stretch = np.exp(_STEP * (np.arange(6000) + 0.5))
+    return np.append(0, np.cumsum(_STEP * stretch / np.sqrt(matter * stretch**3 + 1 - matter)))

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from darkworlds_cli.lenses import NFW, Lenses
-from darkworlds_cli.lensing.profiles import Profile
+from darkworlds_cli.lensing.profiles import PROFILES, Profile, load_profile
 from darkworlds_cli.sky import Array, LensPlane
 
 
@@ -32,6 +32,15 @@ def masses(lenses: Lenses, profile: Profile, plane: LensPlane) -> dict[str, Arra
     radii = {name: scale * profile.concentration(200 * density / m) for name, m in means.items()}
     found = {name: 4 / 3 * math.pi * means[name] * r**3 for name, r in radii.items()}
     return found | {"r200": radii["m200"], "c200": radii["m200"] / scale}
+
+
+def known_masses(lenses: Lenses, plane: LensPlane | None) -> dict[str, Array]:
+    """There are none without a plane, or unless the lenses share a profile that has an M200."""
+    indices = np.unique(lenses.profile[np.isfinite(lenses.profile)]).astype(int)
+    if plane is None or len(indices) != 1:
+        return {}
+    profile = load_profile(PROFILES[indices[0]])
+    return masses(lenses, profile, plane) if profile.concentration else {}
 
 
 def axis_ratio(lenses: Lenses) -> Array:

@@ -45,7 +45,8 @@ class MatchedFilter:
         kernel = fft.ifft2(self._filter)
         kernel = fft.rfft2(kernel.real**2 + kernel.imag**2)
         coverage = np.maximum(grid.convolved_weights(kernel) / noise, 1e-6)
-        deviation = np.sqrt(noise * coverage + structure * coverage**2)
+        # Around a gap, the filter takes in more than its share of cosmic shear.
+        deviation = np.sqrt(coverage * (noise + structure * np.maximum(coverage, 1)))
         self._scale = grid.covered / deviation
         # The signal to noise that a halo of strength 1 would have: there, and at each pixel.
         self.usual_sensitivity = math.sqrt(noise + structure)

@@ -29,7 +29,7 @@ class ShearGrid:
     @classmethod
     def of(cls, sky: Sky, pixel: float | None = None) -> "ShearGrid":
         left, bottom, width, height = sky.footprint.box
-        pixel = pixel or usual_pixel(sky)
+        pixel = min(pixel or usual_pixel(sky), max(width, height) / 4)
         ny, nx = (max(math.ceil(side / pixel), 2) for side in (height, width))
         rows = np.minimum(((sky.y - bottom) / pixel).astype(int), ny - 1)
         columns = np.minimum(((sky.x - left) / pixel).astype(int), nx - 1)
