@@ -81,10 +81,16 @@ def with_flags(config: Config, flags: dict[str, Any]) -> Config:
     tree = plain(config)
     for key, value in flags.items():
         if value is not None:
+            value = msgspec.to_builtins(value, enc_hook=_builtin)
             for part in reversed(key.split(".")):
                 value = {part: value}
             tree = _overlay(tree, value)
     return convert(tree, WholeConfig, "options")
+
+
+def _builtin(value: Any) -> Any:
+    """The API's settings may be NumPy's numbers. Anything else is left for `convert` to refuse."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _layers(path: Path) -> tuple[Row, Row]:

@@ -185,11 +185,11 @@ def test_limits_are_refused(tmp_path, monkeypatch):
     with (tmp_path / "huge.csv").open("wb") as stream:
         stream.truncate(files.MAX_FILE_BYTES + 1)
     with pytest.raises(InputError, match="limit of 8 GB"):
-        files.read_file(tmp_path / "huge.csv")
+        find_inputs([tmp_path / "huge.csv"], CONFIG).skies[0].read()
     with pytest.raises(InputError, match="unpacked, is over the limit"):
         files.unpacked(gzip.compress(bytes(2**21)), "bomb.csv.gz", limit=2**20)
-    with pytest.raises(InputError, match="limit of 2,000,000 rows"):
-        parse_sky("a.csv", b"x,y,e1,e2\n" + b"1,1,0,0\n" * (tables.MAX_ROWS + 1000), CONFIG)
+    with pytest.raises(InputError, match="limit of 10,000,000 rows"):
+        parse_sky("a.csv", b"x,y,e1,e2\n" + b"1,1,0,0\n" * (tables.MAX_TEXT_ROWS + 1000), CONFIG)
     monkeypatch.setattr(sources, "MAX_ZIP_BYTES", 2**20)
     with zipfile.ZipFile(tmp_path / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.csv", bytes(2**21))

@@ -18,6 +18,7 @@ from darkworlds_cli.competition.labels import look_up
 from darkworlds_cli.config import load_config
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.jobs.outputs import Output
+from darkworlds_cli.methods.bayesian.settings import BayesianSettings
 from darkworlds_cli.methods.interface import Training
 from darkworlds_cli.models import is_written_model, model_text
 from darkworlds_cli.sky import Sky
@@ -70,7 +71,7 @@ class Finder:
             return pool.each(_locate, jobs, "Solving")
 
     def train(self, skies: Sequence[Sky], truths: Sequence[Any] | Mapping[str, Any]) -> "Finder":
-        """A new Finder, whose model is learnt from these skies. `truths` may go by the skies' ids."""
+        """A new Finder, with a model learnt from these skies. `truths` may go by their ids."""
         if isinstance(truths, Mapping):
             truths = look_up([sky.id for sky in skies], truths, "the truth")
         if len(truths) != len(skies):
@@ -110,11 +111,11 @@ class Finder:
         from darkworlds_cli.methods.bayesian.plain import PlainPosterior
 
         (solver, sky), known = self._for(sky), _known(halos, centre) or 1
-        if solver.config.method != "bayesian" or halos == 0:
+        if not isinstance(settings := solver.config.section, BayesianSettings) or halos == 0:
             raise InputError("a log posterior needs a Bayesian config, and at least one halo")
         solver.check(sky.id, sky, known)
         part, rng = solver.fitted_part(sky, known)
-        return PlainPosterior(part, halos or 1, solver.model, solver.config.section, rng)
+        return PlainPosterior(part, halos or 1, solver.model, settings, rng)
 
     def _for(self, sky: Sky) -> tuple[Solver, Sky]:
         """The solver with the options that the sky was read with, and the sky as that reads it."""

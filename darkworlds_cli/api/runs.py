@@ -39,7 +39,7 @@ class Run:
         if not (path := self._folder.path / f"{name}.csv").is_file():
             raise InputError(f"{path} does not exist; if the run is unfinished, run it again")
         text = dict.fromkeys(("sky", "name", "tile"), unguarded)  # an id may be NA, or 007
-        return pd.read_csv(path, converters=text)
+        return pd.read_csv(path, converters=text, keep_default_na=False, na_values="")
 
     def answer(self, sky: str) -> Answer:
         """With its draws."""

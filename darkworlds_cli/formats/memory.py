@@ -44,7 +44,7 @@ def _load(name: str, columns: Mapping[str, Any], rows: tuple[int, ...], headings
 def _cells(name: str, heading: str, column: Any) -> Any:
     """astropy's columns and masked arrays stay as they are, for their units and masks."""
     if hasattr(column, "isna"):  # pandas, whose own types hold gaps that NumPy's cannot
-        is_numeric = getattr(getattr(column, "dtype", None), "kind", "O") in "iuf"
+        is_numeric = getattr(getattr(column, "dtype", None), "kind", "O") in "iufc"
         gaps = column.isna().to_numpy()
         column = np.ma.MaskedArray(column.fillna(0) if is_numeric else column.astype(object), gaps)
     column = np.asanyarray(column)

@@ -10,8 +10,8 @@ from pathlib import Path
 from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.batch.runner import Batch, Inputs, ready_workers
 from darkworlds_cli.competition import labels
+from darkworlds_cli.competition.comparison import scores
 from darkworlds_cli.competition.names import is_labels, set_of
-from darkworlds_cli.competition.score import measure
 from darkworlds_cli.config import Config
 from darkworlds_cli.errors import InputError, changing_files
 from darkworlds_cli.formats.files import as_bytes, contents_of
@@ -179,6 +179,6 @@ def _products(
         products[SUBMISSION] = labels.submission_text(decided[submitted])
     if any(len(truth.positions) for truth in truths) and "train" in decided:
         positions = [labels.rounded(answer) for answer in decided["train"].values()]
-        products[SCORE] = json.dumps(measure(positions, truths).breakdown(), indent=1)
+        products[SCORE] = json.dumps(scores([positions], truths)[0], indent=1)
     products[REPORT] = report_page({name: b.folder for name, b in batches.items()}, truth_file)
     return {name: as_bytes(text) for name, text in products.items()}
