@@ -31,7 +31,7 @@ _REDSHIFT_EDGES = np.array(
 MASS_STEP = 0.17  # in ln M200
 _LIGHTER_STEPS, _HEAVIEST = 5, 5e15  # halos below the threshold can explain a peak too
 _SCATTER = 0.15  # s: from concentration, shape and redshift errors
-_DIFFUSE = 0.8  # of cosmic shear's amplitude. The heavy halos, which are searched for, are the rest
+_DIFFUSE = 0.7  # of cosmic shear's amplitude. The heavy halos, which are searched for, are the rest
 _HIGHEST_SNR = 35.0  # above which the odds would overflow
 
 
