@@ -169,12 +169,18 @@ class Answer:
         return self.draws, (self.draws.counts == count, slice(len(self.halos)))
 
     def in_order(self, order: Array) -> "Answer":
-        """With the halos and their draws in this order."""
+        """With the halos, their draws and their numbers in the summary in this order."""
         draws, (chosen, _) = self._matched()
         values = draws.values.copy()
         values[chosen, : len(order)] = values[chosen][:, order]
         halos = tuple(self.halos[index] for index in order)
-        return dataclasses.replace(self, halos=halos, draws=Draws(values, draws.log_posterior))
+        numbers = {str(old + 1): str(new + 1) for new, old in enumerate(order)}
+        summary = tuple(
+            row | {"parameter": re.sub(r"\d$", lambda old: numbers[old[0]], row["parameter"])}
+            for row in self.summary
+        )
+        draws = Draws(values, draws.log_posterior)
+        return dataclasses.replace(self, halos=halos, draws=draws, summary=summary)
 
     def matched_draws(self) -> Array:
         """`matched_lenses` as a plain array [draw, halo, LENS_COLUMNS]."""

@@ -18,14 +18,14 @@ from darkworlds_cli.kinds import catalogues
 from darkworlds_cli.lensing.population import Physical
 from darkworlds_cli.sky import Footprint, Sky
 from darkworlds_cli.solver import Known, Solver, random_for
-from darkworlds_cli.surveys.regions import Circle, Region, Tile, Tiling
+from darkworlds_cli.surveys.regions import Circle, Region, Tile, Tiling, is_whole
 from darkworlds_cli.surveys.spool import Piece, galaxies_in
 from darkworlds_cli.surveys.survey import WIDEST_POINTED, Survey, circles, width_of
 
 _WIDEST_WHOLE = 4.0  # degrees: in a wider field, even a single target is cut out
 
 
-def is_survey(galaxies: Galaxies, config: Config, known: Known) -> bool:
+def is_survey(galaxies: Galaxies | Catalogue, config: Config, known: Known) -> bool:
     """Whether one file is to be solved in regions."""
     if isinstance(known, int) or config.survey.mode != "auto":
         return config.survey.mode == "survey" and not isinstance(known, int)
@@ -79,7 +79,7 @@ class SurveySolver:
         """From what the spool fetched for it. A survey's parts keep no galaxies."""
         galaxies = self._galaxies(region, data)
         sky = self._projected(region, galaxies)
-        if isinstance(region, Circle) and sky and region.name == self.id:
+        if sky and is_whole(region):
             self.solver.check(self.name, sky, self.known)
             solved, answer = self.solver.solve(sky, self.known, summarise)
             return solved, answer, self._kind.maps(solved, answer)

@@ -4,6 +4,7 @@ import io
 import shutil
 import signal
 
+import distributed
 import numpy as np
 import pandas as pd
 import pytest
@@ -317,6 +318,17 @@ def test_a_killed_survey_resumes_to_the_same_bytes(survey, tmp_path):
     assert "parts already done" in darkworlds(*command, tmp_path / "run").stderr
     (tmp_path / "run/.lock").unlink(missing_ok=True)
     assert snapshot(tmp_path / "run") == snapshot(tmp_path / "whole")
+
+
+def test_dask_gives_a_mosaic_the_same_bytes(mosaic, tmp_path):
+    command = "subtract", mosaic, "--mosaic", "-o"
+    darkworlds(*command, tmp_path / "here")
+    options = {"n_workers": 1, "processes": False, "protocol": "tcp", "host": "127.0.0.1"}
+    with distributed.LocalCluster(
+        **options, threads_per_worker=1, dashboard_address=None
+    ) as cluster:
+        darkworlds(*command, tmp_path / "there", "--scheduler", cluster.scheduler_address)
+    assert snapshot(tmp_path / "there") == snapshot(tmp_path / "here")
 
 
 def test_overwriting_a_survey_leaves_no_tile_of_it(quick, survey, tmp_path):

@@ -140,8 +140,8 @@ def _known(halos: int | None, centre: Place | None) -> Known:
 
 def _locate(job: tuple[Solver, Sky, Known]) -> Answer:
     solver, sky, known = job
-    if isinstance(sky, Catalogue) and is_survey(sphere := on_sphere(sky), solver.config, known):
-        solved, answer = solve_in_memory(solver, sky.id, sphere, known)
+    if isinstance(sky, Catalogue) and is_survey(sky, solver.config, known):
+        solved, answer = solve_in_memory(solver, sky.id, on_sphere(sky), known)
         return dataclasses.replace(answer, solved_sky=solved)
     solver.check(sky.id, sky, known)
     sky, answer = solver.solve(sky, known)

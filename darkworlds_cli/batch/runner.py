@@ -9,18 +9,17 @@ import io
 import itertools
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.batch import tasks
 from darkworlds_cli.batch.progress import SILENT, Progress
-from darkworlds_cli.batch.surveys import SurveyRun
+from darkworlds_cli.batch.surveys import Pieces, SurveyRun, read_mosaic
 from darkworlds_cli.batch.workers import Workers, workers
 from darkworlds_cli.competition.names import sky_id
-from darkworlds_cli.config import Config
 from darkworlds_cli.errors import Failure, InputError, changing_files, some
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.runs import records
@@ -31,7 +30,6 @@ from darkworlds_cli.runs.lock import locked
 from darkworlds_cli.runs.tables import Outcomes, table_texts
 from darkworlds_cli.solver import Known, Solver
 from darkworlds_cli.surveys.spool import Piece
-from darkworlds_cli.surveys.survey import Survey
 
 _FAILURES_SHOWN = 10
 _NOTES_SHOWN, _LINES_SHOWN = 20, 12  # skies, and of each; notes.csv has them all
@@ -180,7 +178,8 @@ class Batch:
             self._take_check(sky, found)
         for sky in pending:
             if parts := self._skies[sky][0].parts:
-                self._take_check(sky, self._plan_survey(sky, self._read_mosaic(parts, pool)))
+                pieces = read_mosaic(parts, self.solver.config, pool, self._progress)
+                self._take_check(sky, self._plan_survey(sky, pieces))
         if len(self._failures) == total and all(f.is_bad_input for f in self._failures.values()):
             reason = self._failures[next(iter(self.plan))].reason
             raise InputError(reason if total == 1 else f"{reason} (all {total:,} skies failed)")
@@ -193,31 +192,13 @@ class Batch:
             for note in notes[:_LINES_SHOWN]:
                 self._progress.say(f"{sky}: {note}")
 
-    def _read_mosaic(self, parts: Sequence[Source], pool: Workers) -> Iterator[tuple[int, Any]]:
-        def job(index: int) -> tuple[str, bytes, Config]:
-            return parts[index].name, parts[index].read(), self.solver.config
-
-        pieces = pool.map(tasks.read_part, range(len(parts)), job, heavy=True)
-        return self._progress.track(pieces, len(parts), "Reading")
-
-    def _plan_survey(
-        self, sky: str, pieces: Iterable[tuple[int, Any]]
-    ) -> tuple[str, ...] | Failure:
-        """From each of its files' number, and its Piece or Failure. Returns the survey's notes."""
-        (source, known), failures = self._skies[sky], {}
-        survey = Survey(sky, source.name, self._spool, self.solver.config.survey)
-        for number, piece in pieces:
-            if isinstance(piece, Failure):
-                failures[number] = piece
-            elif piece:
-                survey.add(number, Path((source.parts or [source])[number].name).name, piece)
-        if failures:
-            return failures[min(failures)]
-        try:
-            self._surveys[sky] = SurveyRun(survey, self.solver, known, self._summarise)
-        except InputError as error:
-            return Failure(str(error), is_bad_input=True)
-        return self._surveys[sky].notes
+    def _plan_survey(self, sky: str, pieces: Pieces) -> tuple[str, ...] | Failure:
+        """Returns the survey's notes."""
+        found = SurveyRun.of(*self._skies[sky], pieces, self.solver, self._spool, self._summarise)
+        if isinstance(found, Failure):
+            return found
+        self._surveys[sky] = found
+        return found.notes
 
     def _refuse_a_wrong_setting(self) -> None:
         """If many skies show it, the rest are just too faint to, and would be solved wrongly."""

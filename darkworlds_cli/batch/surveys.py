@@ -1,23 +1,62 @@
 """A survey in a batch. Each region is a task, and is saved as it ends, so a survey resumes too."""
 
 import dataclasses
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import IO
 
 from darkworlds_cli.batch import tasks
 from darkworlds_cli.batch.progress import Progress
 from darkworlds_cli.batch.workers import Workers
 from darkworlds_cli.catalogues.map_files import Maps
-from darkworlds_cli.errors import Failure
+from darkworlds_cli.competition.names import sky_id
+from darkworlds_cli.config import Config
+from darkworlds_cli.errors import Failure, InputError
+from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.runs import records
 from darkworlds_cli.runs.folder import RunFolder
 from darkworlds_cli.runs.identity import Fingerprints
 from darkworlds_cli.solver import Known, Solver
 from darkworlds_cli.survey_solver import SurveySolver
-from darkworlds_cli.surveys.regions import Region
+from darkworlds_cli.surveys.regions import Region, is_whole
+from darkworlds_cli.surveys.spool import Piece
 from darkworlds_cli.surveys.survey import Survey
+
+Pieces = Iterable[tuple[int, Piece | Failure | None]]  # each file's number, and what it gave
+
+
+def read_mosaic(
+    parts: Sequence[Source], config: Config, pool: Workers, progress: Progress
+) -> Pieces:
+    def job(index: int) -> tuple[str, bytes, Config]:
+        return parts[index].name, parts[index].read(), config
+
+    pieces = pool.map(tasks.read_part, range(len(parts)), job, heavy=True)
+    return progress.track(pieces, len(parts), "Reading")
 
 
 class SurveyRun:
-    """Make it once the files are read. It raises InputError if solving would be a mistake."""
+    @classmethod
+    def of(
+        cls,
+        source: Source,
+        known: Known,
+        pieces: Pieces,
+        solver: Solver,
+        spool: IO[bytes],
+        summarise: bool,
+    ) -> "SurveyRun | Failure":
+        """Gather the survey's galaxies in the spool, and check it."""
+        survey, failures = Survey(sky_id(source.name), source.name, spool, solver.config.survey), {}
+        for number, piece in pieces:
+            if isinstance(piece, Failure):
+                failures[number] = piece
+            elif piece:
+                survey.add(number, Path((source.parts or [source])[number].name).name, piece)
+        try:
+            return failures[min(failures)] if failures else cls(survey, solver, known, summarise)
+        except InputError as error:
+            return Failure(str(error), is_bad_input=True)
 
     def __init__(self, survey: Survey, solver: Solver, known: Known, summarise: bool) -> None:
         self._survey, self._fingerprints = survey, Fingerprints(solver)
@@ -31,7 +70,7 @@ class SurveyRun:
         self, folder: RunFolder, fingerprint: str, pool: Workers, progress: Progress
     ) -> tasks.Solved | Failure:
         """`folder` is the one for its regions."""
-        if self._regions[0].name == self._survey.id:  # a mosaic that is one pointed field
+        if is_whole(self._regions[0]):
             task = self._task(self._regions[0])._replace(fingerprint=fingerprint, notes=self.notes)
             ((_, result),) = pool.map(tasks.solve_region, [0], lambda _: task, heavy=True)
             return result

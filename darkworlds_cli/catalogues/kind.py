@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -113,10 +112,11 @@ class Catalogues:
             return joined(targets, list(map(weigh, targets)), self.cosmology.z_lens)
         return with_measurements(sky, locate(sky), self.targets)
 
-    def maps(self, sky: Any, answer: Answer) -> Maps:
+    def maps(self, sky: Sky, answer: Answer) -> Maps:
         from darkworlds_cli.lensing.matched_filter import USUAL_RADIUS, MatchedFilter
         from darkworlds_cli.lensing.shear_grid import ShearGrid, usual_pixel
 
+        assert isinstance(sky, Catalogue)
         grid = ShearGrid.of(sky, self.map_settings.resolution)
         matched = MatchedFilter(grid, max(USUAL_RADIUS * usual_pixel(sky), grid.pixel))
         smoothing = self.map_settings.smoothing_for(sky.spacing, grid.pixel)

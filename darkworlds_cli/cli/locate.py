@@ -124,7 +124,7 @@ def _locate(
         inputs = with_centre(inputs, Target(*centre)) if centre else inputs
     solver, progress = Solver.of(settings, model), Progress(quiet)
     if settings.cosmology.z_lens and len(inputs.skies) > 1 and not (targets or centre):
-        progress.warn(
+        progress.say(
             f"All {len(inputs.skies):,} catalogues get the one --z-lens. "
             "If their clusters' redshifts differ, give each its own with --targets"
         )

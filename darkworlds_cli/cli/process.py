@@ -25,6 +25,9 @@ def as_a_command() -> Iterator[None]:
     _open_streams()
     # joblib replaces a worker whose memory has grown, as with a large catalogue. Nothing is lost.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+    # After a signal, joblib's helper process frees what the workers held, and need not say so.
+    quiet = "ignore:resource_tracker"
+    os.environ["PYTHONWARNINGS"] = ",".join(filter(None, [os.environ.get("PYTHONWARNINGS"), quiet]))
     statuses: list[int] = []
 
     def stop(number: int, _frame: object) -> None:

@@ -78,5 +78,5 @@ def refuse_inputs_in(folder: Path, *inputs: Path | None) -> None:
     """Refuse a run folder that would write over one of the command's inputs."""
     run = RunFolder(folder.resolve())
     for path in filter(None, inputs):
-        if run.path in path.resolve().parents and run.owns(path.resolve()):
+        if run.path in (real := path.resolve()).parents and run.owns(real):
             raise InputError(f"{path} is an input, and {folder} would replace it; give another -o")

@@ -21,14 +21,13 @@ from darkworlds_cli.jobs.inputs import Halos, labels_beside, skies_among, with_c
 from darkworlds_cli.jobs.run_model import RunModel
 from darkworlds_cli.jobs.submit import decide_run
 from darkworlds_cli.runs.earlier import EarlierRun
-from darkworlds_cli.runs.folder import RunFolder
+from darkworlds_cli.runs.folder import SETS, RunFolder
 from darkworlds_cli.runs.identity import digest
 from darkworlds_cli.runs.lock import locked
 from darkworlds_cli.runs.state import REPORT, SCORE, SUBMISSION, RunState
 from darkworlds_cli.sky import Row, Truth
 from darkworlds_cli.solver import Solver
 
-_SETS = {"train": "training", "test": "test"}  # each folder, and its files' prefix
 _DEMO_SKIES = 36
 
 
@@ -58,13 +57,13 @@ class Run:
         if simulate.is_finished(data) and not self.overwrite:
             return self._run(list(walk([data])), str(data), model)
         simulation = simulate.Simulation(data, _DEMO_SKIES, seed=self.config.seed)
-        simulation.check_folder()
+        earlier = simulation.check_folder()
         Solver.of(self.config, model).compile(self.progress.say)
         files = dict(simulation.files())
         found = [
             Source(str(data / name), functools.partial(bytes, d), name) for name, d in files.items()
         ]
-        return self._run(found, str(data), model, lambda: simulation.write(files.items()))
+        return self._run(found, str(data), model, lambda: simulation.write(files.items(), earlier))
 
     def _run(
         self,
@@ -83,7 +82,7 @@ class Run:
         labelled = list(zip(sets["train"].skies, truths, strict=True)) if truths else []
 
         with contextlib.ExitStack() as held:
-            for name in ("", *_SETS):
+            for name in ("", *SETS):
                 held.enter_context(locked(self.output / name))
             state = RunState(self.output)
             dropped = self._dropped_sets(sets)
@@ -130,7 +129,7 @@ class Run:
 
     def _dropped_sets(self, sets: dict[str, Inputs]) -> list[RunFolder]:
         """The earlier run's folders for sets that have no skies now. Only --overwrite drops one."""
-        folders = [RunFolder(self.output / name) for name in _SETS if name not in sets]
+        folders = [RunFolder(self.output / name) for name in SETS if name not in sets]
         dropped = [folder for folder in folders if folder.exists]
         for folder in () if self.overwrite else dropped:
             EarlierRun(folder).refuse_lost_skies({}, unsolved_too=True)
@@ -148,7 +147,7 @@ def _find_sets(
 ) -> tuple[dict[str, Inputs], Source | None]:
     """Each set's skies, and the training set's truth."""
     sets = {}
-    for name, prefix in _SETS.items():
+    for name, prefix in SETS.items():
         if files := [s for s in found if set_of(s.name) == prefix and not is_labels(s.name)]:
             sets[name] = with_counts(skies_among(files, where), found, halos)
     if not sets:

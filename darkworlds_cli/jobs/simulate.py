@@ -53,11 +53,11 @@ class Simulation:
 
     def run(self, progress: Progress = SILENT) -> None:
         with locked(self.output):
-            self.check_folder()
+            earlier = self.check_folder()
             files = self.files(progress)
             first = next(files)  # a model that cannot be simulated is refused here
             with changing_files():
-                self.write(itertools.chain([first], files))
+                self.write(itertools.chain([first], files), earlier)
 
     def files(self, progress: Progress = SILENT) -> Iterator[tuple[str, bytes]]:
         """Each file's place in the folder, and its contents."""
@@ -98,18 +98,20 @@ class Simulation:
             if truths:
                 yield label_file, label_text(truths).encode()
 
-    def check_folder(self) -> None:
-        """Refuse to replace, or to mix with, any file that is not an earlier simulation's."""
-        simulated = self._earlier_files()
-        if strangers := [str(path) for path in self._present_files() if path not in simulated]:
+    def check_folder(self) -> list[Path]:
+        """Return an earlier simulation's files. Refuse to replace, or to mix with, any other."""
+        present = self._present_files()
+        simulated = self._simulated(present)
+        if strangers := [str(path) for path in present if path not in simulated]:
             raise InputError(
                 f"{self.output} holds {some(strangers, 3)} from something else, or edited since; "
                 "give another -o"
             )
+        return present
 
-    def write(self, files: Iterable[tuple[str, bytes]]) -> None:
+    def write(self, files: Iterable[tuple[str, bytes]], earlier: list[Path]) -> None:
         folders = [(self.output / prefix).parent for prefix, _, _ in _SETS.values()]
-        for path in self._earlier_files():
+        for path in earlier:
             (self.output / path).unlink()
         for folder in (self.output, *folders):
             remove_partial_files(folder)
@@ -140,24 +142,23 @@ class Simulation:
             return {kind: int(settings[kind]) for kind in _SETS}
         return {}
 
-    def _earlier_files(self) -> dict[Path, None]:
-        present = self._present_files()
+    def _simulated(self, present: list[Path]) -> set[Path]:
         if (self.output / _CHECKSUMS).exists():
             lines = set(
                 contents_of(self.output / _CHECKSUMS).decode(errors="replace").splitlines(True)
             )
-            return dict.fromkeys(
+            return {
                 path
                 for path in present
                 if _checksum_line(path.as_posix(), contents_of(self.output / path)) in lines
-            )
+            }
         # Release 0.1.0 kept no checksums, so trust its settings.
         names = set()
         for kind, size in self._earlier_sizes().items():
             prefix, label_file, _ = _SETS[kind]
             if size:
                 names |= {label_file, *(f"{prefix}Sky{index + 1}.csv" for index in range(size))}
-        return dict.fromkeys(path for path in present if path.as_posix() in names)
+        return {path for path in present if path.as_posix() in names}
 
 
 def _checksum_line(name: str, data: bytes) -> str:

@@ -14,6 +14,7 @@ from darkworlds_cli.lensing.merging import merged
 from darkworlds_cli.sky import Array, Sky
 
 _TABLE_STEPS = 160
+_MOST_PIXELS = 1400  # along a side, however far a stray galaxy stretches the field
 _MOST_PADDING = 48  # pixels, which keep one edge from feeling the other
 
 
@@ -128,4 +129,4 @@ def _fourier_plane(shape: tuple[int, ...], pixel: float) -> tuple[Array, Array, 
 def usual_pixel(sky: Sky) -> float:
     """About a galaxy to a pixel, and up to four where that would make the image large."""
     side = max(sky.footprint.width, sky.footprint.height)
-    return float(np.clip(side / 192, sky.spacing, 2 * sky.spacing))
+    return max(min(max(side / 192, sky.spacing), 2 * sky.spacing), side / _MOST_PIXELS)

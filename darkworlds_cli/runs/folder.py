@@ -38,6 +38,7 @@ from darkworlds_cli.solver import Solver
 from darkworlds_cli.version import __version__
 
 FORMAT = 2  # format 1 lacks some keys of the config and of a record, which all have defaults
+SETS = {"train": "training", "test": "test"}  # the folders that `run` writes, and their skies' set
 SETTINGS, _PLAN = "run.yaml", "plan.json"
 # Each table, and how it starts if not every run writes it. One that starts otherwise is the user's.
 _TABLES = {
@@ -246,7 +247,7 @@ class RunFolder:
 
 def runs_in(path: Path) -> dict[str, RunFolder]:
     """The `train` and `test` folders that `run` wrote there, or else the path itself as `all`."""
-    inner = {name: RunFolder(path / name) for name in ("train", "test")}
+    inner = {name: RunFolder(path / name) for name in SETS}
     found = {name: run for name, run in inner.items() if run.exists}
     return found if found and not RunFolder(path).exists else {"all": RunFolder(path)}
 

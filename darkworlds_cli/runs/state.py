@@ -9,6 +9,7 @@ import msgspec
 from darkworlds_cli.formats.files import contents_of, remove_partial_files, update_file, write_file
 from darkworlds_cli.runs.folder import (
     FORMAT,
+    SETS,
     SETTINGS,
     RunFolder,
     refuse_obstacles,
@@ -37,7 +38,7 @@ class RunState:
     def __init__(self, path: Path) -> None:
         self.path, self.notes = path, _read_notes(path)
         refuse_obstacles(path, _FILES)
-        if not _is_ours(path):
+        if not (self.notes or _is_ours(path)):
             refuse_strangers(path, _FILES)
         if RunFolder(path).exists:
             refuse_strangers(path, (SETTINGS,))
@@ -99,7 +100,7 @@ def _is_ours(path: Path) -> bool:
     """By its notes or, if those are damaged or gone, by what lies beside them."""
     if _read_notes(path):
         return True
-    has_sets = any(RunFolder(path / name).exists for name in ("train", "test"))
+    has_sets = any(RunFolder(path / name).exists for name in SETS)
     # `train` and `infer` can make the same layout, but only `run` writes a score or notes.
     return has_sets and (
         (path / _STATE).exists() or contents_of(path / SCORE, 11) == b'{\n "score":'

@@ -41,7 +41,7 @@ class Tile(NamedTuple):
 
 
 class Circle(NamedTuple):
-    """The galaxies within `reach` degrees of a point, which may be a target's."""
+    """The galaxies within `reach` degrees of a target or, with none, a whole pointed field."""
 
     ra: float
     dec: float
@@ -54,6 +54,11 @@ class Circle(NamedTuple):
 
 
 Region = Tile | Circle
+
+
+def is_whole(region: Region) -> bool:
+    """Whether it is a mosaic that is solved as one pointed field."""
+    return isinstance(region, Circle) and not region.targets
 
 
 class Tiling:

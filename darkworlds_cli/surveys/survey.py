@@ -9,7 +9,7 @@ import numpy as np
 
 from darkworlds_cli.answer import Answer, Halo
 from darkworlds_cli.catalogues import projection
-from darkworlds_cli.catalogues.catalogue import SurveyField
+from darkworlds_cli.catalogues.catalogue import Catalogue, SurveyField
 from darkworlds_cli.catalogues.map_files import Maps, regions_text
 from darkworlds_cli.catalogues.reading import MAX_DEGREES, Galaxies
 from darkworlds_cli.catalogues.settings import TargetSettings
@@ -18,7 +18,7 @@ from darkworlds_cli.catalogues.weighing import joined
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.lensing.cosmology import ARCSEC, Cosmology
 from darkworlds_cli.sky import Box, Footprint
-from darkworlds_cli.surveys.regions import Circle, Region, Tile, Tiling
+from darkworlds_cli.surveys.regions import Circle, Region, Tile, Tiling, is_whole
 from darkworlds_cli.surveys.settings import SurveySettings
 from darkworlds_cli.surveys.spool import BUCKET, Piece, Spool
 
@@ -28,11 +28,14 @@ _CHECKED_DEGREES = 2.0
 _SAMPLE = 20_000
 
 
-def width_of(galaxies: Galaxies) -> float:
+def width_of(field: Galaxies | Catalogue) -> float:
     """In degrees, along RA or Dec, whichever is more. A few strays do not change it."""
-    step = len(galaxies.ra) // _SAMPLE + 1
-    ra, dec = galaxies.ra[::step], galaxies.dec[::step]
-    places = projection.equal_area(ra, dec, projection.centre(ra, dec))
+    sample = slice(None, None, len(field.e) // _SAMPLE + 1)
+    if isinstance(field, Catalogue):
+        places = field.x[sample], field.y[sample]
+    else:
+        ra, dec = field.ra[sample], field.dec[sample]
+        places = projection.equal_area(ra, dec, projection.centre(ra, dec))
     return float(np.ptp(np.quantile(places, [0.002, 0.998], axis=1), axis=0).max()) / 3600
 
 
@@ -92,7 +95,7 @@ class Survey:
             lines.append(f"taken as a survey, in {len(regions):,} tile(s) (survey.mode)")
             if not (self.has_redshifts or cosmology.z_source):
                 lines.append("no redshifts: searched at a median redshift of 1, with no masses")
-        elif regions[0].name != self.id:
+        elif not is_whole(regions[0]):
             lines.append("taken as a survey, with each target cut out of it (survey.mode)")
         else:
             lines.append("taken as one pointed field (survey.mode)")

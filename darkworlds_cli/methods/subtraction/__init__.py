@@ -52,6 +52,10 @@ class Subtraction(Method):
         """Pixels, ratios and strengths learnt from the competition say nothing about it."""
         return type(self)(replace(self.settings, scale="spacing"), self.model)
 
+    def warm_up(self) -> None:
+        for method in (self, self.for_catalogues()):
+            Method.warm_up(method)
+
     @property
     def is_trainable(self) -> bool:
         return self.settings.scale == "pixels"
