@@ -136,21 +136,35 @@ class Benchmark:
                     ("evaluate", skies, *truth, "--only", "given", "--model", "bayesian"),
                     ("run", data, "-o", work / f"all{size}"),
                 ]
-            yield from self._time_calls(name, calls, ("skies", skies, truth[1]))
-        for size in (15_000, 150_000):
-            path = work / f"catalogue{size}.csv"
-            printed(HERE / "benchmark_api.py", "make", path, size)
+            yield from self._time_calls(name, calls, ("skies", skies, truth[1], run))
+        yield from self._catalogues()
+
+    def _catalogues(self):
+        """Two pointed fields of 30′, with little enough noise to show a halo, and a survey."""
+        work = self.work
+        for size, degrees in ((18_000, 0.5), (180_000, 0.5), (1_800_000, 5)):
+            folder, run = work / f"field{size}", work / f"cluster{size}"
+            path, z_lens = folder / "survey.fits", (0.3,) * (degrees < 1)
+            options = "--survey", degrees, "--galaxies", size, "--noise", 0.1 if z_lens else 0.26
+            infer = "infer", path, "-c", "cluster"
             calls = [
-                ("infer", path, "-c", "cluster", "-o", work / f"cluster{size}"),
+                ("simulate", *options, "-o", folder),
+                (*infer, *(("--z-lens", *z_lens) if z_lens else ()), "-o", run),
+                (*infer, "--targets", folder / "target.csv", "-o", work / f"target{size}"),
                 ("subtract", path, "-o", work / f"peeled{size}"),
-                ("report", work / f"cluster{size}", "-o", work / "report.html"),
+                ("report", run, "-o", work / "report.html"),
+                ("report", run, "--figure", "map", "-o", work / "map.pdf"),
             ]
-            yield from self._time_calls(f"{size:,} galaxies", calls, ("catalogue", path))
+            folder.mkdir()
+            (folder / "target.csv").write_text("ra,dec,z\n150,2,0.3\n")
+            arguments = "catalogue", path, run, *z_lens
+            yield from self._time_calls(f"{size:,} galaxies", calls, arguments)
 
     def _time_calls(self, name, calls, api_arguments):
         for call in calls:
             seconds, memory = darkworlds(*call)
-            yield {"input": name, "call": call[0], "seconds": seconds, "MB": memory}
+            label = " ".join([call[0], *(o for o in ("--targets", "--figure") if o in call)])
+            yield {"input": name, "call": label, "seconds": seconds, "MB": memory}
         for call, seconds, memory in json.loads(printed(HERE / "benchmark_api.py", *api_arguments)):
             yield {"input": name, "call": f"api: {call}", "seconds": seconds, "MB": memory}
 

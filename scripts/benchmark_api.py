@@ -8,12 +8,11 @@ import time
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
+from astropy.table import Table
 
 from darkworlds_cli import api
 from darkworlds_cli.competition.score import measure
 from darkworlds_cli.geometry.medians import matched_medians
-from darkworlds_cli.lensing.profiles import load_profile
 
 TIMES = []
 
@@ -26,7 +25,7 @@ def timed(name, function):
     return result
 
 
-def skies(path, truth_file):
+def skies(path, truth_file, run):
     paths = sorted(Path(path).glob("*.csv")) or [path]
     found = timed("read_sky", lambda: [api.read_sky(path) for path in paths])
     truths, finder = api.read_truth(truth_file), api.Finder()
@@ -37,28 +36,31 @@ def skies(path, truth_file):
     timed("score", lambda: api.score(answers, truths))
     if len(paths) == 1:
         timed("plot", lambda: api.plot(found[0], answers[0]).savefig(io.BytesIO()))
+        timed("log_posterior", lambda: finder.log_posterior(found[0], 1))
+        timed("draw_table", lambda: api.draw_table(answers[0]))
+    else:
+        counts = [len(truth.positions) for truth in truths]
+        timed("locate_all", lambda: finder.locate_all(found, counts))
+        timed("train", lambda: finder.train(found, truths))
+    timed("open_run", lambda: api.open_run(run).answer(found[0].id))
     return TIMES
 
 
-def catalogue(path):
-    sky = timed("read_sky", lambda: api.read_sky(path))
-    answer = timed("locate", lambda: api.Finder("cluster").locate(sky))
+def catalogue(path, run, z_lens=None):
+    """With `z_lens` it is searched as a pointed field, and without as a survey."""
+    finder, table = api.Finder("cluster", z_lens=z_lens and float(z_lens)), Table.read(path)
+    small = api.read_sky(table[:3000])
+    api.plot(small, finder.locate(small, 1)).savefig(io.BytesIO())  # load the code
+    timed("read_sky", lambda: api.read_sky(path))
+    sky = timed("read_sky, a Table", lambda: api.read_sky(table))
+    answer = timed("locate", lambda: finder.locate(sky))
     timed("plot", lambda: api.plot(sky, answer).savefig(io.BytesIO()))
+    if z_lens:
+        place = answer.halos[0].row["ra"], answer.halos[0].row["dec"]
+        timed("log_posterior", lambda: finder.log_posterior(sky, centre=place))
+        timed("draw_table", lambda: api.draw_table(answer))
+    timed("open_run", lambda: api.open_run(run).answer(sky.id))
     return TIMES
-
-
-def make(path, size):
-    """One cluster in a catalogue of 15 galaxies a square arcminute."""
-    rng, side = np.random.default_rng(0), 60 * (int(size) / 15) ** 0.5
-    x, y, e1, e2 = (
-        *rng.uniform(-side / 2, side / 2, (2, int(size))),
-        *rng.normal(0, 0.3, (2, int(size))),
-    )
-    offsets = x + 1j * y - (200 + 300j)
-    mean, shear = (0.2 * part for part in load_profile("nfw").exact(abs(offsets) / 100))
-    g = -np.clip(shear / (1 - mean + shear), -1, 1) * offsets / offsets.conj()
-    columns = {"ra": 150 - x / 3600, "dec": y / 3600, "e1": e1 + g.real, "e2": e2 + g.imag}
-    pd.DataFrame(columns).to_csv(path, index=False)
 
 
 def baseline(draws_file, truth_file):
@@ -69,5 +71,5 @@ def baseline(draws_file, truth_file):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (skies, catalogue, make, baseline)}
+    parts = {part.__name__: part for part in (skies, catalogue, baseline)}
     print(json.dumps(parts[sys.argv[1]](*sys.argv[2:])))
