@@ -1,76 +1,150 @@
-# The physical model, and the defaults that every other config starts from.
-method: bayesian        # or subtraction, whose section is in subtraction.yaml
+# The default method. Every other config starts from these values.
+# The comment above each key explains it, and docs/config.md is generated from these comments.
+
+# The method that finds the halos. Its own settings are in the section of the same name.
+method: bayesian
+# The seed of the random numbers. The same seed gives the same results.
 seed: 1
-jobs: null              # worker processes; null is every core that this job may use
-counts: null            # those allowed when a sky's is not given, such as [0, 1, 2]. null is 1 to 3,
-                        # and 0 if the model has `blank` skies; for `subtract` on a catalogue, any
-count_odds: 1.0         # the prior odds of each halo more
-max_training_skies: 1000  # past this many, `train` takes a random sample
+# The number of worker processes. With null, every core that this job may use is used.
+jobs: null
+# The numbers of halos that a sky may have when its count is not given, such as [0, 1, 2].
+# With null they are 1 to 3, and also 0 if the model has `blank` skies. On a catalogue,
+# `subtract` then allows any count up to its number of rounds.
+counts: null
+# The prior odds of each further halo. A value below 1 favours fewer halos.
+count_odds: 1.0
+# If there are more labelled skies than this, training takes a random sample of this many.
+max_training_skies: 1000
 
+# These keys say how to read a sky.
 input:
-  field: 4200           # the side of a competition sky, in pixels; auto is the area that it covers
-  columns: null         # as --columns
-  where: null           # as --where
-  units: null           # as --units
-  response: null        # as --response
-  shape: shear          # or distortion
+  # The side of a competition sky, in pixels. With auto it is the area that the galaxies cover.
+  field: 4200
+  # Names a catalogue's columns, as in `ra,dec,e1,e2` or `e1=NAME,e2=NAME`.
+  columns: null
+  # Keeps only the rows that pass these comparisons, as in `mag > 22.5 and flag == 0`.
+  where: null
+  # The unit of RA and Dec, if the file does not state it. With null, degrees are assumed.
+  units: null
+  # The number, or the one or two columns, by whose mean the shapes are divided.
+  # With null it is taken from the catalogue's calibration columns.
+  response: null
+  # Whether e1 and e2 are shears, or distortions, which are about twice as large.
+  shape: shear
+  # Reverses the sign of e1.
   flip_e1: false
+  # Reverses the sign of e2.
   flip_e2: false
-  turn: 0.0             # degrees from +x towards +y, after the flips
-  check_signs: true     # stop if the shapes' signs look wrong
+  # Turns every shape by this many degrees from +x towards +y, after the flips.
+  turn: 0.0
+  # Stops the command if the shapes' signs or axes look wrong.
+  check_signs: true
 
-cosmology:              # for catalogues
-  z_lens: null          # as --z-lens
-  z_source: null        # as --z-source
+# These keys turn a catalogue's shear into masses.
+cosmology:
+  # The redshift of the clusters.
+  z_lens: null
+  # The effective redshift of the galaxies. It replaces a catalogue's column of redshifts.
+  z_source: null
+  # The Hubble constant, in km/s/Mpc.
   hubble: 70.0
+  # The share of the universe's density that is matter today.
   matter: 0.3
-  cosmic_shear: 1.0     # scales the amplitude that the errors allow for; 0 leaves it out
+  # Multiplies the amplitude of the cosmic shear that the errors allow for. 0 leaves it out.
+  cosmic_shear: 1.0
 
-targets:                # for --centre and --targets
-  rmin: 0.0             # the radii to fit, in Mpc
+# These keys apply to the known clusters that `--centre` and `--targets` give.
+targets:
+  # Galaxies nearer to the centre than this many Mpc are not fitted.
+  rmin: 0.0
+  # Galaxies farther from the centre than this many Mpc are not fitted. It must exceed `rmin`.
   rmax: 5.0
-  centre_error: 10.0    # how well a centre is known along each axis, in arcseconds; 0 fixes it
+  # How well a centre is known along each axis, in arcseconds. 0 holds it fixed.
+  centre_error: 10.0
 
-maps:                   # a catalogue's, in arcseconds
-  resolution: null      # a pixel's side; null is one or two galaxy spacings
-  smoothing: null       # the deviation of the Gaussian that smooths convergence; null is 3 spacings
+# These keys apply to a catalogue's maps.
+maps:
+  # The side of a pixel, in arcseconds. With null it is one or two spacings between galaxies.
+  resolution: null
+  # The standard deviation of the Gaussian that smooths the convergence, in arcseconds.
+  # With null it is three spacings between galaxies.
+  smoothing: null
 
-survey:                 # for wide fields
-  mode: auto            # survey or pointed. auto takes a mosaic as a survey, and any field over
-                        # 1 degree wide that has no z_lens, centre or count
-  tile: 2.0             # a tile's side, in degrees
-  mass: 1.0e+14         # `probability` is that of a halo of at least this M200, in solar masses,
-  radius: 2.0           # within this many arcminutes
-  least_probability: 0.1    # candidates are listed down to this
-  sampled_probability: 0.9  # `infer` samples those above this; 1 samples none
+# These keys apply to wide fields.
+survey:
+  # Whether a catalogue is searched as a survey or as one pointed field. With auto, a survey is
+  # a mosaic, or a field over 1 degree wide that has no `z_lens`, centre or count.
+  mode: auto
+  # The side of the tiles into which a survey is cut, in degrees.
+  tile: 2.0
+  # A candidate's probability is that of a halo with at least this M200, in solar masses.
+  mass: 1.0e+14
+  # That halo must lie within this many arcminutes of the candidate.
+  radius: 2.0
+  # Candidates are listed down to this probability.
+  least_probability: 0.1
+  # `infer` fits the candidates above this probability with the sampler. With 1 it fits none.
+  sampled_probability: 0.9
 
+# These keys apply to the Bayesian method, which `infer` runs.
 bayesian:
-  model: bayesian       # a model file, or the name of one in configs/models
-  effort: standard      # quick or thorough scale the sampler's settings
+  # A model file, or the name of one in configs/models.
+  model: bayesian
+  # How long to sample. The quick and thorough efforts scale the sampler's settings down or up.
+  effort: standard
+  # These keys control the sampler. Most users need only `bayesian.effort`.
   sampler:
-    moves: compiled     # ours; or emcee's own, stretch or de, which need the count to be given
-    ensembles: 4        # R-hat compares them
-    walkers: 1          # in each ensemble
-    search_stages: 3    # for each halo that is searched for; after each, lost walkers are rescued
-    search_sweeps: 5    # in each stage. In a sweep, a walker tries each move
-    sweeps: 3           # between one draw and the next
-    warmup_stages: 3    # before each, the proposals are fitted to the last one's draws
-    warmup_steps: 12    # draws of each walker in each stage
-    steps: 80           # draws of each walker before convergence is first checked
-    max_steps: 4000     # a sky that has not converged by now is marked
-    min_ess: 100        # sampling stops when it reaches this and max_rhat. A sky is `ok` at 100
-    max_rhat: 1.05      # and 1.05, whatever these two are
-    counting_factor: 3  # multiplies steps and min_ess when the count is inferred
-    target_factor: 5    # multiplies them for a target
-    kept_draws: 600     # saved for each sky
-    evidence: false     # also give the log marginal likelihood
+    # The moves that make the draws. The compiled moves are darkworlds' own. The other two are
+    # emcee's, and need the count to be given.
+    moves: compiled
+    # The number of independent groups of walkers. R-hat compares them.
+    ensembles: 4
+    # The number of walkers in each group.
+    walkers: 1
+    # The number of stages in the first search for each halo. After each stage, a walker that
+    # has fallen far behind is moved to the best one.
+    search_stages: 3
+    # The number of sweeps in each of those stages. In one sweep, a walker tries every move.
+    search_sweeps: 5
+    # The number of sweeps between one draw and the next.
+    sweeps: 3
+    # The number of warm-up stages. Before each, the moves are tuned to the last stage's draws.
+    warmup_stages: 3
+    # The number of draws that each walker makes in each warm-up stage.
+    warmup_steps: 12
+    # The number of draws that each walker makes before R-hat and the ESS are first checked.
+    steps: 80
+    # Sampling stops at this many draws of each walker, whether it has converged or not.
+    max_steps: 4000
+    # Sampling stops once the effective sample size reaches this and R-hat is low enough.
+    # Whatever this is, a sky needs 100 to be marked `ok`.
+    min_ess: 100
+    # The R-hat that is low enough. Whatever this is, a sky needs 1.05 to be marked `ok`.
+    max_rhat: 1.05
+    # Multiplies `steps` and `min_ess` when the count is inferred.
+    counting_factor: 3
+    # Multiplies `steps` and `min_ess` when a known cluster is weighed.
+    target_factor: 5
+    # About this many draws, at most, are saved for each sky.
+    kept_draws: 600
+    # Also computes the log marginal likelihood, which compares models. It needs a given count.
+    evidence: false
+  # These keys control how a Bayesian model is learnt from labelled skies.
   training:
-    scheme: population  # or stage-one, or none
+    # The population scheme fits the values in `fit` to all skies together. The stage-one scheme
+    # is the first stage of the two-stage model. With none, the model cannot be trained.
+    scheme: population
+    # The model from which training starts.
     start: bayesian-start
-    mass_ratios: true   # use those that the truth's reference points hold
-    chains: 2           # each takes a core
-    steps: 120          # of each chain; up to twenty times as many, until R-hat is 1.05
-    fit:                # with mass ratios, main.mass.high keeps its value, as the unit of mass
+    # Uses the ratios of the halos' masses, which follow from the truth's centre of mass.
+    mass_ratios: true
+    # The number of chains. Each runs on a core of its own.
+    chains: 2
+    # The number of steps in each chain. Up to twenty times as many are taken, until R-hat is 1.05.
+    steps: 120
+    # The model's values that are fitted. With `mass_ratios`, `main.mass.high` keeps its value,
+    # because it sets the unit of mass.
+    fit:
       - families.isothermal.share
       - families.isothermal.strength
       - families.isothermal.strength_power

@@ -1,9 +1,10 @@
-# The published two-stage model: `train` is the supervised stage, and `infer` the unsupervised.
+# The published two-stage model. `train` is its supervised stage, and `infer` its unsupervised one.
 method: bayesian
 
 bayesian:
   model: two-stage
-  sampler:              # long enough for means and marginal likelihoods worth quoting
+  # The chains are long, so that the means and the marginal likelihoods are precise.
+  sampler:
     sweeps: 6
     steps: 600
     min_ess: 400
