@@ -77,7 +77,7 @@ MODEL_KEYS = {
     "likelihood": "`source` lenses each galaxy exactly, as in the competition. `linear` adds noise "
     "to the shear. `measured` is for real catalogues, and measures their noise itself.",
     "sigma": "The shape noise in each component. It is required, except with `measured`.",
-    "spread": "How much the lensing differs between galaxies, as a share, owing to their distances.",
+    "spread": "The share by which the lensing differs between galaxies at different distances.",
     "outliers": "The share of galaxies whose shapes are random.",
     "hole_edge": "Galaxies go missing near a halo, where convergence plus shear exceeds this.",
     "hole_blur": "How gradually they go missing on either side of `hole_edge`.",
@@ -85,7 +85,7 @@ MODEL_KEYS = {
     "refit_sigma": "Fits each sky's own noise, with `sigma` as the first guess.",
     "comparable": "The share of skies in which every halo is like the main one.",
     "blank": "The share of skies with no halo, unless the count is given or `counts` is set.",
-    "physical": "The priors of NFW halos at a known redshift. They replace every `mass` and `size`.",
+    "physical": "The priors of NFW halos at a known redshift. They replace `mass` and `size`.",
     "physical.mass": "The prior of M200, in units of 1e14 solar masses.",
     "concentration": "The prior of c200, for a mass of 1 at a redshift of 0.",
     "mass_power": "c200 is multiplied by the mass to this power.",
@@ -134,8 +134,12 @@ def allowed(kind):
         case inspect.StructType():
             return "a list" if kind.array_like else "a section"
     limits = {word: getattr(kind, name, None) for name, word in _BOUNDS.items()}
-    bounds = " and ".join(f"{word} {v:g}" for word, v in limits.items() if v is not None)
-    return f"{_NOUNS[type(kind)]} {bounds}".strip()
+    bounds = " and ".join(f"{word} {number(v)}" for word, v in limits.items() if v is not None)
+    return _NOUNS[type(kind)] + (f" ({bounds})" if bounds else "")
+
+
+def number(value):
+    return f"{value:,}" if isinstance(value, int) else f"{value:g}".replace("e+", "e")
 
 
 def section_of(kind):
