@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from darkworlds_cli.errors import InputError
 from darkworlds_cli.lenses import NFW, Lenses
 from darkworlds_cli.sky import Array, Row, Sky
 
@@ -153,24 +154,24 @@ class Answer:
 
     def matched_lenses(self) -> Lenses:
         """The draws that have the answer's count, shaped [draw, halo] in the answer's order."""
-        draws, matched = self._matched()
+        draws, matched = self.matched()
         return draws[matched]
 
     def matched_masses(self) -> dict[str, Array]:
         """The same draws' masses, by name."""
-        draws, matched = self._matched()
+        draws, matched = self.matched()
         return {name: values[matched] for name, values in draws.masses.items()}
 
-    def _matched(self) -> tuple[Draws, tuple[Array, slice]]:
-        """The draws, and the index that picks those."""
+    def matched(self) -> tuple[Draws, tuple[Array, slice]]:
+        """All the draws, and the index that picks those of the answer's count."""
         if self.draws is None:
-            raise ValueError("this answer was not sampled, so it has no draws")
+            raise InputError("this answer has no draws: subtraction and surveys keep none")
         count = np.isfinite(self.positions).sum()
         return self.draws, (self.draws.counts == count, slice(len(self.halos)))
 
     def in_order(self, order: Array) -> "Answer":
         """With the halos, their draws and their numbers in the summary in this order."""
-        draws, (chosen, _) = self._matched()
+        draws, (chosen, _) = self.matched()
         values = draws.values.copy()
         values[chosen, : len(order)] = values[chosen][:, order]
         halos = tuple(self.halos[index] for index in order)

@@ -13,7 +13,9 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session")
 def real_data():
     if "DARKWORLDS_DATA" not in os.environ:
-        pytest.skip("set DARKWORLDS_DATA to a folder that holds kaggle/, reference/ and clusters/")
+        pytest.skip(
+            "set DARKWORLDS_DATA to a folder of kaggle/, reference/, clusters/ and surveys/"
+        )
     return Path(os.environ["DARKWORLDS_DATA"])
 
 

@@ -67,13 +67,11 @@ def to_arviz(answer: Answer) -> Any:
 
 def _quantities(answer: Answer) -> tuple[dict[str, Array], Array]:
     """Each named quantity [step, walker, halo], and which draws have the answer's count."""
-    if (draws := answer.draws) is None:
-        raise InputError("this answer has no draws: subtraction and surveys keep none")
+    draws, (chosen, halos) = answer.matched()
     found = {name: getattr(draws, name) for name in LENS_COLUMNS}
     if isinstance(sky := answer.solved_sky, Catalogue):
         ra, dec = projection.deproject(draws.x.astype(float), draws.y.astype(float), sky.origin)
         ra = sky.origin[0] + (ra - sky.origin[0] + 180) % 360 - 180  # with no jump at RA = 0
         del found["mass"], found["profile"]
         found = draws.masses | {"ra": ra, "dec": dec} | found
-    quantities = {name: v[..., : len(answer.halos)].astype(float) for name, v in found.items()}
-    return quantities, draws.counts == np.isfinite(answer.positions).sum()
+    return {name: values[..., halos].astype(float) for name, values in found.items()}, chosen

@@ -51,7 +51,9 @@ def _parse_centre(_context: Any, _parameter: Any, text: str | None) -> tuple[flo
 @click.option("--rmin", type=float, metavar="MPC", help="Fit from this radius.  [default: 0]")
 @click.option("--rmax", type=float, metavar="MPC", help="Fit out to this radius.  [default: 5]")
 @options.effort
-@click.option("--sampler-table", is_flag=True, help="Print it for a single catalogue too.")
+@click.option(
+    "--sampler-table", is_flag=True, help="For one catalogue, also print the posterior's table."
+)
 def infer(**arguments: Any) -> None:
     """Sample each sky's posterior, and locate its halos.
 

@@ -60,7 +60,7 @@ def _parse_counts(_context: Any, _parameter: Any, text: str) -> tuple[int, ...]:
 @options.seed
 @options.quiet
 def simulate(output: Path, quiet: bool, **settings: Any) -> None:
-    """Make labelled skies, in the competition's layout.
+    """Make labelled skies like the competition's, or a survey.
 
     \b
     Examples:

@@ -37,7 +37,11 @@ def read_file(path: Path, limit: int = MAX_STREAM_BYTES) -> bytes:
     try:
         with path.open("rb") as stream:
             check_size(size := os.fstat(stream.fileno()).st_size, str(path), limit)
-            return stream.read() if size else read_limited(stream, str(path), limit)
+            return (
+                stream.read()
+                if size
+                else read_limited(stream, str(path), min(limit, MAX_STREAM_BYTES))
+            )
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
 

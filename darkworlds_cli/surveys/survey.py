@@ -87,7 +87,7 @@ class Survey:
         (first, notes), *others = (self._files[number] for number in sorted(self._files))
         (ra, dec), (_, _, width, height) = self.spool.extent()[0], self._box()
         lines = [
-            f"field: centre RA {ra:.2f}, Dec {dec:.2f}; about {width / 3600:.1f}° by "
+            f"field: centre RA {ra:.2f}, Dec {dec:.2f}; within {width / 3600:.1f}° by "
             f"{height / 3600:.1f}°; about {self.spool.density / 3600:,.0f} galaxies a square "
             "arcminute"
         ]
