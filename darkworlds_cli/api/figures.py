@@ -11,10 +11,27 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def plot(sky: Sky, answer: Answer, truth: Truth | None = None, chains: bool = False) -> "Figure":
-    """The galaxies, the maps and the answer. `chains` adds traces and a corner plot."""
+def plot(
+    sky: Sky,
+    answer: Answer,
+    truth: Truth | None = None,
+    chains: bool = False,
+    *,
+    figure: str | None = None,
+    halo: int = 1,
+) -> "Figure":
+    """The galaxies, the maps and the answer. `chains` adds traces and a corner plot.
+
+    Or one `figure` for a paper: a catalogue's "map", or a halo's "profile" or "concentration".
+    """
     from darkworlds_cli.report.figures import sky_figure
     from darkworlds_cli.report.views import view_of
 
-    solved = answer.solved_sky or kind_of(sky, default_config()).prepare(sky)
-    return sky_figure(view_of(solved, answer, truth), chains)
+    config = default_config()
+    solved = answer.solved_sky or kind_of(sky, config).prepare(sky)
+    view = view_of(solved, answer, truth, config.maps)
+    if figure is None:
+        return sky_figure(view, chains)
+    from darkworlds_cli.report.paper import paper_figure
+
+    return paper_figure(view, figure, halo, config)

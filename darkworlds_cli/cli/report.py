@@ -15,18 +15,39 @@ from darkworlds_cli.errors import InputError
     "--sky", metavar="ID", help="Draw one sky to PNG or PDF, with traces and a corner plot."
 )
 @click.option(
-    "-o", "--output", type=options.PATH, help="[default: outputs/report.html, or outputs/sky.png]"
+    "--figure",
+    type=click.Choice(["map", "profile", "concentration"]),
+    help="Draw one figure of a catalogue for a paper, to PNG or PDF.",
+)
+@click.option(
+    "--halo",
+    type=click.IntRange(1),
+    metavar="N",
+    help="The halo whose profile or concentration to draw.  [default: 1]",
+)
+@click.option(
+    "-o",
+    "--output",
+    type=options.PATH,
+    help="[default: outputs/report.html, outputs/sky.png or outputs/FIGURE.png]",
 )
 @options.quiet
 def report(
-    run: Path, truth: Path | None, sky: str | None, output: Path | None, quiet: bool
+    run: Path,
+    truth: Path | None,
+    sky: str | None,
+    figure: str | None,
+    halo: int | None,
+    output: Path | None,
+    quiet: bool,
 ) -> None:
-    """Show a run as one HTML page that works offline.
+    """Show a run as one HTML page that works offline, or draw a figure.
 
     \b
     Examples:
       darkworlds report outputs/test -o outputs/report.html
       darkworlds report outputs/test --sky Sky3 -o outputs/sky3.png
+      darkworlds report outputs/a1703 --figure profile -o outputs/profile.pdf
     """
     from darkworlds_cli.formats.sources import Source
     from darkworlds_cli.jobs import report as job
@@ -34,21 +55,33 @@ def report(
     from darkworlds_cli.report.page import is_written_page
     from darkworlds_cli.runs.folder import runs_in
 
-    output = output or Path("outputs", "sky.png" if sky else "report.html")
+    if halo and figure in (None, "map"):
+        raise InputError("--halo needs --figure profile or --figure concentration")
+    if truth and figure:
+        raise InputError("a figure for a paper shows no truth; leave out --truth")
+    drawing = figure or ("sky" if sky else None)
+    output = output or Path("outputs", f"{drawing}.png" if drawing else "report.html")
     runs, labels = runs_in(run), Source.of(truth) if truth else None
     form = output.suffix[1:].lower()
-    if sky and form in ("png", "pdf"):
+    if drawing and form in ("png", "pdf"):
         from darkworlds_cli.report.figures import is_written_figure
 
         destination = Output(output, "picture", is_written_figure, [truth])
-        destination.write(job.sky_picture(runs, sky, labels, form))
-    elif sky:
-        raise InputError(f"cannot draw a sky as {output}; give -o a name that ends in .png or .pdf")
+        first = next(iter(runs.values()))  # of `run`'s two sets
+        if figure:
+            destination.write(job.paper_picture(first, figure, sky, halo, form))
+        elif sky:
+            destination.write(job.sky_picture(first, sky, labels, form))
+    elif drawing:
+        raise InputError(
+            f"cannot draw a {drawing} as {output}; give -o a name that ends in .png or .pdf"
+        )
     elif form in ("html", "htm"):
         destination = Output(output, "report", is_written_page, [truth])
         destination.write(job.report_page(runs, labels))
     else:
         raise InputError(
-            f"the report is a page, so -o must end in .html; use --sky ID to draw {output}"
+            "the report is a page, so -o must end in .html; "
+            f"use --sky ID or --figure to draw {output}"
         )
     printing.written("Report", destination, quiet)

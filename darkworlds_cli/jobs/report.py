@@ -1,62 +1,99 @@
 """Gather a run's records, and its truth if given, for the page or a figure."""
 
+import contextlib
 import dataclasses
 from collections.abc import Sequence
 
 from darkworlds_cli.competition import labels
 from darkworlds_cli.errors import Failure, InputError, some
 from darkworlds_cli.formats.sources import Source
-from darkworlds_cli.report import page
-from darkworlds_cli.report.views import view_of
+from darkworlds_cli.jobs.submit import decide_run
+from darkworlds_cli.report import packing, page
+from darkworlds_cli.report.overview import Entry
+from darkworlds_cli.report.views import View, view_of
 from darkworlds_cli.runs.folder import Planned, RunFolder
 from darkworlds_cli.runs.records import ALL_ARRAYS
 from darkworlds_cli.runs.tables import read_reasons, sky_row
-from darkworlds_cli.sky import Truth
+from darkworlds_cli.sky import Array, Truth
+
+Submission = dict[str, Array]  # each sky's positions
+_FEW_SKIES, _FINE_CELLS, _COARSE_CELLS = 20, 160, 64  # many catalogues get coarser maps
 
 
-def report_page(runs: dict[str, RunFolder], truth: Source | None) -> str:
-    config = next(iter(runs.values())).solver().config
-    # The truth belongs to the first set: a test sky's is not known.
-    sets = {
-        name: _entries(run, None if index else truth)
-        for index, (name, run) in enumerate(runs.items())
-    }
+def report_page(
+    runs: dict[str, RunFolder], truth: Source | None, submission: Submission | None = None
+) -> str:
+    """The truth belongs to the first set. So does `submission`, if that is already decided."""
+    (name, first), *others = runs.items()
+    if truth and submission is None:
+        with contextlib.suppress(InputError):  # a run that cannot be submitted has no such score
+            submission = decide_run(first)
+    sets = {name: _entries(first, truth, submission or {})}
+    sets |= {name: _entries(run, None, {}) for name, run in others}
+    config = first.solver().config
     return page.page(sets, {"method": config.method, "seed": config.seed})
 
 
-def sky_picture(runs: dict[str, RunFolder], sky: str, truth: Source | None, form: str) -> bytes:
-    """As `png` or `pdf`. A sky of `run`'s folder is taken from its first set."""
+def sky_picture(run: RunFolder, sky: str, truth: Source | None, form: str) -> bytes:
+    """As `png` or `pdf`."""
     from darkworlds_cli.report.figures import figure_bytes, sky_figure
 
-    run = next(iter(runs.values()))
+    return figure_bytes(sky_figure(_view(run, sky, truth)), form)
+
+
+def paper_picture(run: RunFolder, name: str, sky: str | None, halo: int | None, form: str) -> bytes:
+    """With no sky or halo chosen, the profile of several targets is their stack."""
+    from darkworlds_cli.report.figures import figure_bytes
+    from darkworlds_cli.report.paper import paper_figure, stack_figure
+
+    plan, config = run.plan(), run.solver().config
+    if name == "profile" and sky is None and halo is None:
+        saved = {each: run.load(each, planned) for each, planned in plan.items()}
+        targeted = {each: s.record for each, s in saved.items() if s and s.record.is_targeted}
+        if sum(len(record.halos) for record in targeted.values()) > 1:
+            views = (_loaded(run, each, plan[each], None) for each in targeted)
+            return figure_bytes(stack_figure(views), form)
+    if sky is None and len(plan) > 1:
+        raise InputError(f"{run.path} has several skies; choose one with --sky: {some(plan)}")
+    view = _view(run, sky or next(iter(plan)), None)
+    fits = run.read_map(view.sky.id, ".fits")
+    return figure_bytes(paper_figure(view, name, halo or 1, config, fits), form)
+
+
+def _view(run: RunFolder, sky: str, truth: Source | None) -> View:
+    """Of a sky as the user named it."""
     plan = run.plan()
     sky = next((name for name in plan if name.casefold() == sky.casefold()), sky)
     if sky not in plan:
         raise InputError(f"{run.path} has no sky {sky}; its skies are {some(plan)}")
-    if (saved := run.load(sky, plan[sky], *ALL_ARRAYS)) is None:
+    return _loaded(run, sky, plan[sky], _truths(run, [plan[sky]], truth)[0])
+
+
+def _loaded(run: RunFolder, sky: str, planned: Planned, truth: Truth | None) -> View:
+    if (saved := run.load(sky, planned, *ALL_ARRAYS)) is None:
         raise InputError(f"{sky} failed or is not done yet; see {run.path / 'skies.csv'}")
-    view = view_of(saved.sky(sky), saved.answer(), _truths(run, [plan[sky]], truth)[0])
-    return figure_bytes(sky_figure(view), form)
+    return view_of(saved.sky(sky), saved.answer(), truth, run.solver().config.maps)
 
 
-def _entries(run: RunFolder, truth_file: Source | None) -> list[page.Entry]:
-    plan, reasons = run.plan(), read_reasons(run.path)
+def _entries(run: RunFolder, truth_file: Source | None, submission: Submission) -> list[Entry]:
+    plan, reasons, settings = run.plan(), read_reasons(run.path), run.solver().config.maps
     truths = _truths(run, list(plan.values()), truth_file)
-    entries: list[page.Entry] = []
+    cells = _FINE_CELLS if len(plan) <= _FEW_SKIES else _COARSE_CELLS
+    entries: list[Entry] = []
     for (sky, planned), truth in zip(plan.items(), truths, strict=True):
         is_drawn = len(entries) < page.MAX_DRAWN
         saved = run.load(sky, planned, *(ALL_ARRAYS if is_drawn else ()))
         if saved is None:
             row = sky_row(sky, Failure(reasons.get(sky, "not done yet; run the command again")))
             row["status"] = "failed" if sky in reasons else "missing"
-            entries.append(page.Entry(row, None, truth, None))
+            entries.append(Entry(row, None, truth))
             continue
-        answer = saved.answer()
-        picture = page.picture(view_of(saved.sky(sky), answer, truth)) if is_drawn else None
-        answer = dataclasses.replace(
-            answer, draws=None
-        )  # the picture has all that is needed of them
-        entries.append(page.Entry(sky_row(sky, saved.record), answer, truth, picture))
+        answer, row, picture = saved.answer(), sky_row(sky, saved.record), None
+        if is_drawn:
+            picture = packing.picture(view_of(saved.sky(sky), answer, truth, settings), cells)
+        answer = dataclasses.replace(answer, draws=None)  # the picture has what is needed of them
+        submitted = labels.rounded(submission[sky]) if submission else None
+        entries.append(Entry(row, answer, truth, picture, saved.record.notes, submitted))
     return entries
 
 

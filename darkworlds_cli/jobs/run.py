@@ -180,5 +180,6 @@ def _products(
     if any(len(truth.positions) for truth in truths) and "train" in decided:
         positions = [labels.rounded(answer) for answer in decided["train"].values()]
         products[SCORE] = json.dumps(measure(positions, truths).breakdown(), indent=1)
-    products[REPORT] = report_page({name: b.folder for name, b in batches.items()}, truth_file)
+    folders = {name: batch.folder for name, batch in batches.items()}
+    products[REPORT] = report_page(folders, truth_file, decided.get("train", {}))
     return {name: as_bytes(text) for name, text in products.items()}

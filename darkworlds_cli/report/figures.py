@@ -6,50 +6,51 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure, SubFigure
-from matplotlib.patches import Circle
 
 from darkworlds_cli.answer import Draws
 from darkworlds_cli.lenses import Lenses
+from darkworlds_cli.report import panels
 from darkworlds_cli.report.views import View
-from darkworlds_cli.sky import Row
+from darkworlds_cli.sky import Array
 
-_ANSWER, _PANEL_INCHES = "#008a4b", 4.2
+_PANEL_INCHES = 4.2
 
 
 def sky_figure(view: View, chains: bool = True) -> Figure:
     """`chains` adds the traces and the corner plot."""
-    signal_maps, density, profile = view.signal_maps(), view.density(), view.shear_profile()
-    panels = 1 + len(signal_maps) + (density is not None) + bool(profile)
-    columns = 4 if panels in (4, 7, 8) else min(panels, 3)
-    rows = -(-panels // columns)
+    sticks, maps, density = view.sticks(), view.maps(), view.density()
+    profiled = next(((n, rows) for n, rows in enumerate(view.profiles(), 1) if rows), None)
+    has_galaxies = sticks is not None or not maps  # with neither, the halos alone are marked
+    count = has_galaxies + len(maps) + (density is not None) + bool(profiled)
+    columns = 4 if count in (4, 7, 8) else min(count, 3)
+    rows, inches = -(-count // columns), _PANEL_INCHES * (2 if count == 1 else 1)
     draws = view.answer.draws if chains and np.isfinite(view.answer.positions).any() else None
-    heights = [rows * _PANEL_INCHES]
+    heights = [rows * inches]
     if draws is not None:
         heights.append(1.8 * _PANEL_INCHES)
-    figure = Figure((columns * _PANEL_INCHES * 1.1, sum(heights)), layout="constrained")
+    figure = Figure((columns * inches * 1.1, sum(heights)), layout="constrained")
     figure.suptitle(view.sky.id, parse_math=False)
     parts = figure.subfigures(len(heights), 1, height_ratios=heights, squeeze=False)[:, 0]
-    axes = (parts[0].add_subplot(rows, columns, index + 1) for index in range(panels))
+    axes = [parts[0].add_subplot(rows, columns, index + 1) for index in range(count)]
+    free = iter(axes)
 
-    _draw_sticks(first := next(axes), view)
-    if view.answer.halos or view.truth:
-        first.legend(loc="upper right", fontsize="small")
-    left, bottom, width, height = view.sky.footprint.box
-    extent = left, left + width, bottom, bottom + height
-    top = max(4, *(values.max() for values in signal_maps.values()))
-    for title, values in signal_maps.items():
-        image = (ax := next(axes)).imshow(
-            values, "RdBu_r", vmin=-top, vmax=top, origin="lower", extent=extent
-        )
-        parts[0].colorbar(image, ax=ax, shrink=0.7)
-        _finish_field(ax, view, title)
+    if has_galaxies:
+        ax = next(free)
+        if sticks is not None:
+            _draw_sticks(ax, view.sky.footprint.width / 55, *sticks)
+        panels.draw_field(ax, view, "Halos" if sticks is None else "Galaxies")
+    for each in maps:
+        panels.draw_map(ax := next(free), each)
+        panels.draw_field(ax, view, each.title)
     if density is not None:
-        (ax := next(axes)).imshow(
-            density, "Purples", interpolation="bilinear", origin="lower", extent=extent
-        )
-        _finish_field(ax, view, "The posterior's density")
-    if profile:
-        _draw_profile(next(axes), profile)
+        extent = panels.extent(view.sky.footprint.box)
+        ax = next(free)
+        ax.imshow(density, "Purples", interpolation="bilinear", origin="lower", extent=extent)
+        panels.draw_field(ax, view, "The posterior's density")
+    panels.add_key(axes[0])
+    if profiled:
+        panels.draw_profile(ax := next(free), profiled[1])
+        ax.set_title(f"Shear about halo {profiled[0]}")
     if draws is not None:
         traces, corner = parts[1].subfigures(1, 2, width_ratios=[2, 3])
         _draw_traces(traces, draws)
@@ -60,7 +61,7 @@ def sky_figure(view: View, chains: bool = True) -> Figure:
 def figure_bytes(figure: Figure, form: str) -> bytes:
     """As `png` or `pdf`, marked as ours."""
     image, maker = io.BytesIO(), {"png": "Software", "pdf": "Creator"}[form]
-    figure.savefig(image, format=form, dpi=100, metadata={maker: "darkworlds"})
+    figure.savefig(image, format=form, dpi=figure.dpi, metadata={maker: "darkworlds"})
     return image.getvalue()
 
 
@@ -68,39 +69,12 @@ def is_written_figure(data: bytes) -> bool:
     return b"tEXtSoftware\0darkworlds" in data[:200] or b"/Creator (darkworlds)" in data
 
 
-def _draw_sticks(ax: Axes, view: View) -> None:
-    places, lengths, phases = view.sticks()
-    halves = view.sky.footprint.width / 55 * lengths * np.exp(0.5j * phases)
+def _draw_sticks(ax: Axes, longest: float, places: Array, lengths: Array, phases: Array) -> None:
+    halves = longest * lengths * np.exp(0.5j * phases)
     ends = np.array([places - halves, places + halves]).T
     ax.add_collection(
         LineCollection(list(np.stack([ends.real, ends.imag], 2)), colors="#39445a", linewidths=0.8)
     )
-    _finish_field(ax, view, "Galaxies")
-
-
-def _finish_field(ax: Axes, view: View, title: str) -> None:
-    for halo in view.answer.halos:
-        for radius, style in ((halo.r68, "-"), (halo.r95, "--")):
-            if radius:
-                ax.add_patch(Circle((halo.x, halo.y), radius, fill=False, ec=_ANSWER, ls=style))
-    if len(answer := view.answer.positions):
-        ax.plot(answer.real, answer.imag, "+", color=_ANSWER, ms=12, mew=2, label="answer")
-    if view.truth:
-        ax.plot(view.truth.positions.real, view.truth.positions.imag, "kx", ms=8, label="truth")
-    left, bottom, width, height = view.sky.footprint.box
-    ax.set(xlim=(left, left + width), ylim=(bottom, bottom + height), aspect=1, title=title)
-    ax.set_xlabel(view.x_label)
-
-
-def _draw_profile(ax: Axes, rows: list[Row]) -> None:
-    columns = {key: [row[key] for row in rows] for key in rows[0]}
-    for name, marker in (("tangential", "o"), ("cross", "x")):
-        ax.errorbar(columns["radius"], columns[name], columns["error"], fmt=marker, label=name)
-    if "fit" in columns:
-        ax.plot(columns["radius"], columns["fit"], color=_ANSWER, label="fit")
-    ax.axhline(0, color="0.8", zorder=0)
-    ax.set(xscale="log", xlabel="arcsec", title="Shear about the first halo")
-    ax.legend()
 
 
 def _draw_traces(part: SubFigure, draws: Draws) -> None:

@@ -1,32 +1,46 @@
 """What the page and the figures both draw of a sky."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import NamedTuple
 
 import numpy as np
 
 from darkworlds_cli.answer import Answer
-from darkworlds_cli.catalogues.catalogue import Catalogue
-from darkworlds_cli.catalogues.settings import TargetSettings
+from darkworlds_cli.catalogues.catalogue import Catalogue, SurveyField
+from darkworlds_cli.catalogues.settings import MapSettings, TargetSettings
 from darkworlds_cli.catalogues.shear_profile import shear_profiles
-from darkworlds_cli.lensing import maps
+from darkworlds_cli.lensing.maps import MAX_CELLS, snr_map
 from darkworlds_cli.lensing.matched_filter import USUAL_RADIUS, MatchedFilter
 from darkworlds_cli.lensing.shear_grid import ShearGrid, usual_pixel
 from darkworlds_cli.methods.subtraction.locate import maps_after_rounds
-from darkworlds_cli.sky import Array, Row, Sky, Truth
+from darkworlds_cli.report.graticule import Graticule, graticule
+from darkworlds_cli.sky import Array, Box, Row, Sky, Truth
 
+SNR, KAPPA = "S/N", "κ"
 _MAX_STICKS, _STICK_CELLS, _DENSITY_CELLS = 1500, 28, 64
+_LEAST_TOP = 4.0  # of signal to noise, so that noise alone looks pale
+
+
+class Map(NamedTuple):
+    title: str
+    quantity: str
+    values: Array  # [y, x], and NaN where there are no galaxies
+    box: Box
+    top: float  # the colours run from −top to top
 
 
 @dataclass(frozen=True)
 class View:
     sky: Sky
     answer: Answer
-    truth: Truth | None = None
+    truth: Truth | None
+    settings: MapSettings
 
-    x_label: ClassVar[str] = Sky.unit
+    def graticule(self) -> Graticule | None:
+        """A competition sky has no place on the sphere."""
+        return None
 
-    def sticks(self) -> tuple[Array, Array, Array]:
+    def sticks(self) -> tuple[Array, Array, Array] | None:
         """Complex positions, lengths from 0 to 1, and the shapes' phases."""
         places, shapes = self._shapes()
         sizes = np.abs(shapes)
@@ -45,11 +59,12 @@ class View:
         full = weight > 0.3 * weight[weight > 0].mean()
         return (xs + 1j * ys[:, None])[full], (e1 + 1j * e2)[full] / weight[full]
 
-    def signal_maps(self) -> dict[str, Array]:
-        """Maps of signal to noise, by title."""
+    def maps(self, cells: int = MAX_CELLS) -> list[Map]:
+        """A catalogue's have at most `cells` a side."""
         after = enumerate(maps_after_rounds(self.sky, self.answer), 1)
         rounds = {f"After round {number}": values for number, values in after}
-        return {"Signal to noise": maps.snr_map(self.sky)} | rounds
+        found = {"Signal to noise": snr_map(self.sky)} | rounds
+        return _signal_maps(found, self.sky.footprint.box)
 
     def density(self) -> Array | None:
         """Where the draws put halos, from 0 to 1, on a scale that shows faint modes too."""
@@ -64,8 +79,8 @@ class View:
         smooth = rows @ counts @ columns
         return (smooth / max(smooth.max(), 1e-9)) ** 0.4
 
-    def shear_profile(self) -> list[Row]:
-        """A competition sky has too few galaxies for one."""
+    def profiles(self) -> list[list[Row]]:
+        """The shear in rings about each halo. A competition sky has too few galaxies for that."""
         return []
 
     def _histogram(
@@ -79,26 +94,62 @@ class View:
 class CatalogueView(View):
     """Adds an astronomer's usual checks."""
 
-    x_label = f"{Catalogue.unit} west"
+    sky: Catalogue
 
-    def signal_maps(self) -> dict[str, Array]:
-        sky, side = self.sky, max(self.sky.footprint.width, self.sky.footprint.height)
-        grid = ShearGrid.of(sky, max(usual_pixel(sky), side / maps.MAX_CELLS))
+    def graticule(self) -> Graticule:
+        return graticule(self.sky.footprint.box, self.sky.origin, isinstance(self.sky, SurveyField))
+
+    def maps(self, cells: int = MAX_CELLS) -> list[Map]:
+        sky, (left, bottom, width, height) = self.sky, self.sky.footprint.box
+        grid = ShearGrid.of(sky, max(usual_pixel(sky), max(width, height) / cells))
         matched = MatchedFilter(grid, max(USUAL_RADIUS * usual_pixel(sky), grid.pixel))
         snr = matched.snr(grid)
-        found = {"Signal to noise": snr.real, "B mode (should be noise)": snr.imag}
+        found = {"Signal to noise": snr.real, "B mode": snr.imag}
         if len(lenses := self.answer.typical_lenses()):
             found["With the halos removed"] = matched.snr(grid.without(lenses)).real
-        return found
+        found = {title: np.where(grid.covered, values, np.nan) for title, values in found.items()}
+        box = left, bottom, grid.pixel * grid.shape[1], grid.pixel * grid.shape[0]
+        kappa = grid.convergence(self.settings.smoothing_for(sky.spacing, grid.pixel)).real
+        return [Map("Convergence", KAPPA, kappa, box, peak(kappa)), *_signal_maps(found, box)]
 
-    def shear_profile(self) -> list[Row]:
-        """About the first halo that has one. A run folder of format 1 did not keep it."""
+    def profiles(self) -> list[list[Row]]:
+        """A run folder of format 1 did not keep them."""
         answer = self.answer
-        profiles = answer.profiles or shear_profiles(
-            self.sky, answer.positions[:1], answer.typical_lenses(), TargetSettings()
-        )
-        return next(filter(None, profiles), [])
+        if answer.profiles or not answer.halos:
+            return list(answer.profiles)
+        return shear_profiles(self.sky, answer.positions, answer.typical_lenses(), TargetSettings())
 
 
-def view_of(sky: Sky, answer: Answer, truth: Truth | None = None) -> View:
-    return (CatalogueView if isinstance(sky, Catalogue) else View)(sky, answer, truth)
+class SurveyView(CatalogueView):
+    """With no galaxies. A search keeps one small map, and targets keep their profiles."""
+
+    sky: SurveyField
+
+    def sticks(self) -> None:
+        return None
+
+    def density(self) -> None:
+        return None
+
+    def maps(self, cells: int = MAX_CELLS) -> list[Map]:
+        found = {} if self.sky.snr is None else {"Signal to noise": self.sky.snr}
+        return _signal_maps(found, self.sky.footprint.box)
+
+    def profiles(self) -> list[list[Row]]:
+        return list(self.answer.profiles)
+
+
+def view_of(sky: Sky, answer: Answer, truth: Truth | None, settings: MapSettings) -> View:
+    kind = {Catalogue: CatalogueView, SurveyField: SurveyView}.get(type(sky), View)
+    return kind(sky, answer, truth, settings)
+
+
+def peak(values: Array) -> float:
+    """The greatest size, whatever is NaN."""
+    return float(np.nanmax(np.abs(values), initial=1e-9))
+
+
+def _signal_maps(found: dict[str, Array], box: Box) -> list[Map]:
+    """On one scale of colours, so that they can be compared."""
+    top = max([_LEAST_TOP, *map(peak, found.values())])
+    return [Map(title, SNR, values, box, top) for title, values in found.items()]

@@ -1,0 +1,52 @@
+"""How far a shear profile's fit varies among the posterior's draws."""
+
+import numpy as np
+
+from darkworlds_cli.catalogues.stacking import stacked
+from darkworlds_cli.lenses import Lenses
+from darkworlds_cli.lensing.lens_field import mean_shapes
+from darkworlds_cli.report.views import View
+from darkworlds_cli.sky import Array, Depth, Row, Sky
+
+_DRAWS, _ANGLES = 300, 24
+
+
+def drawn_fits(view: View, index: int, rows: list[Row]) -> Array:
+    """The fit to a halo's rings in each draw, [draw, ring], as ΔΣ if the rows have it.
+
+    Each draw's departure from the fitted halos is found on a circle at the ring's mean radius, and
+    added to the ring's own fit. That needs no galaxies, which targets in a survey do not keep.
+    """
+    draws = view.answer.matched_lenses()
+    if view.answer.is_targeted:  # each was fitted alone, and perhaps on a plane of its own
+        draws, index = draws[:, [index]], 0
+        fitted = Lenses(np.median(draws.values, axis=0))
+    else:
+        fitted = view.answer.typical_lenses()
+    turns = np.exp(2j * np.pi * np.arange(_ANGLES) / _ANGLES)
+    places = (fitted.positions[index] + np.outer([row["radius"] for row in rows], turns)).ravel()
+    ones, depth = np.ones(len(places)), Depth(spread=view.sky.depth.spread)
+    circles = Sky("", places.real, places.imag, 0j * ones, ones, view.sky.footprint, depth=depth)
+
+    def tangential(lenses: Lenses) -> Array:
+        return -(mean_shapes(circles, lenses).reshape(-1, _ANGLES) / turns**2).real.mean(1)
+
+    picks = np.arange(_DRAWS) * len(draws) // _DRAWS
+    departures = np.array([tangential(draws[pick]) for pick in picks]) - tangential(fitted)
+    scale = rows[0].get("delta_sigma_error", rows[0]["error"]) / rows[0]["error"]
+    return scale * (np.array([row["fit"] for row in rows]) + departures)
+
+
+def stacked_fits(targets: list[tuple[list[Row], Array]]) -> Array:
+    """The same for a stack, from each target's rings and `drawn_fits`."""
+    rings = [ring for rows, _ in targets for ring in rows]
+    stacks = (
+        stacked([ring | {"delta_sigma_fit": fit} for ring, fit in zip(rings, draw, strict=True)])
+        for draw in np.hstack([fits for _, fits in targets])
+    )
+    return np.array([[ring["delta_sigma_fit"] for ring in stack] for stack in stacks])
+
+
+def band(fits: Array) -> Array:
+    """The low and the high end of the 68% interval."""
+    return np.quantile(fits, [0.16, 0.84], axis=0)

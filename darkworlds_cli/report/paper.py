@@ -1,0 +1,155 @@
+"""Figures for a paper, one journal column wide."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy import stats
+
+from darkworlds_cli.catalogues.catalogue import SurveyField
+from darkworlds_cli.catalogues.map_files import Maps
+from darkworlds_cli.catalogues.stacking import stacked
+from darkworlds_cli.config import Config
+from darkworlds_cli.errors import InputError
+from darkworlds_cli.kinds import catalogues
+from darkworlds_cli.readable import MASS_UNIT
+from darkworlds_cli.report import fit_band, panels
+from darkworlds_cli.report.views import KAPPA, CatalogueView, Map, View, peak
+from darkworlds_cli.sky import Array
+
+_COLUMN_INCHES, _DPI = 3.5, 300
+_STYLE = {"font.size": 8, "axes.linewidth": 0.6, "legend.fontsize": 7, "patch.linewidth": 0.6}
+_CONTOURS = (3, 5, 7, 10, 15, 20, 30)  # of signal to noise
+_MOST_DRAWS = 4000
+_WEIGH = "weigh it with `infer -c cluster --centre RA,DEC --z-lens Z`"
+
+
+def paper_figure(view: View, name: str, halo: int, config: Config, fits: bytes = b"") -> Figure:
+    """`halo` counts from 1. `fits` is a survey's map file, which its sky is too small to hold."""
+    if name not in ("map", "profile", "concentration"):
+        raise InputError(f"there is no figure {name!r}; choose map, profile or concentration")
+    if not isinstance(view, CatalogueView):
+        raise InputError(
+            f"{view.sky.id} is a competition sky, and that figure needs a catalogue with RA and "
+            "Dec; leave the figure out, and draw the whole sky (`report --sky ID`)"
+        )
+    if name == "map":
+        return _map(view, config, fits)
+    if not (count := len(view.answer.halos)):
+        raise InputError(f"no halo was found in {view.sky.id}; if you know of one, {_WEIGH}")
+    if halo not in range(1, count + 1):
+        raise InputError(f"{view.sky.id} has no halo {halo}; choose one from 1 to {count}")
+    if isinstance(view.sky, SurveyField) and not view.answer.is_targeted:
+        raise InputError(f"a survey keeps no profile or draws of halo {halo}; {_WEIGH}")
+    if np.isnan(view.answer.halos[halo - 1].x):
+        raise InputError(
+            f"target {halo} of {view.sky.id} was not fitted, as its warning says; choose another"
+        )
+    return (_profile if name == "profile" else _concentration)(view, halo - 1)
+
+
+def stack_figure(views: Iterable[View]) -> Figure:
+    """The stacked profile of the skies' targets."""
+    targets = [
+        (rows, fit_band.drawn_fits(view, index, rows))
+        for view in views
+        for index, rows in enumerate(view.profiles())
+        if rows and "delta_sigma_fit" in rows[0]
+    ]
+    if not targets:
+        raise InputError(
+            "no target has a mass, so there is no stack; give the targets redshifts, or choose "
+            "one with --sky and --halo"
+        )
+    rings = stacked([ring for rows, _ in targets for ring in rows])
+    with _column(2.8) as (figure, ax):
+        panels.draw_profile(ax, rings, fit_band.band(fit_band.stacked_fits(targets)))
+        ax.legend(frameon=False, title=f"Stack of {len(targets):,}")
+    return figure
+
+
+@contextlib.contextmanager
+def _column(height: float) -> Iterator[tuple[Figure, Axes]]:
+    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+        figure = Figure((_COLUMN_INCHES, height), _DPI, layout="constrained")
+        yield figure, figure.add_subplot()
+        for ax in (*figure.axes, *figure.axes[0].child_axes):  # ticks are made later, when drawn
+            ax.tick_params(labelsize=7, width=0.6)
+
+
+def _map(view: CatalogueView, config: Config, fits: bytes) -> Figure:
+    shown, snr = _mass_map(view, config, fits)
+    *_, width, height = view.sky.footprint.box
+    with _column(0.55 + 2.25 * float(np.clip(height / width, 0.4, 1.6))) as (figure, ax):
+        panels.draw_map(ax, shown)
+        if snr is not None and (levels := [v for v in _CONTOURS if (snr > v).any()]):
+            extent = panels.extent(shown.box)
+            ax.contour(snr, levels, colors="k", linewidths=0.4, origin="lower", extent=extent)
+        panels.draw_field(ax, view)
+        if isinstance(view.sky, SurveyField) and view.answer.halos:
+            figure.legend(
+                loc="outside upper center", ncols=3, frameon=False, handletextpad=0, borderpad=0
+            )
+    return figure
+
+
+def _mass_map(view: CatalogueView, config: Config, fits: bytes) -> tuple[Map, Array | None]:
+    """With the signal to noise for its contours. A survey without its file has only the latter."""
+    if not isinstance(view.sky, SurveyField):
+        maps = catalogues(config).maps(view.sky, view.answer)
+    elif fits:
+        maps = Maps.from_fits(fits)
+    elif small := view.maps():
+        return small[0], None
+    else:
+        raise InputError(
+            f"{view.sky.id} has no map, as only its targets were cut out; search it without "
+            "--targets or --centre"
+        )
+    kappa, corner = maps.images["KAPPA"], maps.first - maps.pixel * (0.5 + 0.5j)
+    box = corner.real, corner.imag, maps.pixel * kappa.shape[1], maps.pixel * kappa.shape[0]
+    return Map("", KAPPA, kappa, box, peak(kappa)), maps.images["SNR"]
+
+
+def _profile(view: View, index: int) -> Figure:
+    if not (rows := view.profiles()[index]):
+        raise InputError(f"no galaxy lies in the rings about halo {index + 1}; raise --rmax")
+    has_draws = view.answer.draws is not None
+    band = fit_band.band(fit_band.drawn_fits(view, index, rows)) if has_draws else None
+    with _column(2.8) as (figure, ax):
+        panels.draw_profile(ax, rows, band)
+    return figure
+
+
+def _concentration(view: View, index: int) -> Figure:
+    if view.answer.draws is None:
+        raise InputError(f"{view.sky.id} has no draws; solve it with `infer -c cluster`")
+    masses = {name: values[:, index] for name, values in view.answer.matched_masses().items()}
+    if not masses or np.isnan(masses["m200"]).any():
+        raise InputError(
+            f"halo {index + 1} of {view.sky.id} has no mass; solve it with `infer -c cluster`, "
+            "--z-lens and the galaxies' redshifts (--z-source, or a column)"
+        )
+    draws = np.array([masses["c200"], masses["m200"] / MASS_UNIT], float)
+    logs = np.log(draws[:, :: draws.shape[1] // _MOST_DRAWS + 1])
+    density = stats.gaussian_kde(logs)
+    low, high = np.quantile(logs, [0.002, 0.998], axis=1)
+    grid = np.array(np.meshgrid(*np.linspace(1.1 * low - 0.1 * high, 1.1 * high - 0.1 * low, 70).T))
+    heights = density(grid.reshape(2, -1)).reshape(grid.shape[1:])
+    levels = np.quantile(density(logs), [0.05, 0.32])  # 95% and 68% of the draws lie higher
+    with _column(3.0) as (figure, ax):
+        areas = ax.contourf(
+            *np.exp(grid), heights, [*levels, np.inf], colors=["#cfe8db", "#74bd99"]
+        )
+        ax.contour(*np.exp(grid), heights, levels, colors=panels.ANSWER, linewidths=0.7)
+        median = ax.plot(*np.median(draws, axis=1), "k+")
+        ax.set(xlabel="$c_{200}$", ylabel=r"$M_{200}$ [$10^{14}\,M_\odot$]")
+        for name, span in zip("xy", high - low, strict=True):
+            if span > np.log(10):
+                panels.plain_log_axis(ax, name)
+        keys = [*areas.legend_elements()[0][::-1], *median]
+        ax.legend(keys, ["68%", "95%", "median"], frameon=False)
+    return figure
