@@ -56,8 +56,8 @@ def paper_picture(run: RunFolder, name: str, sky: str | None, halo: int | None, 
     if sky is None and len(plan) > 1:
         raise InputError(f"{run.path} has several skies; choose one with --sky: {some(plan)}")
     view = _view(run, sky or next(iter(plan)), None)
-    fits = run.read_map(view.sky.id, ".fits")
-    return figure_bytes(paper_figure(view, name, halo or 1, config, fits), form)
+    map_file = run.read_map(view.sky.id, ".fits")
+    return figure_bytes(paper_figure(view, name, halo or 1, config, map_file), form)
 
 
 def _view(run: RunFolder, sky: str, truth: Source | None) -> View:

@@ -23,7 +23,7 @@ function ticks(low, high) {
 
 // Each axis is {range, ticks, name}. `draw` is given the map from data to the plot, and returns shapes.
 function plot({ title, caption, x, y, aspect, width = WIDTH, beside = () => [] }, draw) {
-  const left = 66, top = 8, across = width - left - 58, up = across * aspect;
+  const left = 66, top = 20, across = width - left - 58, up = across * aspect;
   const share = (value, [low, high]) => (value - low) / (high - low);
   const at = (a, b) => [across * share(a, x.range), up * (1 - share(b, y.range))];
   const frame = [shape("rect", { width: across, height: up, fill: "none", stroke: GREY })];
@@ -39,7 +39,7 @@ function plot({ title, caption, x, y, aspect, width = WIDTH, beside = () => [] }
   const clipped = shape("svg", { width: across, height: up }, ...draw(at, across, up));
   const whole = shape("svg", { viewBox: `${-left} ${-top} ${width} ${up + top + 40}`, role: "img", "aria-label": title },
     clipped, ...frame, ...beside(across, up));
-  whole.style.maxWidth = `${1.3 * width}px`;
+  whole.style.maxWidth = `${Math.max(width, 1.25 * WIDTH)}px`;
   return element("figure", {}, element("h4", {}, title), whole, element("figcaption", {}, caption));
 }
 
@@ -59,7 +59,7 @@ function profileChart(title, rows) {
   const marks = round.map((value) => [Math.log10(value), label(value)]).filter(([log]) => log > range[0] && log < range[1]);
   const misfit = rows[0].chi2 ? ` χ² is ${rows[0].chi2.toFixed(1)} for ${rows.length} rings; a good fit has about one a ring.` : "";
   return plot({
-    title, aspect: 1,
+    title, aspect: 0.9,
     caption: `The mean stretch in rings${isPhysical ? ", as a surface density" : ""}. Mass makes the tangential part, and the cross part should scatter about 0.${misfit}`,
     x: { range, ticks: marks, name: isPhysical ? "Radius (Mpc)" : "Radius (arcsec)" },
     y: { range: [low - margin, high + margin], name: isPhysical ? "ΔΣ (M☉ / pc²)" : "Shear" },

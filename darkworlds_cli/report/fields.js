@@ -22,7 +22,7 @@ const painted = (packed, [left, bottom, width, height], colourOf) => (at) => {
 const colourBar = (colourOf, marks, name) => (across, up) => [
   image(Array.from({ length: 255 }, (_, i) => i + 1), [255, 1], colourOf, across + 7, 0, 10, up),
   ...marks.map(([share, words]) => text(across + 20, up * (1 - share) + 4, words, "start")),
-  text(across + 7, up + 17, name, "start"),
+  text(across + 7, -8, name, "start"),
 ];
 
 const sticksOf = ({ sticks, box: [left, bottom, width, height] }) => (at) => {
@@ -92,16 +92,16 @@ function fieldFigures(sky) {
   const figures = picture.maps.map((map) => mapFigure(sky, map));
   if (picture.density)
     figures.push(fieldFigure(sky, "Where halos may be", painted(picture.density, picture.box, purple),
-      { beside: colourBar(purple, [[0.02, "never"], [0.98, "most"]], "") }));
+      { beside: colourBar(purple, [[0.02, "low"], [0.98, "high"]], "") }));
   if (picture.sticks) figures.push(fieldFigure(sky, "Galaxies", sticksOf(picture)));
   return figures;
 }
 
-// Wide enough for the 95% radius and the nearest true halo.
+// Wide enough for the 95% radius and the nearest true halo, but at most half of the field.
 function zoomFigure(sky, halo, index) {
   const { picture } = sky, miss = Math.min(...sky.truth.map(([x, y]) => Math.hypot(x - halo.x, y - halo.y)));
-  const hasTruth = sky.truth.length > 0, whole = picture.box[2];
-  const reach = Math.min(1.25 * Math.max(halo.r95 ?? whole / 10, hasTruth ? miss : 0, 10), whole / 2);
+  const hasTruth = sky.truth.length > 0, most = picture.box[2] / 4;
+  const reach = Math.min(1.25 * Math.max(halo.r95 ?? most / 3, hasTruth ? miss : 0, 10), most);
   const zoom = [halo.x - reach, halo.y - reach, 2 * reach, 2 * reach], title = `Halo ${index + 1}, close up`;
   const distance = hasTruth ? ` The nearest true halo is ${miss.toFixed(0)} px away.` : "";
   return picture.draws

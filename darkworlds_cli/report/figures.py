@@ -28,7 +28,7 @@ def sky_figure(view: View, chains: bool = True) -> Figure:
     heights = [rows * inches]
     if draws is not None:
         heights.append(1.8 * _PANEL_INCHES)
-    figure = Figure((columns * inches * 1.1, sum(heights)), layout="constrained")
+    figure = Figure((columns * inches * 1.2, sum(heights)), layout="constrained")
     figure.suptitle(view.sky.id, parse_math=False)
     parts = figure.subfigures(len(heights), 1, height_ratios=heights, squeeze=False)[:, 0]
     axes = [parts[0].add_subplot(rows, columns, index + 1) for index in range(count)]
@@ -40,7 +40,7 @@ def sky_figure(view: View, chains: bool = True) -> Figure:
             _draw_sticks(ax, view.sky.footprint.width / 55, *sticks)
         panels.draw_field(ax, view, "Halos" if sticks is None else "Galaxies")
     for each in maps:
-        panels.draw_map(ax := next(free), each)
+        panels.draw_map(ax := next(free), each, bar_height=0.7)
         panels.draw_field(ax, view, each.title)
     if density is not None:
         extent = panels.extent(view.sky.footprint.box)

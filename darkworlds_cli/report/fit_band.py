@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from darkworlds_cli.catalogues.catalogue import SurveyField
 from darkworlds_cli.catalogues.stacking import stacked
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.lens_field import mean_shapes
 from darkworlds_cli.report.views import View
 from darkworlds_cli.sky import Array, Depth, Row, Sky
 
-_DRAWS, _ANGLES = 300, 24
+_DRAWS, _ANGLES = 300, 48
 
 
 def drawn_fits(view: View, index: int, rows: list[Row]) -> Array:
@@ -27,9 +28,13 @@ def drawn_fits(view: View, index: int, rows: list[Row]) -> Array:
     places = (fitted.positions[index] + np.outer([row["radius"] for row in rows], turns)).ravel()
     ones, depth = np.ones(len(places)), Depth(spread=view.sky.depth.spread)
     circles = Sky("", places.real, places.imag, 0j * ones, ones, view.sky.footprint, depth=depth)
+    # Only the arcs inside the field count. A survey's footprint is not on its targets' planes.
+    is_seen = view.sky.footprint.contains(circles.x, circles.y) | isinstance(view.sky, SurveyField)
+    weights = is_seen.reshape(-1, _ANGLES) + 1e-9
 
     def tangential(lenses: Lenses) -> Array:
-        return -(mean_shapes(circles, lenses).reshape(-1, _ANGLES) / turns**2).real.mean(1)
+        shapes = mean_shapes(circles, lenses).reshape(-1, _ANGLES)
+        return -np.average((shapes / turns**2).real, 1, weights)
 
     picks = np.arange(_DRAWS) * len(draws) // _DRAWS
     departures = np.array([tangential(draws[pick]) for pick in picks]) - tangential(fitted)
@@ -45,8 +50,3 @@ def stacked_fits(targets: list[tuple[list[Row], Array]]) -> Array:
         for draw in np.hstack([fits for _, fits in targets])
     )
     return np.array([[ring["delta_sigma_fit"] for ring in stack] for stack in stacks])
-
-
-def band(fits: Array) -> Array:
-    """The low and the high end of the 68% interval."""
-    return np.quantile(fits, [0.16, 0.84], axis=0)

@@ -1,5 +1,5 @@
 "use strict";
-// What each column and picture means. A table may override a word that it uses in its own sense.
+// What each column and picture means.
 const GLOSSARY = {
   sky: "The field of galaxies, named after its file.",
   halo: "A clump of dark matter. Its number is the same on the maps and in halos.csv.",
@@ -20,7 +20,7 @@ const GLOSSARY = {
   strength: "How strongly it bends light, as a length in pixels.",
   r68: "The radius, in pixels, that holds the true position 68% of the time.",
   r95: "The same for 95%.",
-  radius: "The size of the filter that found it.",
+  radius: "The 68% or 95% radius, of each sky's strongest halo (main) or its others (faint).",
   round: "Each round finds the strongest halo that is left, and subtracts it.",
   status: "ok; unconverged, if the sampler had not settled and its errors are unsure; failed; or missing, if not yet solved.",
   galaxies: "How many were used.",
@@ -32,7 +32,7 @@ const GLOSSARY = {
   "log evidence": "The log of how probable the shapes are under the model. Higher is better.",
   "true halos": "How many the truth lists.",
   error: "The mean distance from a true halo to its answer, in pixels.",
-  positions: "A plain answer is the best guess for its sky alone. The submission may shift those guesses so that their errors' directions cancel, which lowers G.",
+  positions: "A plain answer is the best guess for its sky alone. The submission may shift those guesses to lower G, and adds spare ones if the count is unsure.",
   score: "The competition's metric, F / 1000 + G. Lower is better.",
   F: "The mean distance from the truth, in pixels.",
   G: "How much the errors share one direction, from 0 to 1.",

@@ -52,7 +52,7 @@ function profileFigures({ picture, halos }) {
   const charts = picture.profiles.flatMap((rows, index) =>
     rows.length ? [() => profileChart(`Shear about ${halos[index].summary.name ?? `halo ${index + 1}`}`, rows)] : []);
   const draw = (some) => some.map((chart) => chart()), rest = charts.slice(MOST_PROFILES);
-  const more = rest.length ? folded(`${count(rest.length, "more profile")}`) : "";
+  const more = rest.length ? folded(count(rest.length, "more profile")) : "";
   if (more) more.addEventListener("toggle", () => more.append(grid(draw(rest))), { once: true });
   return [draw(charts.slice(0, MOST_PROFILES)), more];
 }
@@ -62,7 +62,7 @@ function pictures(sky) {
   if (!picture) return [paragraph("There are too many skies to draw them all: use darkworlds report --sky for this one.")];
   const [profiles, moreProfiles] = profileFigures(sky), head = [element("h3", {}, "Pictures"), paragraph(markKey(sky))];
   if (picture.isSurvey && picture.maps.length) {
-    const [, , across, up] = picture.box, width = Math.min(byId("sky").clientWidth, Math.max(WIDTH, 900 * across / up));
+    const [, , across, up] = picture.box, width = Math.min(byId("sky").clientWidth, Math.max(WIDTH, (860 * across) / up));
     return [...head, mapFigure(sky, picture.maps[0], { width })];
   }
   const places = { caption: "The targets were cut out of a survey, so there is no map of the whole." };
@@ -100,7 +100,7 @@ function showSet(set) {
   const halos = isSeveral ? skies.filter(isCatalogue).flatMap((sky) => summaries(sky).map((row) => ({ sky: sky.row.sky, ...row }))) : [];
   const targets = Math.max(...set.stack.map((ring) => ring.targets));
   const stack = set.stack.length ? profileChart(`Stacked profile of ${targets} targets`, set.stack) : "";
-  byId("lead").replaceChildren(card("Score", set.scores, { id: "scores", className: "answer" }),
+  byId("lead").replaceChildren(card("Score", set.scores, { id: "scores" }),
     ...(halos.length ? [card(`${count(halos.length, "halo")} in all`, halos, { className: "answer", choose: (at) => open(owners[at]) }), stack] : []));
 
   const rows = skies.map(({ row: { reason, acceptance, steps, warnings, ...shown } }) => shown);
@@ -108,7 +108,7 @@ function showSet(set) {
   byId("checks").replaceChildren(
     halos.length ? "" : stack,
     card("Errors of the plain answers", set.errors),
-    card("Coverage", set.coverage, { own: { radius: "The 68% or 95% radius, of each sky's strongest halo (main) or its others (faint)." } }),
+    card("Coverage", set.coverage),
     card("Counts", set.confusion), isSeveral ? grid(set.ratios.map(ratioChart)) : "");
   showSky(set, Math.max(0, skies.findIndex((sky) => sky.picture)));
 }

@@ -2,7 +2,9 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
 from matplotlib.patches import Circle
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from darkworlds_cli.answer import Halo
@@ -12,8 +14,9 @@ from darkworlds_cli.sky import Array, Box, Row
 ANSWER = "#008a4b"
 _QUANTITIES = {KAPPA: r"Convergence $\kappa$", SNR: "Signal to noise"}
 # The least probability of each class of a survey's halos, and its marker's size and line.
-_CLASSES = ((0.9, 7.0, 1.1), (0.5, 4.5, 0.7), (0.0, 2.5, 0.4))
+_CLASSES = ((0.9, 7.0, 1.1), (0.5, 4.5, 0.7), (0.0, 1.6, 0.25))
 _MOST_NUMBERED = 12
+_OUTLINE = [withStroke(linewidth=2.2, foreground="w")]  # shows a mark on any colour
 
 
 def extent(box: Box) -> tuple[float, float, float, float]:
@@ -21,13 +24,11 @@ def extent(box: Box) -> tuple[float, float, float, float]:
     return left, left + width, bottom, bottom + height
 
 
-def draw_map(ax: Axes, shown: Map) -> None:
-    image = ax.imshow(
-        shown.values, "RdBu_r", vmin=-shown.top, vmax=shown.top, origin="lower",
-        extent=extent(shown.box),
-    )  # fmt: skip
-    bar = ax.inset_axes((1.03, 0, 0.04, 1))
-    ax.figure.colorbar(image, bar, label=_QUANTITIES[shown.quantity])
+def draw_map(ax: Axes, shown: Map, bar_height: float = 1.0) -> None:
+    scale = Normalize(-shown.top, shown.top)
+    image = ax.imshow(shown.values, "RdBu_r", scale, origin="lower", extent=extent(shown.box))
+    ax.set_facecolor("0.9")  # where there are no galaxies
+    ax.figure.colorbar(image, ax=ax, label=_QUANTITIES[shown.quantity], shrink=bar_height, pad=0.03)
 
 
 def draw_field(ax: Axes, view: View, title: str = "") -> None:
@@ -58,13 +59,16 @@ def add_key(ax: Axes) -> None:
 
 def _mark(ax: Axes, halos: tuple[Halo, ...]) -> None:
     x, y = [halo.x for halo in halos], [halo.y for halo in halos]
-    ax.plot(x, y, "+", color=ANSWER, ms=9, mew=1.5, label="answer")
+    ax.plot(x, y, "+", color=ANSWER, ms=9, mew=1.2, label="answer", path_effects=_OUTLINE)
     for number, halo in enumerate(halos, 1):
         for radius, style in ((halo.r68, "-"), (halo.r95, "--")):
             if radius:
                 ax.add_patch(Circle((halo.x, halo.y), radius, fill=False, ec=ANSWER, ls=style))
         if 1 < len(halos) <= _MOST_NUMBERED and np.isfinite(halo.x):
-            ax.annotate(str(number), (halo.x, halo.y), (6, 6), textcoords="offset points")
+            place = halo.x, halo.y
+            ax.annotate(
+                str(number), place, (6, 6), textcoords="offset points", path_effects=_OUTLINE
+            )
 
 
 def _mark_by_probability(ax: Axes, halos: tuple[Halo, ...]) -> None:
@@ -77,8 +81,8 @@ def _mark_by_probability(ax: Axes, halos: tuple[Halo, ...]) -> None:
         ax.plot(x[chosen], y[chosen], "o", mfc="none", mec=ANSWER, ms=size, mew=line, label=label)
 
 
-def draw_profile(ax: Axes, rows: list[Row], band: Array | None = None) -> None:
-    """As ΔΣ if the rows have it. `band` is the fit's low and high ends, in the same unit."""
+def draw_profile(ax: Axes, rows: list[Row], fits: Array | None = None) -> None:
+    """As ΔΣ if the rows have it. `fits`, [draw, ring], give the fit as a median and a band."""
     if "delta_sigma" in rows[0]:
         names = ["radius_mpc", "delta_sigma"]
         names += [f"delta_sigma_{name}" for name in ("cross", "error", "fit")]
@@ -90,10 +94,11 @@ def draw_profile(ax: Axes, rows: list[Row], band: Array | None = None) -> None:
         np.array([row.get(name, np.nan) for row in rows]) for name in names
     )
     ax.axhline(0, color="0.8", lw=0.8, zorder=0)
+    if fits is not None:
+        low, fit, high = np.quantile(fits, [0.16, 0.5, 0.84], axis=0)
+        ax.fill_between(radius, low, high, color=ANSWER, alpha=0.22, lw=0, label="68% band")
     if np.isfinite(fit).any():
         ax.plot(radius, fit, color=ANSWER, lw=1.2, label="fit")
-    if band is not None:
-        ax.fill_between(radius, *band, color=ANSWER, alpha=0.22, lw=0, label="68% band")
     ax.errorbar(radius, along, error, fmt="o", color="k", ms=3.5, lw=0.9, label="tangential")
     # Set aside a little, so that the bars do not hide each other.
     ax.errorbar(1.04 * radius, cross, error, fmt="x", color="0.55", ms=3.5, lw=0.7, label="cross")

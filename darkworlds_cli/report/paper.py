@@ -27,8 +27,8 @@ _MOST_DRAWS = 4000
 _WEIGH = "weigh it with `infer -c cluster --centre RA,DEC --z-lens Z`"
 
 
-def paper_figure(view: View, name: str, halo: int, config: Config, fits: bytes = b"") -> Figure:
-    """`halo` counts from 1. `fits` is a survey's map file, which its sky is too small to hold."""
+def paper_figure(view: View, name: str, halo: int, config: Config, map_file: bytes = b"") -> Figure:
+    """`halo` counts from 1. `map_file` is a survey's FITS, which its sky is too small to hold."""
     if name not in ("map", "profile", "concentration"):
         raise InputError(f"there is no figure {name!r}; choose map, profile or concentration")
     if not isinstance(view, CatalogueView):
@@ -37,7 +37,7 @@ def paper_figure(view: View, name: str, halo: int, config: Config, fits: bytes =
             "Dec; leave the figure out, and draw the whole sky (`report --sky ID`)"
         )
     if name == "map":
-        return _map(view, config, fits)
+        return _map(view, config, map_file)
     if not (count := len(view.answer.halos)):
         raise InputError(f"no halo was found in {view.sky.id}; if you know of one, {_WEIGH}")
     if halo not in range(1, count + 1):
@@ -66,7 +66,7 @@ def stack_figure(views: Iterable[View]) -> Figure:
         )
     rings = stacked([ring for rows, _ in targets for ring in rows])
     with _column(2.8) as (figure, ax):
-        panels.draw_profile(ax, rings, fit_band.band(fit_band.stacked_fits(targets)))
+        panels.draw_profile(ax, rings, fit_band.stacked_fits(targets))
         ax.legend(frameon=False, title=f"Stack of {len(targets):,}")
     return figure
 
@@ -74,16 +74,16 @@ def stack_figure(views: Iterable[View]) -> Figure:
 @contextlib.contextmanager
 def _column(height: float) -> Iterator[tuple[Figure, Axes]]:
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        figure = Figure((_COLUMN_INCHES, height), _DPI, layout="constrained")
+        figure = Figure((_COLUMN_INCHES, height), _DPI, layout="compressed")
         yield figure, figure.add_subplot()
-        for ax in (*figure.axes, *figure.axes[0].child_axes):  # ticks are made later, when drawn
+        for ax in figure.axes:  # ticks are made later, when drawn
             ax.tick_params(labelsize=7, width=0.6)
 
 
-def _map(view: CatalogueView, config: Config, fits: bytes) -> Figure:
-    shown, snr = _mass_map(view, config, fits)
+def _map(view: CatalogueView, config: Config, map_file: bytes) -> Figure:
+    shown, snr = _mass_map(view, config, map_file)
     *_, width, height = view.sky.footprint.box
-    with _column(0.55 + 2.25 * float(np.clip(height / width, 0.4, 1.6))) as (figure, ax):
+    with _column(0.6 + 2.25 * float(np.clip(height / width, 0.4, 1.6))) as (figure, ax):
         panels.draw_map(ax, shown)
         if snr is not None and (levels := [v for v in _CONTOURS if (snr > v).any()]):
             extent = panels.extent(shown.box)
@@ -96,12 +96,12 @@ def _map(view: CatalogueView, config: Config, fits: bytes) -> Figure:
     return figure
 
 
-def _mass_map(view: CatalogueView, config: Config, fits: bytes) -> tuple[Map, Array | None]:
+def _mass_map(view: CatalogueView, config: Config, map_file: bytes) -> tuple[Map, Array | None]:
     """With the signal to noise for its contours. A survey without its file has only the latter."""
     if not isinstance(view.sky, SurveyField):
         maps = catalogues(config).maps(view.sky, view.answer)
-    elif fits:
-        maps = Maps.from_fits(fits)
+    elif map_file:
+        maps = Maps.from_fits(map_file)
     elif small := view.maps():
         return small[0], None
     else:
@@ -117,10 +117,9 @@ def _mass_map(view: CatalogueView, config: Config, fits: bytes) -> tuple[Map, Ar
 def _profile(view: View, index: int) -> Figure:
     if not (rows := view.profiles()[index]):
         raise InputError(f"no galaxy lies in the rings about halo {index + 1}; raise --rmax")
-    has_draws = view.answer.draws is not None
-    band = fit_band.band(fit_band.drawn_fits(view, index, rows)) if has_draws else None
+    fits = None if view.answer.draws is None else fit_band.drawn_fits(view, index, rows)
     with _column(2.8) as (figure, ax):
-        panels.draw_profile(ax, rows, band)
+        panels.draw_profile(ax, rows, fits)
     return figure
 
 

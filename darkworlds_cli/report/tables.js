@@ -29,9 +29,9 @@ function columnsOf(rows) {
   return columns;
 }
 
-function meanings(columns, own) {
+function meanings(columns) {
   const terms = [...new Set(columns.map(termOf))];
-  const entry = (term) => box("", element("dt", {}, term), " ", element("dd", {}, own[term] ?? GLOSSARY[term] ?? ""));
+  const entry = (term) => box("", element("dt", {}, term), " ", element("dd", {}, GLOSSARY[term] ?? ""));
   return element("dl", {}, ...terms.map(entry));
 }
 
@@ -44,7 +44,7 @@ function compare(a, b, column) {
 }
 
 // Headings sort it, and a long one gets a filter and pages. `choose` is given a clicked row's index.
-function table(rows, { id = "", className = "", own = {}, choose, perPage = 10 } = {}) {
+function table(rows, { id = "", className = "", choose, perPage = 10 } = {}) {
   const columns = columnsOf(rows), view = { column: null, sign: 1, page: 0 }, isLong = rows.length > perPage;
   const holder = element("div", { id, className: `scroll ${className}` }), place = element("span", {});
   const filter = element("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter", oninput: () => show({ page: 0 }) });
@@ -77,7 +77,7 @@ function table(rows, { id = "", className = "", own = {}, choose, perPage = 10 }
 
   show({});
   const controls = isLong ? box("controls", filter, turn("Previous", -1), place, turn("Next", 1)) : "";
-  return box("explained", box("", holder, controls), meanings(columns, own));
+  return box("explained", box("", holder, controls), meanings(columns));
 }
 
 const card = (title, rows, options) =>

@@ -68,7 +68,7 @@ class View:
 
     def density(self) -> Array | None:
         """Where the draws put halos, from 0 to 1, on a scale that shows faint modes too."""
-        if self.answer.draws is None:
+        if self.answer.draws is None or not self.answer.halos:
             return None
         places = self.answer.draws.positions.ravel()
         xs, ys = self.sky.footprint.grid(0, _DENSITY_CELLS)
