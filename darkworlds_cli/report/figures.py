@@ -2,6 +2,7 @@
 
 import io
 
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
@@ -61,7 +62,8 @@ def sky_figure(view: View, chains: bool = True) -> Figure:
 def figure_bytes(figure: Figure, form: str) -> bytes:
     """As `png` or `pdf`, marked as ours."""
     image, maker = io.BytesIO(), {"png": "Software", "pdf": "Creator"}[form]
-    figure.savefig(image, format=form, dpi=figure.dpi, metadata={maker: "darkworlds"})
+    with matplotlib.rc_context({"pdf.fonttype": 42}):  # journals refuse the default, Type 3
+        figure.savefig(image, format=form, dpi=figure.dpi, metadata={maker: "darkworlds"})
     return image.getvalue()
 
 

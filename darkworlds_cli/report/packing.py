@@ -19,7 +19,7 @@ def picture(view: View, cells: int) -> Row:
         "box": box,
         "isSurvey": isinstance(view, SurveyView),
         "maps": [
-            each._asdict() | {"values": _bytes(np.nan_to_num(128 + 127 / each.top * each.values))}
+            each._asdict() | {"values": _bytes(128 + 127 / each.top * each.values)}
             for each in view.maps(cells)
         ],
         "density": None if density is None else _bytes(255 * density),
@@ -63,5 +63,6 @@ def _shares(places: Array, box: Box) -> tuple[Array, Array]:
 
 
 def _bytes(values: Array, kind: str = "u1") -> Row:
-    data = np.clip(np.rint(values), 0, np.iinfo(kind).max).astype(kind).tobytes()
+    """NaN becomes 0."""
+    data = np.minimum(np.fmax(np.rint(values), 0), np.iinfo(kind).max).astype(kind).tobytes()
     return {"shape": values.shape, "data": base64.b64encode(data).decode()}

@@ -47,6 +47,11 @@ function markKey({ halos, truth, submitted }) {
   ].join(" ");
 }
 
+function stackFigures({ stack }) {
+  const targets = Math.max(...stack.map((ring) => ring.targets));
+  return stack.length ? [profileChart(`Stacked profile of ${targets} targets`, stack)] : [];
+}
+
 // Many are drawn only when they are asked for.
 function profileFigures({ picture, halos }) {
   const charts = picture.profiles.flatMap((rows, index) =>
@@ -57,7 +62,8 @@ function profileFigures({ picture, halos }) {
   return [draw(charts.slice(0, MOST_PROFILES)), more];
 }
 
-function pictures(sky) {
+// `stack` holds the stacked profile, if it belongs with this sky.
+function pictures(sky, stack) {
   const { picture } = sky;
   if (!picture) return [paragraph("There are too many skies to draw them all: use darkworlds report --sky for this one.")];
   const [profiles, moreProfiles] = profileFigures(sky), head = [element("h3", {}, "Pictures"), paragraph(markKey(sky))];
@@ -68,9 +74,9 @@ function pictures(sky) {
   const places = { caption: "The targets were cut out of a survey, so there is no map of the whole." };
   const [first, ...others] = picture.isSurvey ? [fieldFigure(sky, "Targets", () => [], places)] : fieldFigures(sky);
   const zooms = isCatalogue(sky) ? [] : sky.halos.map((halo, index) => zoomFigure(sky, halo, index));
-  const figures = profiles.length > 2 ? [first, ...others, ...profiles] : [first, ...zooms, ...profiles, ...others];
+  const rest = profiles.length > 2 ? [...others, ...profiles] : [...profiles, ...others];
   const rounds = isCatalogue(sky) ? [] : numbered("round", picture.rounds);
-  return [...head, grid(figures), moreProfiles, card("Rounds", rounds)];
+  return [...head, grid([first, ...stack, ...zooms, ...rest]), moreProfiles, card("Rounds", rounds)];
 }
 
 function showSky(set, index) {
@@ -80,7 +86,7 @@ function showSky(set, index) {
     step("Next", index + 1), element("button", { onclick: () => byId("list").scrollIntoView() }, "All skies"));
   const body = sky.row.reason
     ? [paragraph(sky.row.reason, "failed")]
-    : [...whatWasRead(sky), ...whatWasFound(sky), ...pictures(sky)];
+    : [...whatWasRead(sky), ...whatWasFound(sky), ...pictures(sky, total === 1 ? stackFigures(set) : [])];
   byId("sky").replaceChildren(box("title", element("h2", {}, sky.row.sky), steps), ...body);
 }
 
@@ -98,15 +104,12 @@ function showSet(set) {
 
   const owners = skies.flatMap((sky, index) => sky.halos.filter((halo) => halo.summary).map(() => index));
   const halos = isSeveral ? skies.filter(isCatalogue).flatMap((sky) => summaries(sky).map((row) => ({ sky: sky.row.sky, ...row }))) : [];
-  const targets = Math.max(...set.stack.map((ring) => ring.targets));
-  const stack = set.stack.length ? profileChart(`Stacked profile of ${targets} targets`, set.stack) : "";
   byId("lead").replaceChildren(card("Score", set.scores, { id: "scores" }),
-    ...(halos.length ? [card(`${count(halos.length, "halo")} in all`, halos, { className: "answer", choose: (at) => open(owners[at]) }), stack] : []));
+    ...(halos.length ? [card(`${count(halos.length, "halo")} in all`, halos, { className: "answer", choose: (at) => open(owners[at]) }), ...stackFigures(set)] : []));
 
   const rows = skies.map(({ row: { reason, acceptance, steps, warnings, ...shown } }) => shown);
   byId("list").replaceChildren(isSeveral ? card("All skies: click one to see it", rows, { id: "skies", choose: open, perPage: 15 }) : "");
   byId("checks").replaceChildren(
-    halos.length ? "" : stack,
     card("Errors of the plain answers", set.errors),
     card("Coverage", set.coverage),
     card("Counts", set.confusion), isSeveral ? grid(set.ratios.map(ratioChart)) : "");

@@ -129,8 +129,8 @@ def _concentration(view: View, index: int) -> Figure:
     masses = {name: values[:, index] for name, values in view.answer.matched_masses().items()}
     if not masses or np.isnan(masses["m200"]).any():
         raise InputError(
-            f"halo {index + 1} of {view.sky.id} has no mass; solve it with `infer -c cluster`, "
-            "--z-lens and the galaxies' redshifts (--z-source, or a column)"
+            f"halo {index + 1} of {view.sky.id} has no draws of a mass; solve it with "
+            "`infer -c cluster`, --z-lens and --z-source or a column of redshifts"
         )
     draws = np.array([masses["c200"], masses["m200"] / MASS_UNIT], float)
     logs = np.log(draws[:, :: draws.shape[1] // _MOST_DRAWS + 1])
@@ -146,7 +146,9 @@ def _concentration(view: View, index: int) -> Figure:
         ax.contour(*np.exp(grid), heights, levels, colors=panels.ANSWER, linewidths=0.7)
         median = ax.plot(*np.median(draws, axis=1), "k+")
         ax.set(xlabel="$c_{200}$", ylabel=r"$M_{200}$ [$10^{14}\,M_\odot$]")
-        for name, span in zip("xy", high - low, strict=True):
+        for name, inside in zip("xy", grid[:, heights > levels[0]], strict=True):
+            span = np.ptp(inside)
+            ax.set(**{f"{name}lim": np.exp([inside.min() - span / 6, inside.max() + span / 6])})
             if span > np.log(10):
                 panels.plain_log_axis(ax, name)
         keys = [*areas.legend_elements()[0][::-1], *median]

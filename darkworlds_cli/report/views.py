@@ -145,8 +145,8 @@ def view_of(sky: Sky, answer: Answer, truth: Truth | None, settings: MapSettings
 
 
 def peak(values: Array) -> float:
-    """The greatest size, whatever is NaN."""
-    return float(np.nanmax(np.abs(values), initial=1e-9))
+    """The greatest absolute value, ignoring NaN."""
+    return float(np.fmax.reduce(np.abs(values), None, initial=1e-9))
 
 
 def _signal_maps(found: dict[str, Array], box: Box) -> list[Map]:
