@@ -59,7 +59,7 @@ def catalogue(path, run, z_lens=None):
         place = answer.halos[0].row["ra"], answer.halos[0].row["dec"]
         timed("log_posterior", lambda: finder.log_posterior(sky, centre=place))
         timed("draw_table", lambda: api.draw_table(answer))
-    timed("open_run", lambda: api.open_run(run).answer(sky.id))
+    timed("open_run", lambda: api.open_run(run).answer(Path(path).stem))
     return TIMES
 
 

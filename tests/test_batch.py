@@ -276,7 +276,11 @@ def cluster(tmp_path):
     """A scheduler with no workers yet."""
     distributed = pytest.importorskip("distributed")
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
-    with distributed.LocalCluster(n_workers=0, threads_per_worker=1, **options) as found:
+    with (
+        # Each try at a poisonous sky costs a new worker, so make two where Dask would make four.
+        pytest.importorskip("dask").config.set({"distributed.scheduler.allowed-failures": 1}),
+        distributed.LocalCluster(n_workers=0, threads_per_worker=1, **options) as found,
+    ):
         yield found
 
 

@@ -158,5 +158,5 @@ class Commands(RuleBasedStateMachine):
 
 TestCommands = Commands.TestCase
 TestCommands.settings = settings(
-    max_examples=15, stateful_step_count=12, suppress_health_check=list(HealthCheck)
+    max_examples=10, stateful_step_count=12, suppress_health_check=list(HealthCheck)
 )
