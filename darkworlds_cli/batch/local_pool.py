@@ -43,7 +43,6 @@ class LocalPool:
             self.size,
             return_as="generator_unordered",
             batch_size=1,
-            pre_dispatch="3*n_jobs",
             max_nbytes=None,
         )
         with contextlib.suppress(BrokenExecutor), contextlib.ExitStack() as stack:
