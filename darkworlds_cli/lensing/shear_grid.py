@@ -47,7 +47,9 @@ class ShearGrid:
 
     @functools.cached_property
     def covered(self) -> Array:
-        return self.pixels.footprint.covers(*self.axes)
+        """A strip narrower than a pixel may miss every centre: then those with a galaxy count."""
+        covered = self.pixels.footprint.covers(*self.axes)
+        return covered if covered.any() else self._image(np.ones(len(self.places))) != 0
 
     def index_of(self, position: complex) -> tuple[int, int]:
         """The row and the column of the nearest pixel."""
