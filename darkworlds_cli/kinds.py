@@ -30,6 +30,10 @@ from darkworlds_cli.sky import Array, Sky
 class Kind(Protocol):
     """All that differs between kinds of sky. Each is given only skies of its own kind."""
 
+    @property
+    def cap_warnings(self) -> tuple[str, ...]:
+        """For an answer that has the most halos allowed."""
+
     def adapt(self, name: str, method: Method) -> Method:
         """The method, with settings that suit this kind. `name` is the file's, for errors."""
 
@@ -38,6 +42,12 @@ class Kind(Protocol):
 
     def prepare(self, sky: Any, targets: Targets = ()) -> Sky:
         """The sky as methods should see it."""
+
+    def fitted_part(self, sky: Any, targets: Targets) -> Sky:
+        """The prepared galaxies that `solve` gives to `locate`, for at most one target."""
+
+    def seed_name(self, sky: Sky) -> str:
+        """What the sky's random numbers are keyed on."""
 
     def solve(self, sky: Any, targets: Targets, locate: Callable[[Sky], Answer]) -> Answer:
         """What `locate` finds in the prepared sky, with all that this kind adds to it."""

@@ -12,20 +12,14 @@ from msgspec.structs import replace
 
 from darkworlds_cli import compile_cache
 from darkworlds_cli.answer import Answer, Counts
-from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.targets import Targets
 from darkworlds_cli.config import Config
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.kinds import catalogues, kind_of
+from darkworlds_cli.kinds import kind_of
 from darkworlds_cli.methods import METHODS
 from darkworlds_cli.methods.interface import Each, Method, Training, one_by_one
 from darkworlds_cli.models import load_model
 from darkworlds_cli.sky import Labelled, Sky, Truth
-
-_AT_THE_CAP = (
-    "it has as many halos as a pointed field may, so there may be more; "
-    "to list them all, set survey.mode to survey in a config"
-)
 
 # What the user knows of a sky's halos: their count, or each one's centre, or nothing.
 Known = int | Targets | None
@@ -95,26 +89,19 @@ class Solver:
         def locate(part: Sky) -> Answer:
             prior, rng = self.count_prior(method, part, count), self._random_for(part)
             answer = method.locate(part, prior, rng, summarise)
-            if len(prior) > 1 and len(answer.halos) == max(prior) and isinstance(sky, Catalogue):
-                answer = dataclasses.replace(answer, warnings=(*answer.warnings, _AT_THE_CAP))
+            if len(prior) > 1 and len(answer.halos) == max(prior):
+                answer = dataclasses.replace(answer, warnings=answer.warnings + kind.cap_warnings)
             return answer
 
         return sky, kind.solve(sky, targets, locate)
 
     def fitted_part(self, sky: Sky, known: Known) -> tuple[Sky, np.random.Generator]:
         """The galaxies that `solve` gives the method, and its generator. For at most one target."""
-        _, targets = _count_and_targets(known)
-        part = kind_of(sky, self.config).prepare(sky, targets)
-        if targets and isinstance(part, Catalogue):
-            about = catalogues(self.config).about(part, targets[0])
-            if isinstance(about, str):
-                raise InputError(f"{targets[0].label}: {about}")
-            part = about
+        part = kind_of(sky, self.config).fitted_part(sky, _count_and_targets(known)[1])
         return part, self._random_for(part)
 
     def _random_for(self, sky: Sky) -> np.random.Generator:
-        """A catalogue's galaxies give the same answer whatever their file is called."""
-        return random_for(self.config.seed, f"{len(sky)}" if isinstance(sky, Catalogue) else sky.id)
+        return random_for(self.config.seed, kind_of(sky, self.config).seed_name(sky))
 
     def log_likelihood(self, sky: Sky, truth: Truth) -> float | None:
         return self.method.log_likelihood(sky, truth, random_for(0, sky.id))

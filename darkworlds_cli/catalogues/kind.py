@@ -31,6 +31,11 @@ class Catalogues:
     targets: TargetSettings = TargetSettings()  # noqa: RUF009
     map_settings: MapSettings = MapSettings()  # noqa: RUF009
 
+    cap_warnings = (
+        "it has as many halos as a pointed field may, so there may be more; "
+        "to list them all, set survey.mode to survey in a config",
+    )
+
     def adapt(self, name: str, method: Method) -> Method:
         try:
             return method.for_catalogues()
@@ -99,6 +104,17 @@ class Catalogues:
         if not (depth := depth_of(near, self.cosmology, target.z or self.cosmology.z_lens)):
             return "it has no mass, as no galaxy lies behind it"
         return dataclasses.replace(near, depth=depth)
+
+    def fitted_part(self, sky: Catalogue, targets: Targets) -> Catalogue:
+        sky = self.prepare(sky, targets)
+        part = self.about(sky, targets[0]) if targets else sky
+        if isinstance(part, str):
+            raise InputError(f"{targets[0].label}: {part}")
+        return part
+
+    def seed_name(self, sky: Sky) -> str:
+        """The same galaxies give the same answer, whatever their file is called."""
+        return str(len(sky))
 
     def solve(self, sky: Catalogue, targets: Targets, locate: Callable[[Sky], Answer]) -> Answer:
         from darkworlds_cli.catalogues.measurements import with_measurements

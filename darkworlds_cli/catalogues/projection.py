@@ -11,57 +11,51 @@ _ARCSEC = 3600 * 180 / np.pi  # in a radian
 _SAMPLE = 50_000  # galaxies that fix a centre well enough
 
 
+def unit_vectors(ra: Array, dec: Array) -> Array:
+    """Shaped [(x, y, z), place], with z to the north pole."""
+    longitude, latitude = np.radians(ra), np.radians(dec)
+    cos = np.cos(latitude)
+    return np.array([cos * np.cos(longitude), cos * np.sin(longitude), np.sin(latitude)])
+
+
 def centre(ra: Array, dec: Array) -> Origin:
     """The median of the unit vectors, which knows nothing of the poles or of RA = 0."""
     step = len(ra) // _SAMPLE + 1
-    longitude, latitude = np.radians(ra[::step]), np.radians(np.clip(dec[::step], -90, 90))
-    cos = np.cos(latitude)
-    x, y, z = np.median([cos * np.cos(longitude), cos * np.sin(longitude), np.sin(latitude)], 1)
-    return float(np.degrees(np.arctan2(y, x)) % 360), float(
-        np.degrees(np.arctan2(z, np.hypot(x, y)))
-    )
+    x, y, z = np.median(unit_vectors(ra[::step], np.clip(dec[::step], -90, 90)), 1)
+    latitude = np.arctan2(z, np.hypot(x, y))
+    return float(np.degrees(np.arctan2(y, x)) % 360), float(np.degrees(latitude))
 
 
-def _seen_from(ra: Array, dec: Array, origin: Origin) -> tuple[Array, Array, Array, Array]:
-    """Unit vectors' parts to the origin's west, to its north and along it.
-
-    Last comes the direction of each one's meridian on the tangent plane, as x + iy.
-    """
-    east, latitude, origin_dec = np.radians(ra - origin[0]), np.radians(dec), np.radians(origin[1])
-    sin_east, cos_east, sin, cos = np.sin(east), np.cos(east), np.sin(latitude), np.cos(latitude)
-    sin_origin, cos_origin, outwards = np.sin(origin_dec), np.cos(origin_dec), cos * cos_east
-    return (
-        -cos * sin_east,
-        cos_origin * sin - sin_origin * outwards,
-        sin_origin * sin + cos_origin * outwards,
-        sin_origin * sin_east + 1j * cos_east,
-    )
+def _seen_from(ra: Array, dec: Array, origin: Origin) -> tuple[Array, Array, Array]:
+    """Unit vectors' parts to the origin's west, to its north and along it."""
+    outwards, east, up = unit_vectors(*np.broadcast_arrays(ra - origin[0], dec))
+    sin, cos = np.sin(np.radians(origin[1])), np.cos(np.radians(origin[1]))
+    return -east, cos * up - sin * outwards, sin * up + cos * outwards
 
 
 def separation(ra: Array, dec: Array, origin: Origin) -> Array:
     """In degrees."""
-    west, north, along, _ = _seen_from(ra, dec, origin)
+    west, north, along = _seen_from(ra, dec, origin)
     return np.degrees(np.arctan2(np.sqrt(west**2 + north**2), along))
 
 
-def project(ra: Array, dec: Array, e: Array, origin: Origin) -> tuple[Array, Array, Array]:
-    """x, y, and the shapes turned from each galaxy's own north to the plane's.
-
-    x and y are NaN on the far side of the sphere.
-    """
-    west, north, along, meridian = _seen_from(ra, dec, origin)
-    scale = _ARCSEC / np.where(along > 0, along, np.nan)
-    return west * scale, north * scale, -e * meridian / meridian.conj()
-
-
 def gnomonic(ra: Array, dec: Array, origin: Origin) -> tuple[Array, Array]:
-    """The x and y of `project`."""
-    return project(ra, dec, np.zeros(1), origin)[:2]
+    """x and y on the tangent plane. They are NaN on the far side of the sphere."""
+    west, north, along = _seen_from(ra, dec, origin)
+    scale = _ARCSEC / np.where(along > 0, along, np.nan)
+    return west * scale, north * scale
+
+
+def project(ra: Array, dec: Array, e: Array, origin: Origin) -> tuple[Array, Array, Array]:
+    """The gnomonic x and y, and the shapes turned from each galaxy's own north to the plane's."""
+    east = np.radians(ra - origin[0])
+    meridian = np.sin(np.radians(origin[1])) * np.sin(east) + 1j * np.cos(east)  # as x + iy
+    return *gnomonic(ra, dec, origin), -e * meridian / meridian.conj()
 
 
 def equal_area(ra: Array, dec: Array, origin: Origin) -> tuple[Array, Array]:
     """Lambert's projection, which is the same near the origin, but can hold the whole sky."""
-    west, north, along, _ = _seen_from(ra, dec, origin)
+    west, north, along = _seen_from(ra, dec, origin)
     scale = _ARCSEC * np.sqrt(2 / (1 + along + 1e-12))
     return west * scale, north * scale
 

@@ -22,6 +22,8 @@ class CompetitionSkies:
     reading: Reading
     cosmology: Cosmology
 
+    cap_warnings = ()  # three halos are usual here
+
     def read(self, sky_id: str, table: GalaxyTable, passes: Array) -> Sky:
         if missing := [column for column in "xy" if column not in table.columns]:
             raise InputError(
@@ -73,6 +75,11 @@ class CompetitionSkies:
 
     def prepare(self, sky: Sky, targets: Sequence[object] = ()) -> Sky:
         return sky
+
+    fitted_part = prepare
+
+    def seed_name(self, sky: Sky) -> str:
+        return sky.id
 
     def adapt(self, name: str, method: Method) -> Method:
         return method

@@ -21,8 +21,8 @@ def surest_first(halos: list[Halo], radius: float) -> list[Halo]:
     order = sorted(
         range(len(rows)), key=lambda i: (-round(rows[i]["probability"], 4), -rows[i]["snr"])
     )
-    ra, dec = (np.radians([rows[index][name] for index in order]) for name in ("ra", "dec"))
-    vectors = np.column_stack([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)])
+    ra, dec = (np.array([rows[index][name] for index in order]) for name in ("ra", "dec"))
+    vectors = projection.unit_vectors(ra, dec).T
     is_kept = np.ones(len(order), bool)
     for surer, other in sorted(spatial.KDTree(vectors).query_pairs(math.radians(radius / 60))):
         is_kept[other] &= not is_kept[surer]

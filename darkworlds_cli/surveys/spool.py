@@ -73,6 +73,10 @@ class Spool:
         return self._indexed()[1:]
 
     @property
+    def middle(self) -> projection.Origin:
+        return projection.centre(*self.places)
+
+    @property
     def density(self) -> float:
         """Galaxies on a square degree. It is a median over galaxies, so edges do not lower it."""
         runs = self._indexed()[0]
@@ -90,11 +94,6 @@ class Spool:
             self._stream.seek(start)
             parts.append(self._stream.read(length))
         return b"".join(parts)
-
-    def extent(self) -> tuple[projection.Origin, float]:
-        """The galaxies' middle, and a distance from it in degrees that none exceeds."""
-        origin = projection.centre(*self.places)
-        return origin, float(projection.separation(*self.places, origin).max()) + BUCKET
 
     def _indexed(self) -> tuple[Array, Array, Array]:
         if self._index is None:

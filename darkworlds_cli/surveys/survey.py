@@ -74,18 +74,19 @@ class Survey:
 
     def whole(self) -> Circle:
         """For a mosaic that is one pointed field."""
-        (ra, dec), reach = self.spool.extent()
+        middle = self.spool.middle
+        reach = float(projection.separation(*self.spool.places, middle).max()) + BUCKET
         if reach > MAX_DEGREES + 0.5:
             raise InputError(
                 f"{self.name} reaches {reach:.0f} degrees from its middle, which is too wide for "
                 "one pointed field; leave out --halos, and set survey.mode to auto"
             )
-        return Circle(ra, dec, reach, self.id)
+        return Circle(*middle, reach, self.id)
 
     def notes(self, regions: list[Region], cosmology: Cosmology) -> tuple[str, ...]:
         """What was understood. Of a mosaic's later files, only the rows are listed."""
         (first, notes), *others = (self._files[number] for number in sorted(self._files))
-        (ra, dec), (_, _, width, height) = self.spool.extent()[0], self._box()
+        (ra, dec), (_, _, width, height) = self.spool.middle, self._box()
         lines = [
             f"field: centre RA {ra:.2f}, Dec {dec:.2f}; within {width / 3600:.1f}° by "
             f"{height / 3600:.1f}°; about {self.spool.density / 3600:,.0f} galaxies a square "
@@ -115,7 +116,7 @@ class Survey:
         """From each region's number of galaxies and answer. Returns the map files too."""
         from darkworlds_cli.surveys import joining
 
-        origin, box, whole = self.spool.extent()[0], self._box(), None
+        origin, box, whole = self.spool.middle, self._box(), None
         galaxies, answers = self.galaxies, [answer for _, answer in results]
         if tiles := [region for region in regions if isinstance(region, Tile)]:
             answer = self._list(tiles, answers)
@@ -152,11 +153,8 @@ class Survey:
 
     def _box(self) -> Box:
         """On the equal-area plane about the survey's middle, in arcseconds."""
-        places = np.array(projection.equal_area(*self.spool.places, self.spool.extent()[0]))
-        low, high = (
-            places.min(1) - 1800 * BUCKET,
-            places.max(1) + 1800 * BUCKET,
-        )
+        places = np.array(projection.equal_area(*self.spool.places, self.spool.middle))
+        low, high = places.min(1) - 1800 * BUCKET, places.max(1) + 1800 * BUCKET
         return float(low[0]), float(low[1]), float(high[0] - low[0]), float(high[1] - low[1])
 
 
