@@ -105,10 +105,11 @@ def _cast_from_python(galaxies: Array, lens: Array, field: Array) -> None:
 
 
 @kernel
-def add(field: Array, total: Array) -> None:
+def add(field: Array, total: Array, is_first: bool) -> None:
+    """The first field overwrites the total, which is quicker than clearing it."""
     for row in range(FIELD_ROWS):
         for i in range(field.shape[1]):
-            total[row, i] += field[row, i]
+            total[row, i] = field[row, i] if is_first else total[row, i] + field[row, i]
 
 
 @kernel

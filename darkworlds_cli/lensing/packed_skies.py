@@ -55,9 +55,10 @@ def _each(
         galaxies = packed[start : start + GALAXY_ROWS * width].reshape((GALAXY_ROWS, width))
         fields = scratch[: 2 * TOTAL_ROWS * width].reshape((2, TOTAL_ROWS, width))
         field, total = fields[0], fields[1]
-        lens_field.clear(total)
+        if not counts[i]:
+            lens_field.clear(total)
         for slot in range(counts[i]):
             lens_field.cast(galaxies, lenses[i, slot], field)
-            lens_field.add(field, total)
+            lens_field.add(field, total, slot == 0)
         box = boxes[sky, 0], boxes[sky, 1], boxes[sky, 2], boxes[sky, 3]
         out[i] = log_likelihood(galaxies, sizes[sky], box, noise, lenses[i, : counts[i]], total)

@@ -79,6 +79,12 @@ class Prior(NamedTuple):
     def families(self) -> int:
         return len(self.profiles)
 
+    @property
+    def are_alike(self) -> bool:
+        """Whether the main halo and the faint ones have the same prior."""
+        pairs = (self.tables[:, MAIN], self.tables[:, FAINT]), self.varies
+        return all(np.array_equal(main, faint) for main, faint in pairs)
+
     def free_columns(self, slot: int) -> Array:
         """Where a state holds those of a slot's numbers that change its lens."""
         return slot_start(slot) + np.flatnonzero(self.varies[role_of(slot)])
@@ -156,16 +162,23 @@ def strength(prior: Prior, state: Array, slot: int) -> float:
 
 
 @kernel
-def z_of_strength(strengths: Array, value: float) -> tuple[float, float]:
+def z_of(table: Array, value: float) -> tuple[float, float]:
     """The z at which a rising table holds this value, and its slope there. NaN if it never does."""
-    low, high = 0, len(strengths) - 1
-    if not strengths[low] < value < strengths[high]:
+    low, high = 0, len(table) - 1
+    if not table[low] < value < table[high]:
         return np.nan, np.nan
     while high - low > 1:
         middle = (low + high) // 2
-        low, high = (middle, high) if strengths[middle] <= value else (low, middle)
-    rise = strengths[high] - strengths[low]
-    return _Z_LOW + (low + (value - strengths[low]) / rise) / _Z_DENSITY, rise * _Z_DENSITY
+        low, high = (middle, high) if table[middle] <= value else (low, middle)
+    rise = table[high] - table[low]
+    return _Z_LOW + (low + (value - table[low]) / rise) / _Z_DENSITY, rise * _Z_DENSITY
+
+
+@kernel
+def slope_at(table: Array, z: float) -> float:
+    """Unlike that of `z_of`, it does not jump from one entry to the next."""
+    place = (z - _Z_LOW) * _Z_DENSITY
+    return (interpolate(table, place + 0.5) - interpolate(table, place - 0.5)) * _Z_DENSITY
 
 
 @kernel

@@ -73,10 +73,11 @@ def _log_densities(galaxies: Array, noise: NoiseValues, field: Array) -> None:
         determinant, f = k_minus_shear * (k + shear), rho * (k + shear)
         w = np.sqrt(sigma2 * f * f + spread * spread * shear2)
         over_wd = f32(1) / (w * (k * (k - f32(2) * overlap) + shear2 * shape2) + f32(1e-20))
-        j = determinant * w * over_wd
+        j_over_w = determinant * over_wd
+        j = j_over_w * w
         q = spread * ((k * k + shear2) * overlap - k * shear2 * (f32(1) + shape2)) * over_wd
         field[_EXPONENT, i] = f32(1) - j * (f32(1) - shape2) - q * q
-        field[_HEIGHT, i] = j * j * f / w
+        field[_HEIGHT, i] = j * j_over_w * f
     falloff, peak = f32(-0.5 / noise.sigma**2), f32((1 - noise.outliers) / math.tau / noise.sigma)
     for i in range(galaxies.shape[1]):
         exponent = falloff * clip(field[_EXPONENT, i], f32(0), f32(1))

@@ -180,9 +180,10 @@ def log_posterior(posterior: Posterior, cache: Cache, state: Array) -> float:
         return prior
     count = int(state[COUNT])
     cast_state(posterior, cache, state)
-    lens_field.clear(cache.total)
+    if not count:
+        lens_field.clear(cache.total)
     for slot in range(count):
-        lens_field.add(cache.fields[slot, cache.proposed[slot]], cache.total)
+        lens_field.add(cache.fields[slot, cache.proposed[slot]], cache.total, slot == 0)
     galaxies, size, box, noise = posterior.galaxies, posterior.size, posterior.box, posterior.noise
     return prior + log_likelihood(galaxies, size, box, noise, cache.trial[:count], cache.total)
 

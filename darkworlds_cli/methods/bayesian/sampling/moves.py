@@ -41,7 +41,15 @@ _MAIN = [
 _FAINT = [(RELOCATE, 1), (RANDOM_WALK, 0.4), (RELOCATE, 1), (DIFFERENTIAL, 0.2)]
 _WARMING_MAIN = [(INDEPENDENCE, 1), (DIFFERENTIAL, 0.5), (RANDOM_WALK, 0.5), (RELOCATE, 0.1)]
 _WARMING_FAINT = [(RELOCATE, 0.7), (RANDOM_WALK, 0.1)]
-_CROWDED: list[tuple[int, float]] = [
+_CROWDED_MAIN = [(INDEPENDENCE, 1), (DIFFERENTIAL, 1), (RANDOM_WALK, 0.5), (RELOCATE, 0.3)]
+_CROWDED_FAINT = [
+    (INDEPENDENCE, 0.7),
+    (RELOCATE, 1),
+    (DIFFERENTIAL, 1),
+    (RELOCATE, 0.7),
+    (RANDOM_WALK, 0.7),
+]
+_ALIKE: list[tuple[int, float]] = [
     (INDEPENDENCE, 1),
     (DIFFERENTIAL, 1),
     (DIFFERENTIAL, 1),
@@ -61,14 +69,14 @@ def sampling_schedule(posterior: Posterior, is_crowded: bool, is_warming: bool) 
     A faint halo mostly jumps between modes. In a crowded sky, any halo may have a sharp mode.
     """
     main, faint = (_WARMING_MAIN, _WARMING_FAINT) if is_warming else (_MAIN, _FAINT)
+    prior = posterior.prior
     if is_crowded:
-        main = faint = _CROWDED
+        main, faint = (_ALIKE, _ALIKE) if prior.are_alike else (_CROWDED_MAIN, _CROWDED_FAINT)
     rows = [
         (proposal, slot, probability)
         for slot in range(posterior.slots)
         for proposal, probability in (faint if slot else main)
     ]
-    prior = posterior.prior
     if prior.usual_families > 1:
         rows.append((CHANGE_FAMILY, WHOLE_SKY, 0.1))
     if prior.families > prior.usual_families and posterior.slots > 1:

@@ -132,9 +132,9 @@ def _draw_arc_site(sites: Array, einstein_radius: float) -> tuple[float, float]:
 
 @kernel
 def _arc_density(sites: Array, einstein_radius: float, x: float, y: float) -> float:
-    probability = 0.0
+    probability, shrink = 0.0, 1 / einstein_radius
     for i in range(len(sites)):
-        dx, dy = (x - sites[i, _X]) / einstein_radius, (y - sites[i, _Y]) / einstein_radius
+        dx, dy = (x - sites[i, _X]) * shrink, (y - sites[i, _Y]) * shrink
         along = abs(dx * sites[i, _AXIS_X] + dy * sites[i, _AXIS_Y])
         across = abs(dy * sites[i, _AXIS_X] - dx * sites[i, _AXIS_Y])
         is_inside = (across < _WIDTH / 2) & (along > _NEAR) & (along < _FAR)

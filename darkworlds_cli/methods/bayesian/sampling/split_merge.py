@@ -16,7 +16,6 @@ import numpy as np
 from darkworlds_cli.compiled import kernel
 from darkworlds_cli.lensing.prior import (
     COUNT,
-    FAINT,
     FAMILY,
     HALO_WIDTH,
     HALO_X,
@@ -28,7 +27,7 @@ from darkworlds_cli.lensing.prior import (
     Prior,
     slot_start,
     strength,
-    z_of_strength,
+    z_of,
 )
 from darkworlds_cli.methods.bayesian.posterior import Posterior
 from darkworlds_cli.methods.bayesian.sampling.choices import below
@@ -41,9 +40,7 @@ _NEAR, _FAR, _NORMALS = 0.1, 0.5, 1.2
 
 def can_split(prior: Prior) -> bool:
     """Only if all halos are alike, and a heavier one is stronger."""
-    main, faint = prior.tables[:, MAIN], prior.tables[:, FAINT]
-    are_alike = (main == faint).all() and (prior.varies[MAIN] == prior.varies[FAINT]).all()
-    return bool(are_alike and (np.diff(main[:, STRENGTHS]) > 0).all())
+    return prior.are_alike and bool((np.diff(prior.tables[:, MAIN, STRENGTHS]) > 0).all())
 
 
 @kernel
@@ -75,8 +72,8 @@ def _split(prior: Prior, state: Array, old: int, new: int) -> float:
             kept[offset] -= share * gap
             born[offset] = kept[offset] + gap
     strengths = prior.tables[int(state[FAMILY]), MAIN, STRENGTHS]
-    kept[Z_MASS] = z_of_strength(strengths, (1 - share) * whole)[0]
-    born[Z_MASS] = z_of_strength(strengths, share * whole)[0]
+    kept[Z_MASS] = z_of(strengths, (1 - share) * whole)[0]
+    born[Z_MASS] = z_of(strengths, share * whole)[0]
     if math.isnan(kept[Z_MASS] + born[Z_MASS]):
         return math.nan
     return _log_split_ratio(prior, state, old, new)
@@ -92,7 +89,7 @@ def _merge(prior: Prior, state: Array, old: int, new: int) -> float:
     for offset in range(HALO_WIDTH):
         if prior.varies[MAIN, offset]:
             kept[offset] += share * (gone[offset] - kept[offset])
-    kept[Z_MASS] = z_of_strength(prior.tables[int(state[FAMILY]), MAIN, STRENGTHS], whole)[0]
+    kept[Z_MASS] = z_of(prior.tables[int(state[FAMILY]), MAIN, STRENGTHS], whole)[0]
     return ratio
 
 
@@ -102,8 +99,8 @@ def _log_split_ratio(prior: Prior, state: Array, old: int, new: int) -> float:
     first, second = state[slot_start(old) :], state[slot_start(new) :]
     strengths = prior.tables[int(state[FAMILY]), MAIN, STRENGTHS]
     one, other = strength(prior, state, old), strength(prior, state, new)
-    slopes = z_of_strength(strengths, one)[1] * z_of_strength(strengths, other)[1]
-    ratio = math.log((one + other) * z_of_strength(strengths, one + other)[1] / slopes)
+    slopes = z_of(strengths, one)[1] * z_of(strengths, other)[1]
+    ratio = math.log((one + other) * z_of(strengths, one + other)[1] / slopes)
 
     squares = (first[HALO_X] - second[HALO_X]) ** 2 + (first[HALO_Y] - second[HALO_Y]) ** 2
     density = 1e-300

@@ -57,19 +57,25 @@ class Gibbs(emcee.moves.Move):
             yield [np.array(part) for part in zip(*map(self._split, state.coords), strict=True)]
 
     def propose(self, model: Any, state: emcee.State) -> tuple[emcee.State, Array]:
-        state.log_prob = np.array([self._sweep(*self._split(row)) for row in state.coords])
+        state.log_prob = np.array(
+            [
+                self._sweep(*self._split(row), terms)
+                for row, terms in zip(state.coords, self._terms, strict=True)
+            ]
+        )
         return state, np.ones(len(state.coords), bool)
 
     def _split(self, row: Array) -> tuple[Array, Array]:
         return row[: len(self.directions)], row[len(self.directions) :].reshape(self._shape)
 
     def _log_prob(self, states: Array) -> Array:
-        prior, terms = self.hierarchy.log_prior, self.hierarchy.log_terms
-        return np.array([prior(s) + terms(s, local).sum() for s, local in map(self._split, states)])
+        """emcee calls it once, at the start. The sweeps then keep each sky's term up to date."""
+        walkers = list(map(self._split, states))
+        self._terms = np.array([self.hierarchy.log_terms(*walker) for walker in walkers])
+        return self._terms.sum(1) + [self.hierarchy.log_prior(shared) for shared, _ in walkers]
 
-    def _sweep(self, shared: Array, local: Array) -> float:
+    def _sweep(self, shared: Array, local: Array, terms: Array) -> float:
         hierarchy, rng = self.hierarchy, self.rng
-        terms = hierarchy.log_terms(shared, local)
         for propose in hierarchy.proposals:
             trial = local.copy()
             propose(trial)
@@ -81,11 +87,12 @@ class Gibbs(emcee.moves.Move):
         for trial, log_ratio, direction in self._shared_proposals(shared):
             value = hierarchy.log_prior(trial)
             if value > -math.inf:
-                value += hierarchy.log_terms(trial, local).sum()
+                trial_terms = hierarchy.log_terms(trial, local)
+                value += trial_terms.sum()
                 self.trials.append((shared.copy(), trial, value - current))
             accepted = bool(-rng.standard_exponential() < value - current + log_ratio)
             if accepted:
-                shared[:], current = trial, value
+                shared[:], terms[:], current = trial, trial_terms, value
             if not self.tuning:
                 self.proposed, self.accepted = self.proposed + 1, self.accepted + accepted
             elif direction is not None:
