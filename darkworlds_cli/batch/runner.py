@@ -230,6 +230,7 @@ class Batch:
     def solve(self, pool: Workers) -> None:
         pending, started = self.pending, time.monotonic()
         whole = [sky for sky in pending if sky not in self._surveys]
+        whole.sort(key=self._given_count, reverse=True)  # so that no worker ends on slow skies
         task = functools.partial(self._task, threads=pool.threads_for(len(whole)))
         results = pool.map(tasks.solve, whole, task, self._is_heavy)
         for sky, result in self._progress.track(results, len(whole), "Solving"):
@@ -242,6 +243,10 @@ class Batch:
         self.folder.finish(table_texts(self.outcomes))
         if pending:
             self._progress.say(f"Solved {len(pending):,} in {time.monotonic() - started:.1f} s")
+
+    def _given_count(self, sky: str) -> int:
+        known = self._skies[sky][1]
+        return known if isinstance(known, int) else 0
 
     def _take_result(self, sky: str, result: tasks.Solved | Failure) -> None:
         if isinstance(result, Failure):

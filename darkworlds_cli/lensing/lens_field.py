@@ -15,9 +15,8 @@ from darkworlds_cli.lensing.galaxies import BLUR, GALAXY_X, GALAXY_Y, aligned_ze
 from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.sky import Array, Sky
 
-FIELD_ROWS = 3
-KAPPA, GAMMA1, GAMMA2 = range(FIELD_ROWS)
-SPARE, TOTAL_ROWS = FIELD_ROWS, FIELD_ROWS + 1  # a summed field has a row for a likelihood to use
+FIELD_ROWS = 4
+KAPPA, GAMMA1, GAMMA2, SPARE = range(FIELD_ROWS)  # the last is scratch space
 
 
 class LensField(NamedTuple):
@@ -35,7 +34,7 @@ class LensField(NamedTuple):
         for lens in np.array(lenses.values, float):
             _cast_from_python(galaxies, lens, field)
             total += field
-        kappa, gamma1, gamma2 = total[:, : len(sky)]
+        kappa, gamma1, gamma2 = total[:SPARE, : len(sky)]
         return cls(kappa, gamma1 + 1j * gamma2)
 
     def mean_shapes(self) -> Array:
@@ -67,7 +66,8 @@ def _caster(name: str) -> Callable[..., None]:
 
     Adding half of a merged galaxy's blur to d² gives about the mean field over its members.
     """
-    profile, has_convergence = load_profile(name).kernel, load_profile(name).has_convergence
+    found = load_profile(name)
+    variable, profile, has_convergence = found.variable, found.kernel, found.has_convergence
 
     def cast_profile(galaxies: Array, lens: Array, field: Array) -> None:
         x, y, a, b = f32(lens[X]), f32(lens[Y]), f32(lens[A]), f32(lens[B])
@@ -80,7 +80,9 @@ def _caster(name: str) -> Callable[..., None]:
             field[KAPPA, i] = abs(dx * vx + dy * vy) + softening * galaxies[BLUR, i]
             field[GAMMA1, i], field[GAMMA2, i] = vx, vy
         for i in range(galaxies.shape[1]):
-            mean, shear = profile(field[KAPPA, i])
+            field[SPARE, i] = variable(field[KAPPA, i])
+        for i in range(galaxies.shape[1]):
+            mean, shear = profile(field[KAPPA, i], field[SPARE, i])
             mean, shear = amplitude * mean, amplitude * shear
             vx, vy = field[GAMMA1, i], field[GAMMA2, i]
             field[KAPPA, i] = mean - shear * (vx * vx + vy * vy) if has_convergence else f32(0)
@@ -107,13 +109,13 @@ def _cast_from_python(galaxies: Array, lens: Array, field: Array) -> None:
 @kernel
 def add(field: Array, total: Array, is_first: bool) -> None:
     """The first field overwrites the total, which is quicker than clearing it."""
-    for row in range(FIELD_ROWS):
+    for row in range(SPARE):
         for i in range(field.shape[1]):
             total[row, i] = field[row, i] if is_first else total[row, i] + field[row, i]
 
 
 @kernel
 def clear(total: Array) -> None:
-    for row in range(FIELD_ROWS):
+    for row in range(SPARE):
         for i in range(total.shape[1]):
             total[row, i] = 0

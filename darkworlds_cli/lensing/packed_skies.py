@@ -6,7 +6,7 @@ from darkworlds_cli.compiled import entry
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing import lens_field
 from darkworlds_cli.lensing.galaxies import GALAXY_ROWS, aligned_zeros, pack
-from darkworlds_cli.lensing.lens_field import TOTAL_ROWS
+from darkworlds_cli.lensing.lens_field import FIELD_ROWS
 from darkworlds_cli.lensing.likelihoods import NoiseValues
 from darkworlds_cli.lensing.likelihoods.dispatch import log_likelihood
 from darkworlds_cli.sky import Array, Sky
@@ -20,7 +20,7 @@ class PackedSkies:
         widths = np.array([galaxies.shape[1] for galaxies in packed])
         self._galaxies = aligned_zeros(GALAXY_ROWS * int(widths.sum()))
         np.concatenate([galaxies.ravel() for galaxies in packed], out=self._galaxies)
-        self._scratch = aligned_zeros(2 * TOTAL_ROWS * int(widths.max()))
+        self._scratch = aligned_zeros(2 * FIELD_ROWS * int(widths.max()))
         self._layout = (
             GALAXY_ROWS * (np.cumsum(widths) - widths),
             widths,
@@ -53,7 +53,7 @@ def _each(
         sky = skies[i]
         start, width = starts[sky], widths[sky]
         galaxies = packed[start : start + GALAXY_ROWS * width].reshape((GALAXY_ROWS, width))
-        fields = scratch[: 2 * TOTAL_ROWS * width].reshape((2, TOTAL_ROWS, width))
+        fields = scratch[: 2 * FIELD_ROWS * width].reshape((2, FIELD_ROWS, width))
         field, total = fields[0], fields[1]
         if not counts[i]:
             lens_field.clear(total)

@@ -21,8 +21,10 @@ PROFILES = (
 
 @dataclass(frozen=True)
 class Profile:
-    # Compiled, in float32: from u² to κ̄ and γₜ / u².
-    kernel: Callable[[float], tuple[float, float]]
+    # Compiled, in float32: from u² to the root or logarithm that the formula is written in.
+    variable: Callable[[float], float]
+    # The rest of the formula: from u² and that variable to κ̄ and γₜ / u².
+    kernel: Callable[[float, float], tuple[float, float]]
     # The plain formula, in float64: from u to κ̄ and γₜ.
     exact: Callable[[Array], tuple[Array, Array]]
     # Compiled: from strength / radius to the u at which κ̄ is 1, or 0 if it never is.

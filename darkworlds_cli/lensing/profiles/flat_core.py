@@ -9,8 +9,13 @@ from darkworlds_cli.sky import Array
 
 
 @kernel
-def _flat_core(u2: float) -> tuple[float, float]:
-    return f32(0), f32(1) / ((u2 + f32(1e-12)) * np.sqrt(u2 if u2 > f32(1) else f32(1)))
+def _past_the_core(u2: float) -> float:
+    return np.sqrt(u2 if u2 > f32(1) else f32(1))
+
+
+@kernel
+def _flat_core(u2: float, past_the_core: float) -> tuple[float, float]:
+    return f32(0), f32(1) / ((u2 + f32(1e-12)) * past_the_core)
 
 
 def _exact(u: Array) -> tuple[Array, Array]:
@@ -22,4 +27,4 @@ def _critical_radius(amplitude: float) -> float:
     return 0.0
 
 
-PROFILE = Profile(_flat_core, _exact, _critical_radius, has_convergence=False)
+PROFILE = Profile(_past_the_core, _flat_core, _exact, _critical_radius, has_convergence=False)

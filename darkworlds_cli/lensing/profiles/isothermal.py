@@ -14,8 +14,13 @@ from darkworlds_cli.sky import Array
 
 
 @kernel
-def _isothermal(u2: float) -> tuple[float, float]:
-    mean = f32(1) / np.sqrt(f32(1) + u2)
+def _potential(u2: float) -> float:
+    return np.sqrt(f32(1) + u2)
+
+
+@kernel
+def _isothermal(u2: float, potential: float) -> tuple[float, float]:
+    mean = f32(1) / potential
     return mean, f32(0.5) * mean * mean * mean
 
 
@@ -28,4 +33,4 @@ def _critical_radius(amplitude: float) -> float:
     return math.sqrt(max(amplitude * amplitude - 1, 0.0))
 
 
-PROFILE = Profile(_isothermal, _exact, _critical_radius, makes_arcs=True)
+PROFILE = Profile(_potential, _isothermal, _exact, _critical_radius, makes_arcs=True)

@@ -39,9 +39,13 @@ _MEAN, _SHEAR = _fit(0), _fit(1)
 
 
 @kernel
-def _nfw(u2: float) -> tuple[float, float]:
+def _t(u2: float) -> float:
+    return clip((log(u2 + f32(1e-12)) - f32(_MIDDLE)) * f32(1 / _REACH), f32(-1), f32(1))
+
+
+@kernel
+def _nfw(u2: float, t: float) -> tuple[float, float]:
     u2 += f32(1e-12)
-    t = clip((log(u2) - f32(_MIDDLE)) * f32(1 / _REACH), f32(-1), f32(1))
     inverse = f32(1) / (u2 * (f32(1) + u2))
     return polynomial(_MEAN, t) * u2 * inverse, polynomial(_SHEAR, t) * inverse
 
@@ -65,4 +69,4 @@ def _concentration(overdensity: Array) -> Array:
     return np.interp(overdensity, _OVERDENSITIES, _C)
 
 
-PROFILE = Profile(_nfw, _exact, _critical_radius, _concentration)
+PROFILE = Profile(_t, _nfw, _exact, _critical_radius, _concentration)

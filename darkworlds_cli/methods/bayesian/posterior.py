@@ -11,7 +11,7 @@ from darkworlds_cli.compiled import kernel, portable
 from darkworlds_cli.lenses import LENS_COLUMNS
 from darkworlds_cli.lensing import lens_field, maps
 from darkworlds_cli.lensing.galaxies import aligned_zeros, pack
-from darkworlds_cli.lensing.lens_field import FIELD_ROWS, TOTAL_ROWS, without_lenses
+from darkworlds_cli.lensing.lens_field import FIELD_ROWS, without_lenses
 from darkworlds_cli.lensing.likelihoods import Fitted, NoiseValues, load_likelihood
 from darkworlds_cli.lensing.likelihoods.dispatch import log_likelihood
 from darkworlds_cli.lensing.population import Population
@@ -114,7 +114,7 @@ class Cache(NamedTuple):
             np.zeros(slots, np.int64),
             np.zeros(slots, np.int64),
             np.zeros((slots, columns)),
-            aligned_zeros(TOTAL_ROWS, width),
+            aligned_zeros(FIELD_ROWS, width),
         )
 
 

@@ -58,7 +58,7 @@ def sample(
             converged = rhat <= diagnostics.MAX_RHAT and ess >= diagnostics.MIN_ESS
             verdict = Diagnostics(converged, rhat, ess, done, walkers.acceptance)
             return Chain(posterior, states, draws, verdict)
-        growth = min(max(1.1 * settings.min_ess / ess - 1, 0.2), 1)
+        growth = min(max(1.1 * settings.min_ess / ess - 1, 0.2), 0.5)
         steps = min(int(growth * done), settings.max_steps - done)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from darkworlds_cli.methods.bayesian.training.approximation import Approximation, Trial
 from darkworlds_cli.sky import Array
 
-_AXES_AT_ONCE = 3  # of the approximation, in one proposal
+_AXES_AT_ONCE = 4  # of the approximation, in one proposal
 _WALKS = 2  # in each sweep that has an approximation
 
 
