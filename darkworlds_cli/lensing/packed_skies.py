@@ -1,5 +1,7 @@
 """Likelihoods for many sets of lenses in one compiled call, for training and evidence."""
 
+from typing import Any
+
 import numpy as np
 
 from darkworlds_cli.compiled import entry
@@ -27,6 +29,12 @@ class PackedSkies:
             np.array([len(sky) for sky in skies]),
             np.array([sky.footprint.box for sky in skies]),
         )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Pickling and copying lose the arrays' alignment."""
+        self._layout, self._scratch = state["_layout"], aligned_zeros(len(state["_scratch"]))
+        self._galaxies = aligned_zeros(len(state["_galaxies"]))
+        self._galaxies[:] = state["_galaxies"]
 
     def log_likelihoods(
         self, noise: NoiseValues, lenses: Lenses, counts: Array, skies: Array

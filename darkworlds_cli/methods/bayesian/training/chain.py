@@ -1,5 +1,6 @@
 """One chain of a population's training. Its state is plain data, to move between processes."""
 
+import copy
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from darkworlds_cli.lensing.prior import (
 from darkworlds_cli.methods.bayesian.training.approximation import Approximation, Trial
 from darkworlds_cli.methods.bayesian.training.labelled import LabelledSkies
 from darkworlds_cli.methods.bayesian.training.parameters import FreeParameters
-from darkworlds_cli.sky import Array, Labelled
+from darkworlds_cli.sky import Array
 
 _ROUND, _MOST_ROUNDS = 8, 40  # of sweeps, while the chain climbs
 _SETTLED = 15.0  # a round's gain in log posterior that is no more than noise
@@ -49,11 +50,11 @@ class Segment:
 
 
 def run_chain(
-    job: tuple[Labelled, FreeParameters, bool, ChainState | np.random.Generator, int],
+    job: tuple[LabelledSkies, FreeParameters, ChainState | np.random.Generator, int],
 ) -> Segment:
     """From a generator, start a chain and warm it up first."""
-    labelled, parameters, use_ratios, start, steps = job
-    chain = _Chain(LabelledSkies(labelled, use_ratios), parameters, start)
+    skies, parameters, start, steps = job
+    chain = _Chain(copy.deepcopy(skies), parameters, start)  # each chain writes to its own
     if isinstance(start, np.random.Generator) or start.needs_warm_up:
         chain.warm_up(steps)
     return chain.sample(steps)

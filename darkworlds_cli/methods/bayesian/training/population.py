@@ -9,6 +9,7 @@ from darkworlds_cli.methods.bayesian import diagnostics
 from darkworlds_cli.methods.bayesian.settings import TrainingSettings
 from darkworlds_cli.methods.bayesian.training.approximation import Approximation, Trial
 from darkworlds_cli.methods.bayesian.training.chain import run_chain
+from darkworlds_cli.methods.bayesian.training.labelled import LabelledSkies
 from darkworlds_cli.methods.bayesian.training.parameters import FreeParameters
 from darkworlds_cli.methods.interface import Each, Training
 from darkworlds_cli.sky import Labelled
@@ -27,14 +28,13 @@ def train(
 ) -> Training:
     fit = tuple(name for name in settings.fit if name != _ANCHOR or not settings.mass_ratios)
     parameters = FreeParameters(start, fit or settings.fit)
+    skies = LabelledSkies(labelled, settings.mass_ratios)
     states: list[Any] = rng.spawn(settings.chains)
     chains, steps = np.empty((0, settings.chains, len(parameters.names))), settings.steps
     trials: list[Trial] = []
     taken = 0
     while True:
-        segments = each(
-            run_chain, [(labelled, parameters, settings.mass_ratios, s, steps) for s in states]
-        )
+        segments = each(run_chain, [(skies, parameters, s, steps) for s in states])
         states = [segment.state for segment in segments]
         chains = np.concatenate([chains, np.stack([segment.draws for segment in segments], 1)])
         named = parameters.with_unit_shares(parameters.named(chains))
