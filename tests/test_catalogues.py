@@ -19,6 +19,7 @@ from darkworlds_cli.formats.yaml_files import read_yaml
 from darkworlds_cli.lensing import maps
 from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.lensing.profiles.nfw import PROFILE as NFW
+from darkworlds_cli.lensing.shear_grid import ShearGrid
 from darkworlds_cli.lensing.significance import LookElsewhere
 from darkworlds_cli.presets import MODELS
 
@@ -240,3 +241,11 @@ def test_the_subaru_masses_are_the_published_ones(real_data, name, centre, z, pu
     halo = finder.locate(sky, centre=centre).halos[0].row
     ours = (halo["m200_high"] - halo["m200_low"]) / 2
     assert abs(halo["m200"] - published) < 2 * np.hypot(ours, error * published)
+
+
+def test_a_strip_narrower_than_a_pixel_still_has_a_map():
+    rng = np.random.default_rng(0)
+    e1, e2 = rng.normal(0, 0.25, (2, 3000))
+    ra, dec = rng.uniform(150, 150.015, 3000), rng.uniform(0, 5, 3000)
+    grid = ShearGrid.of(api.read_sky({"ra": ra, "dec": dec, "e1": e1, "e2": e2}), 200)
+    assert np.isfinite(grid.convergence(200)[:, 0]).all()

@@ -8,7 +8,6 @@ from clusters import nfw_field
 from scipy import fft, special, stats
 from support import complex_normal, complex_uniform, lens, plain_field, sky_at
 
-from darkworlds_cli import api
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing import cosmic_shear
 from darkworlds_cli.lensing.cosmology import ARCSEC, Cosmology
@@ -217,11 +216,3 @@ def test_the_tests_own_nfw_halo_is_galsims():
     np.testing.assert_allclose(
         gamma, [1, 1j] @ np.array(halo.getShear(xy, 1.0, reduced=False)), 0.01
     )
-
-
-def test_a_strip_narrower_than_a_pixel_still_has_a_map():
-    rng = np.random.default_rng(0)
-    e1, e2 = rng.normal(0, 0.25, (2, 3000))
-    ra, dec = rng.uniform(150, 150.015, 3000), rng.uniform(0, 5, 3000)
-    grid = ShearGrid.of(api.read_sky({"ra": ra, "dec": dec, "e1": e1, "e2": e2}), 200)
-    assert np.isfinite(grid.convergence(200)[:, 0]).all()

@@ -1,5 +1,6 @@
 """Calibration, convergence and training."""
 
+import gc
 import json
 
 import numpy as np
@@ -16,8 +17,11 @@ from darkworlds_cli.config import load_config
 from darkworlds_cli.formats.yaml_files import read_yaml
 from darkworlds_cli.lensing.distributions import Uniform
 from darkworlds_cli.lensing.population import Family, Role
+from darkworlds_cli.lensing.prior import FAMILY, Prior
 from darkworlds_cli.methods.bayesian import diagnostics
-from darkworlds_cli.methods.bayesian.training.labelled import mass_ratios
+from darkworlds_cli.methods.bayesian.training import placing
+from darkworlds_cli.methods.bayesian.training.chain import run_chain
+from darkworlds_cli.methods.bayesian.training.labelled import LabelledSkies, mass_ratios
 from darkworlds_cli.methods.bayesian.training.parameters import FreeParameters
 from darkworlds_cli.runs import records
 from darkworlds_cli.sky import Truth
@@ -103,6 +107,44 @@ def test_mass_ratios_come_from_the_reference_point():
     np.testing.assert_allclose(mass_ratios(Truth(positions, centre)), masses[1:], rtol=1e-3)
     assert np.isnan(mass_ratios(Truth(positions, 0j))).all()
     assert np.isnan(mass_ratios(Truth(np.array([1, 1000, 3000.0]) + 5j, 200 + 5j))).all()
+
+
+@pytest.mark.parametrize("family", [0, 1])
+@pytest.mark.parametrize("ratio", [np.nan, 0.2])
+def test_placed_halos_with_their_weights_follow_the_prior(family, ratio):
+    """Whatever the fit that places them. Here masses are uniform, so a tie only cuts them off."""
+    rng, size, prior = np.random.default_rng(0), 200_000, Prior.of(PHYSICAL.usual)
+    states = prior.draw(np.zeros((size, 2), complex), rng)
+    states[:, FAMILY] = family
+    fits = np.empty((2, size, 2, 3))
+    fits[1] = 4.0, 30.0, 50.0
+    fits[0, ..., 1:] = 1.0, -1.0
+    fits[0, ..., 0] = 4.0 * placing.tabled_signals(prior, 170)
+    placed, logs = placing.place(prior, fits, np.log(np.tile([np.nan, ratio], (size, 1))), states)
+    lenses, weights = prior.lenses(placed), np.exp(logs - logs.max())
+    main, masses = PHYSICAL.main, lenses.mass[:, 0]
+    assert np.average(lenses.a[:, 0] ** 2, weights=weights) == pytest.approx(
+        main.ellipticity**2, rel=0.03
+    )
+    grid = np.linspace(main.mass.low, main.mass.high, 10_001)
+    density = np.ones_like(grid)
+    if ratio > 0:
+        np.testing.assert_allclose(lenses.mass[:, 1] / masses, ratio, rtol=1e-3)
+        density = grid * (ratio * grid < PHYSICAL.faint.mass.high)  # that of the faint one's ln M
+    expected = np.average(grid, weights=density)
+    assert np.average(masses, weights=weights) == pytest.approx(expected, rel=0.01)
+
+
+def test_a_finished_chain_frees_its_skies_without_the_collector():
+    skies = LabelledSkies(labelled_skies(3, seed=14), use_ratios=True)
+    job = skies, FreeParameters(PHYSICAL, ("shapes.sigma",)), np.random.default_rng(0), 6
+    gc.collect()
+    gc.disable()
+    try:
+        run_chain(job)
+        assert [found for found in gc.get_objects() if type(found) is LabelledSkies] == [skies]
+    finally:
+        gc.enable()
 
 
 def test_training_recovers_the_simulated_values_from_far_away():

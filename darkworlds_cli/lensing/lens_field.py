@@ -15,8 +15,9 @@ from darkworlds_cli.lensing.galaxies import BLUR, GALAXY_X, GALAXY_Y, aligned_ze
 from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.sky import Array, Sky
 
-FIELD_ROWS = 4
-KAPPA, GAMMA1, GAMMA2, SPARE = range(FIELD_ROWS)  # the last is scratch space
+_LENS_ROWS = 3
+KAPPA, GAMMA1, GAMMA2 = range(_LENS_ROWS)
+SPARE, FIELD_ROWS = _LENS_ROWS, _LENS_ROWS + 1  # one more row is scratch space
 
 
 class LensField(NamedTuple):
@@ -34,7 +35,7 @@ class LensField(NamedTuple):
         for lens in np.array(lenses.values, float):
             _cast_from_python(galaxies, lens, field)
             total += field
-        kappa, gamma1, gamma2 = total[:SPARE, : len(sky)]
+        kappa, gamma1, gamma2 = total[:_LENS_ROWS, : len(sky)]
         return cls(kappa, gamma1 + 1j * gamma2)
 
     def mean_shapes(self) -> Array:
@@ -109,13 +110,13 @@ def _cast_from_python(galaxies: Array, lens: Array, field: Array) -> None:
 @kernel
 def add(field: Array, total: Array, is_first: bool) -> None:
     """The first field overwrites the total, which is quicker than clearing it."""
-    for row in range(SPARE):
+    for row in range(_LENS_ROWS):
         for i in range(field.shape[1]):
             total[row, i] = field[row, i] if is_first else total[row, i] + field[row, i]
 
 
 @kernel
 def clear(total: Array) -> None:
-    for row in range(SPARE):
+    for row in range(_LENS_ROWS):
         for i in range(total.shape[1]):
             total[row, i] = 0

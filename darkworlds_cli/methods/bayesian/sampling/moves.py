@@ -67,6 +67,7 @@ def sampling_schedule(posterior: Posterior, is_crowded: bool, is_warming: bool) 
     """One sweep, as rows of (proposal, slot, probability).
 
     A faint halo mostly jumps between modes. In a crowded sky, any halo may have a sharp mode.
+    A model whose halos are all alike, such as the cluster one, treats every sky as crowded.
     """
     main, faint = (_WARMING_MAIN, _WARMING_FAINT) if is_warming else (_MAIN, _FAINT)
     prior = posterior.prior

@@ -57,7 +57,9 @@ def run_chain(
     chain = _Chain(copy.deepcopy(skies), parameters, start)  # each chain writes to its own
     if isinstance(start, np.random.Generator) or start.needs_warm_up:
         chain.warm_up(steps)
-    return chain.sample(steps)
+    segment = chain.sample(steps)
+    vars(chain).clear()  # its parts refer to each other, so its skies would be slow to be freed
+    return segment
 
 
 class _Chain:
