@@ -50,6 +50,14 @@ def test_the_diagnostics_are_arvizs(seed, steps, walkers, memory):
     np.testing.assert_allclose(found.tail_ess, tails, rtol=1e-6)
 
 
+def test_the_diagnostics_drop_the_last_bits_that_compilations_differ_in():
+    draws = autoregressive(np.random.default_rng(0), 100, 4, 0.5)
+    nudged = draws * (1 + 1e-13)
+    assert diagnostics.effective_size(nudged) == diagnostics.effective_size(draws)
+    found = np.array(diagnostics.convergence(draws, 4))
+    assert (found == found.round(7)).all()
+
+
 @pytest.mark.parametrize("walkers", [1, 3])
 def test_rhat_sees_one_ensemble_apart_or_too_narrow_and_ignores_constants(walkers):
     draws = np.random.default_rng(0).standard_normal((400, 4 * walkers, 4))

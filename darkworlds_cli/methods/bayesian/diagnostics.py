@@ -15,6 +15,7 @@ from darkworlds_cli.compiled import entry, kernel
 from darkworlds_cli.sky import Array, Row
 
 MAX_RHAT, MIN_ESS = 1.05, 100  # what "converged" means, whatever the settings
+_DECIMALS = 7  # the sums' last bits can differ between two compilations, and results must not
 
 
 class Convergence(NamedTuple):
@@ -47,6 +48,7 @@ def convergence(draws: Array, ensembles: int) -> Convergence:
     rhats, sizes = np.empty((2, len(flat))), np.empty((4, len(flat)))
     _each_rhat(series[:2].reshape(rhats.size, 2 * ensembles, -1), rhats.ravel())
     _each_size(series.reshape(sizes.size, *halves.shape[1:]), sizes.ravel())
+    rhats, sizes = rhats.round(_DECIMALS), sizes.round(_DECIMALS)
     return Convergence(rhats.max(0), sizes[0], sizes[2:].min(0))
 
 
@@ -54,7 +56,7 @@ def effective_size(draws: Array) -> Array:
     """Of the values themselves, which is what gives the Monte Carlo error of their mean."""
     sizes = np.empty(draws.shape[2])
     _each_size(_split(draws), sizes)
-    return sizes
+    return sizes.round(_DECIMALS)
 
 
 def _split(draws: Array) -> Array:
