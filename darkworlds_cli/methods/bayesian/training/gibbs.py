@@ -57,12 +57,8 @@ class Gibbs(emcee.moves.Move):
             yield [np.array(part) for part in zip(*map(self._split, state.coords), strict=True)]
 
     def propose(self, model: Any, state: emcee.State) -> tuple[emcee.State, Array]:
-        state.log_prob = np.array(
-            [
-                self._sweep(*self._split(row), terms)
-                for row, terms in zip(state.coords, self._terms, strict=True)
-            ]
-        )
+        walkers = zip(state.coords, self._terms, strict=True)
+        state.log_prob = np.array([self._sweep(*self._split(row), terms) for row, terms in walkers])
         return state, np.ones(len(state.coords), bool)
 
     def _split(self, row: Array) -> tuple[Array, Array]:
