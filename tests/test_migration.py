@@ -1,0 +1,50 @@
+"""Run folders, models and configs that earlier releases wrote. Never regenerate those files."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import darkworlds, table
+
+from darkworlds_cli import api
+
+OLD = Path(__file__).parent / "format-2-catalogues"
+FIGURES = {
+    "search": ("map", "profile", "concentration"),
+    "targets": ("map", "profile", "concentration"),
+    "survey-targets": ("profile", "concentration"),
+    "survey": ("map",),
+}
+
+
+@pytest.mark.parametrize("name", FIGURES)
+def test_a_catalogues_run_of_format_2_opens_whole(name, tmp_path):
+    run, halos = api.open_run(OLD / name), table(OLD / name, "halos")
+    answer = run.answer("field")
+    found = api.halo_table(answer)
+    for column in ("x", "ra", "m200", "m200_low", "r68"):
+        np.testing.assert_allclose(found[column].astype(float), halos[column], rtol=1e-9)
+    assert len(run.sky("field")) == run.skies.galaxies[0] == 1500
+    if name != "survey":
+        drawn = api.draw_table(answer).groupby("halo").m200.median()
+        np.testing.assert_allclose(drawn, halos.m200.dropna(), rtol=0.05)
+        np.testing.assert_allclose(api.profile_table(answer).fit, run.table("profiles").fit)
+
+    darkworlds("report", OLD / name, "-o", tmp_path / "page.html")
+    assert f"{halos.ra[0]:.4f}" in (tmp_path / "page.html").read_text("utf-8")
+    darkworlds("report", OLD / name, "--sky", "field", "-o", tmp_path / "sky.png")
+    for figure in FIGURES[name]:
+        darkworlds("report", OLD / name, "--figure", figure, "-o", tmp_path / f"{figure}.png")
+
+
+@pytest.mark.parametrize(("config", "name"), [("pointed", "targets"), ("wide", "survey-targets")])
+def test_a_config_and_a_model_of_format_2_give_the_same_masses(config, name, tmp_path):
+    run = shutil.copytree(OLD / name, tmp_path / "run")
+    options = "-c", OLD / f"{config}.yaml", "--model", OLD / "cluster.yaml", "-o", run
+    darkworlds(
+        "infer", OLD / "field.csv", "--targets", OLD / "targets.csv", *options, "--overwrite"
+    )
+    before, now = table(OLD / name, "halos"), table(run, "halos")
+    np.testing.assert_allclose(now.m200, before.m200, rtol=0.2)
+    np.testing.assert_allclose(now[["x", "y"]], before[["x", "y"]], atol=3)
