@@ -7,10 +7,10 @@ import json
 import tempfile
 from pathlib import Path
 
-from darkworlds_cli.config import load_config
 from darkworlds_cli.jobs.evaluate import Entry, evaluate
 from darkworlds_cli.jobs.inputs import find_labelled
 from darkworlds_cli.jobs.simulate import Simulation
+from darkworlds_cli.settings.config import load_config
 
 
 def main():

@@ -19,12 +19,12 @@ import numpy as np
 import pandas as pd
 
 from darkworlds_cli import api
-from darkworlds_cli.catalogues import projection
-from darkworlds_cli.catalogues.conventions import check_convention
-from darkworlds_cli.config import load_config
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.kinds import kind_of
+from darkworlds_cli.geometry import projection
+from darkworlds_cli.lensing.conventions import check_convention
+from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.sky import Footprint
+from darkworlds_cli.solving.kinds import kind_of
 
 SUBARU, HUBBLE = {"columns": "ra,dec,e1,e2,weight"}, {"shape": "distortion"}
 CATALOGUES = {

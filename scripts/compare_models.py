@@ -9,11 +9,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from darkworlds_cli.config import load_config
 from darkworlds_cli.formats.yaml_files import read_yaml, yaml_text
 from darkworlds_cli.jobs.evaluate import Entry, evaluate
 from darkworlds_cli.jobs.inputs import find_labelled
-from darkworlds_cli.presets import MODELS
+from darkworlds_cli.settings.config import load_config
+from darkworlds_cli.settings.presets import MODELS
 
 FLOOR = math.pi * math.exp(-9)
 ONE_PLANE = {"shapes.spread": 0, "shapes.hole_edge": 1, "shapes.hole_blur": 0.001}

@@ -10,7 +10,7 @@ import pandas as pd
 from darkworlds_cli import api
 from darkworlds_cli.lensing.simulator import simulate
 from darkworlds_cli.methods.bayesian.diagnostics import effective_size
-from darkworlds_cli.models import load_model
+from darkworlds_cli.settings.models import load_model
 
 SKIES, QUANTITIES = 40, ("x", "y", "strength")
 

@@ -11,10 +11,10 @@ from pathlib import Path
 import msgspec
 from msgspec import inspect
 
-from darkworlds_cli.config import WholeConfig, load_config
 from darkworlds_cli.lensing.distributions import Distribution
 from darkworlds_cli.methods import METHODS
-from darkworlds_cli.presets import PRESETS
+from darkworlds_cli.settings.config import WholeConfig, load_config
+from darkworlds_cli.settings.presets import PRESETS
 
 PAGE = Path(__file__).parents[1] / "docs/config.md"
 

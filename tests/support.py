@@ -14,7 +14,7 @@ from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.lens_field import LensField
 from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.lensing.simulator import simulate
-from darkworlds_cli.models import load_model
+from darkworlds_cli.settings.models import load_model
 from darkworlds_cli.sky import Footprint, Sky
 
 PHYSICAL = load_model("bayesian", "bayesian")

@@ -21,7 +21,7 @@ from darkworlds_cli.batch.workers import workers
 from darkworlds_cli.formats.yaml_files import read_yaml
 from darkworlds_cli.methods.bayesian.training import chain
 from darkworlds_cli.runs.lock import locked
-from darkworlds_cli.solver import Solver
+from darkworlds_cli.solving.solver import Solver
 
 SKIES = 240
 
@@ -288,7 +288,7 @@ def poison():
     """In a worker: die on Sky2, as if out of memory."""
     import os
 
-    from darkworlds_cli.solver import Solver
+    from darkworlds_cli.solving.solver import Solver
 
     solve = Solver.solve
     Solver.solve = lambda self, sky, *rest: (

@@ -13,15 +13,15 @@ from hypothesis import strategies as st
 from support import complex_normal, complex_uniform, darkworlds, refused, sky_at, snapshot, table
 
 from darkworlds_cli import api
-from darkworlds_cli.catalogues import projection
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.formats.yaml_files import read_yaml
+from darkworlds_cli.geometry import projection
 from darkworlds_cli.lensing import maps
 from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.lensing.profiles.nfw import PROFILE as NFW
 from darkworlds_cli.lensing.shear_grid import ShearGrid
 from darkworlds_cli.lensing.significance import LookElsewhere
-from darkworlds_cli.presets import MODELS
+from darkworlds_cli.settings.presets import MODELS
 
 CENTRE = SkyCoord(0.4, 85.03, unit="deg")  # far north, in a field that straddles RA = 0
 

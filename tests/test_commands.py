@@ -14,7 +14,7 @@ from support import darkworlds, refused, snapshot, table
 
 from darkworlds_cli import cli
 from darkworlds_cli.jobs.evaluate import stratified_folds
-from darkworlds_cli.solver import Solver
+from darkworlds_cli.solving.solver import Solver
 
 
 @pytest.fixture

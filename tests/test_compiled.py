@@ -7,18 +7,18 @@ from pathlib import Path
 import pytest
 from support import launch
 
-from darkworlds_cli import compile_cache, compiled
+from darkworlds_cli.compiled import cache, wrappers
 
 
 @pytest.mark.parametrize("name", ["lensing/distributions.py", "lenses.py", "geometry/matching.py"])
 def test_an_edit_to_a_file_that_is_only_compiled_in_changes_the_cache(name, tmp_path, monkeypatch):
-    package = shutil.copytree(Path(compile_cache.__file__).parent, tmp_path / "package")
-    monkeypatch.setattr(compile_cache, "__file__", str(package / "compile_cache.py"))
+    package = shutil.copytree(Path(cache.__file__).parents[1], tmp_path / "package")
+    monkeypatch.setattr(cache, "__file__", str(package / "compiled/cache.py"))
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    before = compile_cache.cache_folder.__wrapped__()
-    assert compile_cache.cache_folder.__wrapped__() == before
+    before = cache.cache_folder.__wrapped__()
+    assert cache.cache_folder.__wrapped__() == before
     (package / name).write_text((package / name).read_text("utf-8") + "\n", "utf-8")
-    assert compile_cache.cache_folder.__wrapped__() != before
+    assert cache.cache_folder.__wrapped__() != before
 
 
 def test_with_no_home_the_cache_goes_to_a_private_temporary_folder(tmp_path, monkeypatch):
@@ -27,10 +27,10 @@ def test_with_no_home_the_cache_goes_to_a_private_temporary_folder(tmp_path, mon
     for name in ("XDG_CACHE_HOME", "NUMBA_CACHE_DIR"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    folder = compile_cache.cache_folder.__wrapped__()
+    folder = cache.cache_folder.__wrapped__()
     assert (folder.parent, folder.stat().st_mode & 0o777) == (tmp_path, 0o700)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "file"))
-    assert compile_cache.cache_folder.__wrapped__() is None
+    assert cache.cache_folder.__wrapped__() is None
 
 
 def test_the_cache_goes_to_the_first_writable_place(tmp_path, monkeypatch):
@@ -38,7 +38,7 @@ def test_the_cache_goes_to_the_first_writable_place(tmp_path, monkeypatch):
     for variable, name in places.items():
         monkeypatch.setenv(variable, str(tmp_path / name))
     for variable, name in places.items():
-        assert compile_cache.cache_folder.__wrapped__().is_relative_to(tmp_path / name)
+        assert cache.cache_folder.__wrapped__().is_relative_to(tmp_path / name)
         monkeypatch.delenv(variable)
 
 
@@ -63,5 +63,5 @@ def test_a_cut_cache_and_another_processor_are_compiled_for_once(simulated, tmp_
 
 
 def test_with_no_cache_at_all_a_process_compiles_for_itself(monkeypatch):
-    monkeypatch.setattr(compiled, "cache_folder", lambda: None)
-    assert compiled.entry(lambda x: x + 1)(1) == 2
+    monkeypatch.setattr(wrappers, "cache_folder", lambda: None)
+    assert wrappers.entry(lambda x: x + 1)(1) == 2

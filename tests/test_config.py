@@ -4,13 +4,13 @@ import pytest
 from support import darkworlds, table
 
 from darkworlds_cli import api
-from darkworlds_cli.config import load_config, load_config_and_model
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.yaml_files import read_yaml
 from darkworlds_cli.methods import METHODS
-from darkworlds_cli.models import load_model
-from darkworlds_cli.presets import MODELS, PRESETS
-from darkworlds_cli.solver import Solver
+from darkworlds_cli.settings.config import load_config, load_config_and_model
+from darkworlds_cli.settings.models import load_model
+from darkworlds_cli.settings.presets import MODELS, PRESETS
+from darkworlds_cli.solving.solver import Solver
 
 
 def written(tmp_path, text):

@@ -13,7 +13,7 @@ from astropy.table import Table
 from matplotlib.figure import Figure
 from support import darkworlds
 
-from darkworlds_cli.config import load_config
+from darkworlds_cli.settings.config import load_config
 
 ROOT = Path(__file__).parents[1]
 

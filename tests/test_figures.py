@@ -11,7 +11,7 @@ from matplotlib.image import imread
 from support import darkworlds, refused, table
 
 from darkworlds_cli import api
-from darkworlds_cli.catalogues.map_files import Maps
+from darkworlds_cli.catalogues.maps import Maps
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.report import figures
 from darkworlds_cli.report.graticule import graticule

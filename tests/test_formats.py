@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 
 from darkworlds_cli.competition import labels
 from darkworlds_cli.competition.names import sky_id
-from darkworlds_cli.config import load_config
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats import files, sources, tables
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.jobs.inputs import find_inputs
-from darkworlds_cli.kinds import parse_sky
+from darkworlds_cli.settings.config import load_config
+from darkworlds_cli.solving.kinds import parse_sky
 
 CONFIG = load_config()
 SKY = "GalaxyID,x,y,e1,e2\nGalaxy1,700.87,89.98,-0.05,0.3\nGalaxy2,1570.5,3528,0.25,-0.125\n"

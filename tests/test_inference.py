@@ -13,7 +13,6 @@ from support import PHYSICAL, complex_normal, darkworlds, labelled_skies, table
 
 from darkworlds_cli import api
 from darkworlds_cli.competition.comparison import Trial, resamples
-from darkworlds_cli.config import load_config
 from darkworlds_cli.formats.yaml_files import read_yaml
 from darkworlds_cli.lensing.distributions import Uniform
 from darkworlds_cli.lensing.population import Family, Role
@@ -24,8 +23,9 @@ from darkworlds_cli.methods.bayesian.training.chain import run_chain
 from darkworlds_cli.methods.bayesian.training.labelled import LabelledSkies, mass_ratios
 from darkworlds_cli.methods.bayesian.training.parameters import FreeParameters
 from darkworlds_cli.runs import records
+from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.sky import Truth
-from darkworlds_cli.solver import Solver
+from darkworlds_cli.solving.solver import Solver
 
 
 def autoregressive(rng, steps, walkers, memory):

@@ -17,9 +17,10 @@ from support import (
     sky_at,
 )
 
-from darkworlds_cli.catalogues.weights import calibrate_weights
+from darkworlds_cli.catalogues.inverse_variances import calibrate_weights
+from darkworlds_cli.compiled import fastmath
 from darkworlds_cli.lenses import Lenses
-from darkworlds_cli.lensing import distributions, fastmath, maps, simulator
+from darkworlds_cli.lensing import distributions, maps, simulator
 from darkworlds_cli.lensing.likelihoods import NoiseValues, ShapeNoise
 from darkworlds_cli.lensing.packed_skies import PackedSkies
 from darkworlds_cli.sky import Footprint, Sky

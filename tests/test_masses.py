@@ -9,7 +9,6 @@ from clusters import UNIVERSE, critical_density, mpc_per_arcsec, plain_mass, sig
 from scipy import optimize, stats
 from support import complex_normal, complex_uniform, lens, plain_field, sky_at
 
-from darkworlds_cli.config import load_config
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.lensing.masses import axis_ratio, masses, nfw_scales
@@ -17,7 +16,8 @@ from darkworlds_cli.lensing.prior import Prior
 from darkworlds_cli.lensing.profiles.nfw import PROFILE as NFW
 from darkworlds_cli.methods.bayesian.bounds import bound_warnings
 from darkworlds_cli.methods.bayesian.locate import locate
-from darkworlds_cli.models import load_model
+from darkworlds_cli.settings.config import load_config
+from darkworlds_cli.settings.models import load_model
 from darkworlds_cli.sky import Centre, Depth
 
 COSMOLOGY, MODEL = Cosmology(None, None, 70, 0.3), load_model("cluster", "bayesian")

@@ -8,9 +8,9 @@ import pytest
 from support import darkworlds, labelled_skies, snapshot, table
 
 from darkworlds_cli import api
-from darkworlds_cli.config import load_config
 from darkworlds_cli.methods import METHODS
 from darkworlds_cli.runs import records
+from darkworlds_cli.settings.config import load_config
 
 pytestmark = pytest.mark.parametrize("name", METHODS)
 

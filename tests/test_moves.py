@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from numba import njit
 from support import complex_normal, complex_uniform, sky_at
 
-from darkworlds_cli.config import load_config
 from darkworlds_cli.lensing import maps
 from darkworlds_cli.lensing.distributions import LogUniform, Uniform
 from darkworlds_cli.lensing.likelihoods import ShapeNoise
@@ -28,6 +27,7 @@ from darkworlds_cli.methods.bayesian.sampling.position_proposal import (
 from darkworlds_cli.methods.bayesian.sampling.sampler import sample
 from darkworlds_cli.methods.bayesian.sampling.split_merge import can_split, split_or_merge
 from darkworlds_cli.methods.bayesian.sampling.student_proposal import StudentProposal
+from darkworlds_cli.settings.config import load_config
 
 SIDE, WALKERS = 1000.0, 6000
 ISLANDS = np.array([250 + 250j, 750 + 280j, 300 + 760j, 760 + 750j])

@@ -8,7 +8,7 @@ import pytest
 from support import darkworlds, launch, refused, refused_unchanged, snapshot
 
 from darkworlds_cli import api
-from darkworlds_cli.solver import Solver
+from darkworlds_cli.solving.solver import Solver
 
 
 @pytest.fixture

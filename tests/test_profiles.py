@@ -12,7 +12,7 @@ from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.lensing.masses import masses
 from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.lensing.simulator import simulate
-from darkworlds_cli.models import load_model
+from darkworlds_cli.settings.models import load_model
 
 pytestmark = pytest.mark.filterwarnings("ignore:'where' used without 'out'")  # inside GalSim
 each_profile = pytest.mark.parametrize("name", PROFILES)

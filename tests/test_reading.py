@@ -19,14 +19,14 @@ from hypothesis import strategies as st
 from support import complex_normal
 
 from darkworlds_cli import api
-from darkworlds_cli.catalogues import projection
-from darkworlds_cli.catalogues.reading import read_galaxies
-from darkworlds_cli.catalogues.repeats import repeated
-from darkworlds_cli.config import load_config, with_flags
+from darkworlds_cli.catalogues.reading.galaxies import read_galaxies
+from darkworlds_cli.catalogues.reading.repeats import repeated
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats import sources, tables
 from darkworlds_cli.formats.galaxy_tables import open_galaxies
-from darkworlds_cli.kinds import parse_sky
+from darkworlds_cli.geometry import projection
+from darkworlds_cli.settings.config import load_config, with_flags
+from darkworlds_cli.solving.kinds import parse_sky
 
 CONFIG = load_config()
 

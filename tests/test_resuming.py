@@ -11,8 +11,8 @@ from support import darkworlds, refused, refused_unchanged, snapshot, table
 
 from darkworlds_cli.batch import tasks
 from darkworlds_cli.formats.yaml_files import read_yaml, yaml_text
-from darkworlds_cli.models import load_model
-from darkworlds_cli.solver import Solver
+from darkworlds_cli.settings.models import load_model
+from darkworlds_cli.solving.solver import Solver
 
 TESTS = Path(__file__).parent
 

@@ -5,10 +5,10 @@ from msgspec.structs import replace
 from support import complex_uniform, darkworlds, labelled_skies, sky_at, table
 
 from darkworlds_cli import api
-from darkworlds_cli.config import load_config
 from darkworlds_cli.methods.subtraction import counting, rounds
-from darkworlds_cli.models import load_model
-from darkworlds_cli.solver import Solver
+from darkworlds_cli.settings.config import load_config
+from darkworlds_cli.settings.models import load_model
+from darkworlds_cli.solving.solver import Solver
 
 
 def test_the_original_reproduces_its_authors_output(real_data, tmp_path):

@@ -18,13 +18,13 @@ from scipy import integrate, stats
 from support import darkworlds, launch, refused, refused_unchanged, snapshot, table, wait_until
 
 from darkworlds_cli import api
-from darkworlds_cli.catalogues import projection
-from darkworlds_cli.catalogues.map_files import Maps
-from darkworlds_cli.catalogues.reading import Galaxies
+from darkworlds_cli.catalogues.catalogue import Galaxies
+from darkworlds_cli.catalogues.maps import Maps
+from darkworlds_cli.catalogues.regions import MARGIN, Circle, Tiling
+from darkworlds_cli.catalogues.surveys import mass_function, odds
+from darkworlds_cli.geometry import projection
 from darkworlds_cli.lensing.cosmology import Cosmology
-from darkworlds_cli.surveys import mass_function, odds
-from darkworlds_cli.surveys.regions import MARGIN, Circle, Tiling
-from darkworlds_cli.surveys.spool import Piece, Spool, galaxies_in
+from darkworlds_cli.solving.spool import Piece, Spool, galaxies_in
 
 INFER = "infer", "-c", "cluster"
 

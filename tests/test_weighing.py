@@ -23,7 +23,7 @@ from scipy import ndimage
 from support import darkworlds, refused, refused_unchanged, snapshot, table
 
 from darkworlds_cli import api
-from darkworlds_cli.presets import MODELS
+from darkworlds_cli.settings.presets import MODELS
 
 REDSHIFTS = {"z_lens": 0.3, "z_source": 1}
 CLUSTER, PLACE = ("-c", "cluster", "--z-source", 1), 120 - 60j

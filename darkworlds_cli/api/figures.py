@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.api.reading import default_config
-from darkworlds_cli.kinds import kind_of
 from darkworlds_cli.sky import Sky, Truth
+from darkworlds_cli.solving.kinds import kind_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -11,19 +11,18 @@ from darkworlds_cli.answer import MAX_HALOS, Answer
 from darkworlds_cli.api.reading import as_config_reads, read_as, with_input
 from darkworlds_cli.api.scoring import as_truth
 from darkworlds_cli.batch.workers import workers
-from darkworlds_cli.catalogues.catalogue import Catalogue
-from darkworlds_cli.catalogues.reading import on_sphere
-from darkworlds_cli.catalogues.targets import Target
+from darkworlds_cli.catalogues.catalogue import Catalogue, on_sphere
+from darkworlds_cli.catalogues.clusters.targets import Target
 from darkworlds_cli.competition.labels import look_up
-from darkworlds_cli.config import load_config
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.jobs.outputs import Output
 from darkworlds_cli.methods.bayesian.settings import BayesianSettings
 from darkworlds_cli.methods.interface import Training
-from darkworlds_cli.models import is_written_model, model_text
+from darkworlds_cli.settings.config import load_config
+from darkworlds_cli.settings.models import is_written_model, model_text
 from darkworlds_cli.sky import Sky
-from darkworlds_cli.solver import Known, Solver
-from darkworlds_cli.survey_solver import is_survey, solve_in_memory
+from darkworlds_cli.solving.solver import Known, Solver
+from darkworlds_cli.solving.survey_solver import is_survey, solve_in_memory
 
 if TYPE_CHECKING:
     import pandas as pd

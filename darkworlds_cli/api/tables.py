@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from darkworlds_cli.answer import Answer
-from darkworlds_cli.catalogues import projection
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.errors import InputError
+from darkworlds_cli.geometry import projection
 from darkworlds_cli.lenses import LENS_COLUMNS
 from darkworlds_cli.sky import Array
 

@@ -28,8 +28,8 @@ from darkworlds_cli.runs.folder import Plan, Planned, RunFolder
 from darkworlds_cli.runs.identity import Fingerprints
 from darkworlds_cli.runs.lock import locked
 from darkworlds_cli.runs.tables import Outcomes, table_texts
-from darkworlds_cli.solver import Known, Solver
-from darkworlds_cli.surveys.spool import Piece
+from darkworlds_cli.solving.solver import Known, Solver
+from darkworlds_cli.solving.spool import Piece
 
 _FAILURES_SHOWN = 10
 _NOTES_SHOWN, _LINES_SHOWN = 20, 12  # skies, and of each; notes.csv has them all

@@ -8,19 +8,19 @@ from typing import IO
 from darkworlds_cli.batch import tasks
 from darkworlds_cli.batch.progress import Progress
 from darkworlds_cli.batch.workers import Workers
-from darkworlds_cli.catalogues.map_files import Maps
+from darkworlds_cli.catalogues.maps import Maps
+from darkworlds_cli.catalogues.regions import Region, is_whole
 from darkworlds_cli.competition.names import sky_id
-from darkworlds_cli.config import Config
 from darkworlds_cli.errors import Failure, InputError
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.runs import records
 from darkworlds_cli.runs.folder import RunFolder
 from darkworlds_cli.runs.identity import Fingerprints
-from darkworlds_cli.solver import Known, Solver
-from darkworlds_cli.survey_solver import SurveySolver
-from darkworlds_cli.surveys.regions import Region, is_whole
-from darkworlds_cli.surveys.spool import Piece
-from darkworlds_cli.surveys.survey import Survey
+from darkworlds_cli.settings.config import Config
+from darkworlds_cli.solving.solver import Known, Solver
+from darkworlds_cli.solving.spool import Piece
+from darkworlds_cli.solving.survey import Survey
+from darkworlds_cli.solving.survey_solver import SurveySolver
 
 Pieces = Iterable[tuple[int, Piece | Failure | None]]  # each file's number, and what it gave
 

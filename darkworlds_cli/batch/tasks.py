@@ -3,16 +3,16 @@
 import dataclasses
 from typing import NamedTuple
 
-from darkworlds_cli.catalogues.map_files import map_files
-from darkworlds_cli.catalogues.reading import Galaxies
-from darkworlds_cli.config import Config
-from darkworlds_cli.kinds import as_sky, kind_of, parse_file, parse_part, parse_sky
+from darkworlds_cli.catalogues.catalogue import Galaxies
+from darkworlds_cli.catalogues.maps import map_files
+from darkworlds_cli.catalogues.regions import Region, Tiling
+from darkworlds_cli.compiled.threads import using_threads
 from darkworlds_cli.runs import records
-from darkworlds_cli.solver import Known, Solver
-from darkworlds_cli.survey_solver import SurveySolver, is_survey
-from darkworlds_cli.surveys.regions import Region, Tiling
-from darkworlds_cli.surveys.spool import Piece
-from darkworlds_cli.threads import using_threads
+from darkworlds_cli.settings.config import Config
+from darkworlds_cli.solving.kinds import as_sky, kind_of, parse_file, parse_part, parse_sky
+from darkworlds_cli.solving.solver import Known, Solver
+from darkworlds_cli.solving.spool import Piece
+from darkworlds_cli.solving.survey_solver import SurveySolver, is_survey
 
 
 class Task(NamedTuple):

@@ -8,10 +8,10 @@ import numpy as np
 
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.catalogues.catalogue import Catalogue
-from darkworlds_cli.catalogues.map_files import Maps, maps_of
+from darkworlds_cli.catalogues.clusters.joining import Fit, joined
+from darkworlds_cli.catalogues.clusters.targets import Target, Targets, cut_out
+from darkworlds_cli.catalogues.maps import Maps, maps_of
 from darkworlds_cli.catalogues.settings import MapSettings, TargetSettings
-from darkworlds_cli.catalogues.targets import Target, Targets, cut_out
-from darkworlds_cli.catalogues.weighing import Fit, joined
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.galaxy_tables import Reading
 from darkworlds_cli.lensing.cosmology import Cosmology
@@ -43,8 +43,8 @@ class Catalogues:
             raise InputError(f"{name} is a real catalogue, and {error}") from error
 
     def check(self, name: str, sky: Catalogue, method: Method, targets: Targets) -> None:
-        from darkworlds_cli.catalogues.conventions import check_convention
         from darkworlds_cli.catalogues.depth import depth_of
+        from darkworlds_cli.lensing.conventions import check_convention
 
         self.check_redshifts(name, sky.z is not None, targets)
         self.check_map_size(name, max(sky.footprint.width, sky.footprint.height))
@@ -83,7 +83,7 @@ class Catalogues:
 
     def calibrate(self, sky: Catalogue) -> Catalogue:
         """With inverse variances for weights, and no mean shape."""
-        from darkworlds_cli.catalogues.weights import calibrate_weights
+        from darkworlds_cli.catalogues.inverse_variances import calibrate_weights
 
         return calibrate_weights(sky.with_shapes(sky.e - np.average(sky.e, weights=sky.weight)))
 
@@ -117,7 +117,7 @@ class Catalogues:
         return str(len(sky))
 
     def solve(self, sky: Catalogue, targets: Targets, locate: Callable[[Sky], Answer]) -> Answer:
-        from darkworlds_cli.catalogues.measurements import with_measurements
+        from darkworlds_cli.catalogues.clusters.measurements import with_measurements
 
         def weigh(target: Target) -> Fit:
             if isinstance(near := self.about(sky, target), str):

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from darkworlds_cli import __version__
 from darkworlds_cli.cli import (
     evaluate,
     locate,
@@ -19,7 +20,6 @@ from darkworlds_cli.cli import (
     train,
 )
 from darkworlds_cli.errors import OUT_OF_ROOM, InputError, RunError, explained
-from darkworlds_cli.version import __version__
 
 
 class _Commands(click.Group):

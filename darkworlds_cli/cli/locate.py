@@ -101,11 +101,11 @@ def _locate(
 ) -> None:
     from darkworlds_cli.batch.progress import Progress
     from darkworlds_cli.batch.runner import run_batch
-    from darkworlds_cli.catalogues.targets import Target
+    from darkworlds_cli.catalogues.clusters.targets import Target
     from darkworlds_cli.jobs.inputs import find_inputs, find_mosaic, find_targets, with_centre
     from darkworlds_cli.jobs.outputs import refuse_inputs_in
     from darkworlds_cli.methods import METHODS
-    from darkworlds_cli.solver import Solver
+    from darkworlds_cli.solving.solver import Solver
 
     settings, _ = options.configured(config, flags)
     if (suited := METHODS[settings.method].command) != command:

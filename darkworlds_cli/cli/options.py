@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.shell_completion import CompletionItem
 
-from darkworlds_cli.presets import PRESETS, shipped
+from darkworlds_cli.settings.presets import PRESETS, shipped
 
 if TYPE_CHECKING:
-    from darkworlds_cli.config import Config
+    from darkworlds_cli.settings.config import Config
 
 Decorator = Callable[[Any], Any]
 PATH = click.Path(path_type=Path, readable=False)
@@ -25,7 +25,7 @@ _KEYS |= {name: f"input.{name}" for name in ("field", "flip_e1", "flip_e2", "tur
 
 def configured(name: str, flags: dict[str, Any]) -> tuple["Config", str | None]:
     """The config with the flags laid over it, and the model that it asks for, if any."""
-    from darkworlds_cli.config import load_config_and_model
+    from darkworlds_cli.settings.config import load_config_and_model
 
     return load_config_and_model(name, {_KEYS[flag]: value for flag, value in flags.items()})
 

@@ -84,7 +84,7 @@ def _answer(found: "Answer", shows_sampler: bool) -> None:
 
 
 def _rows(found: "Answer") -> list[Row]:
-    from darkworlds_cli.readable import summary
+    from darkworlds_cli.report.readable import summary
 
     rows = (summary(halo.row) if "ra" in halo.row else halo.row for halo in found.halos)
     return [{"halo": number} | row for number, row in enumerate(rows, 1)]

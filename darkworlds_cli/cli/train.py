@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from darkworlds_cli.cli import options, printing
-from darkworlds_cli.presets import MODELS, locate_file
+from darkworlds_cli.settings.presets import MODELS, locate_file
 
 
 @click.command()
@@ -40,8 +40,8 @@ def train(
     from darkworlds_cli.batch.workers import workers
     from darkworlds_cli.jobs.inputs import find_labelled
     from darkworlds_cli.jobs.outputs import Output
-    from darkworlds_cli.models import is_written_model, model_text
-    from darkworlds_cli.solver import Solver
+    from darkworlds_cli.settings.models import is_written_model, model_text
+    from darkworlds_cli.solving.solver import Solver
 
     (settings, _), progress = options.configured(config, flags), Progress(quiet)
     start_name = model or settings.section.starting_model

@@ -11,12 +11,16 @@ from darkworlds_cli.formats.column_tables import ColumnTable, Part, join_parts
 from darkworlds_cli.formats.columns import COLUMN_ADVICE, Wanted, parse_columns
 from darkworlds_cli.formats.cuts import Cut, parse_cuts
 from darkworlds_cli.formats.files import unpacked
+from darkworlds_cli.formats.sections import Settings
 from darkworlds_cli.formats.tables import Table, read_table
-from darkworlds_cli.settings import Settings
 from darkworlds_cli.sky import Array
 
 GalaxyTable = Table | ColumnTable
 UNSHEARED = ("noshear", "ns", "unsheared")  # metadetection's names for the galaxies as observed
+
+
+class TooFewError(InputError):
+    """Too few of a file's rows are left to use."""
 
 
 class Reading(Settings, frozen=True):
@@ -87,7 +91,7 @@ def open_galaxies(
         named["z"] = ()
     table = _read(name, data, Wanted(named), unnamed)
     if not len(table):
-        raise InputError(f"{name} has no galaxies; add rows below the header, or remove the file")
+        raise TooFewError(f"{name} has no galaxies; add rows below the header, or remove the file")
     passes = np.ones(len(table), bool)
     for cut in cuts:
         if not _picks_unsheared(cut, table):

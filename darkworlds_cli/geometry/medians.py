@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from darkworlds_cli.compiled import entry, kernel
+from darkworlds_cli.compiled.wrappers import entry, kernel
 from darkworlds_cli.geometry import matching
 from darkworlds_cli.sky import Array
 

@@ -14,10 +14,10 @@ from darkworlds_cli.answer import Answer
 from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.batch.workers import Workers, workers
 from darkworlds_cli.competition import comparison, submission
-from darkworlds_cli.config import Config
 from darkworlds_cli.errors import InputError
+from darkworlds_cli.settings.config import Config
 from darkworlds_cli.sky import Array, Labelled, Row, Sky, Truth
-from darkworlds_cli.solver import Solver, random_for
+from darkworlds_cli.solving.solver import Solver, random_for
 
 
 @dataclass(frozen=True)

@@ -10,17 +10,17 @@ from typing import Literal
 
 from darkworlds_cli.batch.runner import Inputs
 from darkworlds_cli.catalogues.catalogue import Catalogue
-from darkworlds_cli.catalogues.targets import Target, Targets, read_targets
+from darkworlds_cli.catalogues.clusters.targets import Target, Targets, read_targets
 from darkworlds_cli.competition import labels
 from darkworlds_cli.competition.names import are_of_different_sets, is_labels, set_of, sky_id
-from darkworlds_cli.config import Config
 from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.galaxy_tables import open_galaxies
 from darkworlds_cli.formats.sources import Source, natural_order, stem, walk
-from darkworlds_cli.kinds import parse_sky
 from darkworlds_cli.runs.folder import RunFolder
+from darkworlds_cli.settings.config import Config
 from darkworlds_cli.sky import Labelled, Sky
-from darkworlds_cli.solver import Known
+from darkworlds_cli.solving.kinds import parse_sky
+from darkworlds_cli.solving.solver import Known
 
 Halos = int | Literal["auto"] | None
 

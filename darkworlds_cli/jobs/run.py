@@ -12,7 +12,6 @@ from darkworlds_cli.batch.runner import Batch, Inputs, ready_workers
 from darkworlds_cli.competition import labels
 from darkworlds_cli.competition.comparison import scores
 from darkworlds_cli.competition.names import is_labels, set_of
-from darkworlds_cli.config import Config
 from darkworlds_cli.errors import InputError, changing_files
 from darkworlds_cli.formats.files import as_bytes, contents_of
 from darkworlds_cli.formats.sources import Source, walk
@@ -25,8 +24,9 @@ from darkworlds_cli.runs.folder import SETS, RunFolder
 from darkworlds_cli.runs.identity import digest
 from darkworlds_cli.runs.lock import locked
 from darkworlds_cli.runs.state import REPORT, SCORE, SUBMISSION, RunState
+from darkworlds_cli.settings.config import Config
 from darkworlds_cli.sky import Row, Truth
-from darkworlds_cli.solver import Solver
+from darkworlds_cli.solving.solver import Solver
 
 _DEMO_SKIES = 36
 

@@ -5,18 +5,18 @@ from pathlib import Path
 
 from darkworlds_cli.batch.progress import Progress
 from darkworlds_cli.batch.workers import Workers
-from darkworlds_cli.config import Config
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.files import as_bytes, contents_of
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.formats.yaml_files import parse_yaml, plain
 from darkworlds_cli.jobs.inputs import read_competition_sky
 from darkworlds_cli.methods.interface import Training
-from darkworlds_cli.models import is_written_model, model_in, model_text
 from darkworlds_cli.runs.identity import digest, identity, refuse_changes
 from darkworlds_cli.runs.state import MODEL, Notes, RunState
+from darkworlds_cli.settings.config import Config
+from darkworlds_cli.settings.models import is_written_model, model_in, model_text
 from darkworlds_cli.sky import Truth
-from darkworlds_cli.solver import Solver
+from darkworlds_cli.solving.solver import Solver
 
 
 class RunModel:

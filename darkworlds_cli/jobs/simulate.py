@@ -20,9 +20,9 @@ from darkworlds_cli.formats.files import (
     write_file,
 )
 from darkworlds_cli.lensing.likelihoods import load_likelihood
-from darkworlds_cli.models import load_model
 from darkworlds_cli.runs.lock import locked
-from darkworlds_cli.solver import random_for
+from darkworlds_cli.settings.models import load_model
+from darkworlds_cli.solving.solver import random_for
 
 _SETTINGS = "simulated.json"
 _CHECKSUMS = "simulated.sha256"  # of the files that were simulated, which alone may be replaced
@@ -62,7 +62,7 @@ class Simulation:
     def files(self, progress: Progress = SILENT) -> Iterator[tuple[str, bytes]]:
         """Each file's place in the folder, and its contents."""
         if self.survey:
-            from darkworlds_cli.surveys.simulation import simulate_survey
+            from darkworlds_cli.catalogues.surveys.simulation import simulate_survey
 
             rng = random_for(self.seed, "simulated survey")
             yield from zip(

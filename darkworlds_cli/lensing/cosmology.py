@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta
 
-from darkworlds_cli.settings import Positive, Settings
+from darkworlds_cli.formats.sections import Positive, Settings
 from darkworlds_cli.sky import Array, LensPlane
 
 Redshift = Annotated[float, Meta(gt=0, le=20)]

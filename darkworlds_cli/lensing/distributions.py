@@ -11,7 +11,7 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from darkworlds_cli.settings import Positive, Settings
+from darkworlds_cli.formats.sections import Positive, Settings
 from darkworlds_cli.sky import Array
 
 Real = Annotated[float, msgspec.Meta(ge=-100, le=100)]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from darkworlds_cli.lensing.fastmath import LANES, f32
+from darkworlds_cli.compiled.fastmath import LANES, f32
 from darkworlds_cli.sky import Array, Sky
 
 GALAXY_ROWS = 7

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from darkworlds_cli.compiled import entry, kernel, named, switch
+from darkworlds_cli.compiled.fastmath import f32
+from darkworlds_cli.compiled.wrappers import entry, kernel, named, switch
 from darkworlds_cli.lenses import PROFILE, RADIUS, STRENGTH, A, B, Lenses, X, Y
-from darkworlds_cli.lensing.fastmath import f32
 from darkworlds_cli.lensing.galaxies import BLUR, GALAXY_X, GALAXY_Y, aligned_zeros, pack
 from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.sky import Array, Sky

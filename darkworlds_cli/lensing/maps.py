@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from darkworlds_cli.compiled import summing_entry
-from darkworlds_cli.lensing.fastmath import f32
+from darkworlds_cli.compiled.fastmath import f32
+from darkworlds_cli.compiled.wrappers import summing_entry
 from darkworlds_cli.lensing.galaxies import E1, E2, GALAXY_X, GALAXY_Y, WEIGHT, pack
 from darkworlds_cli.sky import Array, Sky
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from darkworlds_cli.compiled import entry
+from darkworlds_cli.compiled.wrappers import entry
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing import lens_field
 from darkworlds_cli.lensing.galaxies import GALAXY_ROWS, aligned_zeros, pack

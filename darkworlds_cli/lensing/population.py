@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 from msgspec.structs import replace
 
+from darkworlds_cli.formats.sections import Positive, Settings
 from darkworlds_cli.lensing.distributions import Distribution, Fixed
 from darkworlds_cli.lensing.likelihoods import ShapeNoise, Share
 from darkworlds_cli.lensing.profiles import PROFILES
-from darkworlds_cli.settings import Positive, Settings
 
 Power = Annotated[float, Meta(ge=-3, le=3)]
 ProfileName: Any = Literal[PROFILES]

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from darkworlds_cli.compiled import entry, kernel, portable
+from darkworlds_cli.compiled.fastmath import interpolate
+from darkworlds_cli.compiled.wrappers import entry, kernel, portable
 from darkworlds_cli.lenses import LENS_COLUMNS, MASS, PROFILE, RADIUS, STRENGTH, A, B, Lenses, X, Y
 from darkworlds_cli.lensing.distributions import Fixed, Z
-from darkworlds_cli.lensing.fastmath import interpolate
 from darkworlds_cli.lensing.masses import nfw_scales
 from darkworlds_cli.lensing.population import Family, Physical, Population, Role
 from darkworlds_cli.lensing.profiles import PROFILES, load_profile

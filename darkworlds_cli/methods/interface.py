@@ -9,8 +9,8 @@ import numpy as np
 
 from darkworlds_cli.answer import Answer, Counts
 from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats.sections import Settings
 from darkworlds_cli.lensing.population import Physical
-from darkworlds_cli.settings import Settings
 from darkworlds_cli.sky import Footprint, Labelled, Row, Sky, Truth
 
 # Call a function on each of some jobs, perhaps in parallel, and return the results in order.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from darkworlds_cli.catalogues.catalogue import SurveyField
-from darkworlds_cli.catalogues.stacking import stacked
+from darkworlds_cli.catalogues.clusters.stacking import stacked
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.lens_field import mean_shapes
 from darkworlds_cli.report.views import View

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from darkworlds_cli.catalogues import projection
+from darkworlds_cli.geometry import projection
 from darkworlds_cli.sky import Array, Box
 
 Ticks = list[tuple[float, str]]  # a place along an edge, and its label

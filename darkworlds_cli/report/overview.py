@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from darkworlds_cli.answer import Answer
-from darkworlds_cli.catalogues.stacking import stacked
+from darkworlds_cli.catalogues.clusters.stacking import stacked
 from darkworlds_cli.competition import comparison
 from darkworlds_cli.competition.score import measure
 from darkworlds_cli.methods.subtraction.counting import ratios_of

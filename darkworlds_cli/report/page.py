@@ -4,9 +4,8 @@ from importlib.resources import files
 
 import msgspec
 
-from darkworlds_cli import readable
 from darkworlds_cli.answer import Halo
-from darkworlds_cli.report import overview
+from darkworlds_cli.report import overview, readable
 from darkworlds_cli.report.overview import Entry
 from darkworlds_cli.report.packing import points, rounded
 from darkworlds_cli.sky import Row

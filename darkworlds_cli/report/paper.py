@@ -10,15 +10,15 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from darkworlds_cli.catalogues.catalogue import SurveyField
-from darkworlds_cli.catalogues.map_files import Maps
-from darkworlds_cli.catalogues.stacking import stacked
-from darkworlds_cli.config import Config
+from darkworlds_cli.catalogues.clusters.stacking import stacked
+from darkworlds_cli.catalogues.maps import Maps
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.kinds import catalogues
-from darkworlds_cli.readable import MASS_UNIT
 from darkworlds_cli.report import fit_band, panels
+from darkworlds_cli.report.readable import MASS_UNIT
 from darkworlds_cli.report.views import KAPPA, CatalogueView, Map, View, peak
+from darkworlds_cli.settings.config import Config
 from darkworlds_cli.sky import Array
+from darkworlds_cli.solving.kinds import catalogues
 
 _COLUMN_INCHES, _DPI = 3.5, 300
 _STYLE = {"font.size": 8, "axes.linewidth": 0.6, "legend.fontsize": 7, "patch.linewidth": 0.6}

@@ -7,8 +7,8 @@ import numpy as np
 
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.catalogues.catalogue import Catalogue, SurveyField
+from darkworlds_cli.catalogues.clusters.shear_profiles import shear_profiles
 from darkworlds_cli.catalogues.settings import MapSettings, TargetSettings
-from darkworlds_cli.catalogues.shear_profile import shear_profiles
 from darkworlds_cli.lensing.maps import MAX_CELLS, snr_map
 from darkworlds_cli.lensing.matched_filter import USUAL_RADIUS, MatchedFilter
 from darkworlds_cli.lensing.shear_grid import ShearGrid, usual_pixel

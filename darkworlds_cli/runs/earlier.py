@@ -8,7 +8,7 @@ from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.runs import records
 from darkworlds_cli.runs.folder import SETTINGS, Plan, RunFolder
 from darkworlds_cli.runs.identity import Fingerprints, identity, refuse_changes
-from darkworlds_cli.solver import Solver
+from darkworlds_cli.solving.solver import Solver
 
 
 class EarlierRun:

@@ -18,7 +18,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from darkworlds_cli.config import WholeConfig
+from darkworlds_cli import __version__
 from darkworlds_cli.errors import InputError, LaterFormatError, some
 from darkworlds_cli.formats.files import (
     check_writable,
@@ -29,13 +29,13 @@ from darkworlds_cli.formats.files import (
     write_file,
 )
 from darkworlds_cli.formats.yaml_files import convert, parse_yaml, yaml_text
-from darkworlds_cli.models import check_format, model_from
 from darkworlds_cli.runs import records
 from darkworlds_cli.runs.identity import digest
 from darkworlds_cli.runs.records import Record, Saved
+from darkworlds_cli.settings.config import WholeConfig
+from darkworlds_cli.settings.models import check_format, model_from
 from darkworlds_cli.sky import Row
-from darkworlds_cli.solver import Solver
-from darkworlds_cli.version import __version__
+from darkworlds_cli.solving.solver import Solver
 
 FORMAT = 2  # format 1 lacks some keys of the config and of a record, which all have defaults
 SETS = {"train": "training", "test": "test"}  # the folders that `run` writes, and their skies' set

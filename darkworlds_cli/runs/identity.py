@@ -8,11 +8,11 @@ from typing import Any
 
 import msgspec
 
+from darkworlds_cli.catalogues.regions import Region
 from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.yaml_files import plain
 from darkworlds_cli.sky import Row
-from darkworlds_cli.solver import Known, Solver
-from darkworlds_cli.surveys.regions import Region
+from darkworlds_cli.solving.solver import Known, Solver
 
 
 def identity(solver: Solver) -> Row:

@@ -11,9 +11,9 @@ import numpy as np
 
 from darkworlds_cli.answer import MASS_NAMES, Answer, Draws, Round, Subtracted
 from darkworlds_cli.catalogues.catalogue import Catalogue, SurveyField
-from darkworlds_cli.catalogues.projection import Origin
 from darkworlds_cli.formats.files import contents_of
 from darkworlds_cli.formats.sources import ZIP_ERRORS
+from darkworlds_cli.geometry.projection import Origin
 from darkworlds_cli.runs.identity import digest
 from darkworlds_cli.sky import Array, Box, Depth, Footprint, Row, Sky
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from darkworlds_cli.answer import HALO_COLUMNS
-from darkworlds_cli.catalogues.stacking import stacked
+from darkworlds_cli.catalogues.clusters.stacking import stacked
 from darkworlds_cli.errors import Failure, InputError
 from darkworlds_cli.formats.csv_output import csv_text
 from darkworlds_cli.formats.files import contents_of

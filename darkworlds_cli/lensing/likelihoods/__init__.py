@@ -9,8 +9,8 @@ import numpy as np
 from msgspec import Meta
 from msgspec.structs import force_setattr
 
+from darkworlds_cli.formats.sections import Positive, Settings
 from darkworlds_cli.lenses import Lenses
-from darkworlds_cli.settings import Positive, Settings
 from darkworlds_cli.sky import Array, Sky
 
 # Each name's module defines LIKELIHOOD.

@@ -1,6 +1,6 @@
 """The one compiled function through which every likelihood is called."""
 
-from darkworlds_cli.compiled import kernel, switch
+from darkworlds_cli.compiled.wrappers import kernel, switch
 from darkworlds_cli.lensing.likelihoods import LIKELIHOODS, NoiseValues, load_likelihood
 from darkworlds_cli.sky import Array, Box
 

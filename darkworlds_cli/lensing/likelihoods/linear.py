@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from darkworlds_cli.compiled import kernel
-from darkworlds_cli.lensing.fastmath import folded_sum
+from darkworlds_cli.compiled.fastmath import folded_sum
+from darkworlds_cli.compiled.wrappers import kernel
 from darkworlds_cli.lensing.galaxies import E1, E2, WEIGHT
 from darkworlds_cli.lensing.lens_field import GAMMA1, GAMMA2, SPARE
 from darkworlds_cli.lensing.likelihoods import Likelihood, NoiseValues, ShapeNoise

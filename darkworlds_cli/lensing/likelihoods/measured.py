@@ -16,10 +16,10 @@ import math
 import numpy as np
 from scipy import linalg
 
-from darkworlds_cli.compiled import kernel
+from darkworlds_cli.compiled.fastmath import LANES, f32, folded_sum
+from darkworlds_cli.compiled.wrappers import kernel
 from darkworlds_cli.lensing import cosmic_shear
 from darkworlds_cli.lensing.cells import Cells
-from darkworlds_cli.lensing.fastmath import LANES, f32, folded_sum
 from darkworlds_cli.lensing.galaxies import E1, E2, EFFICIENCY, WEIGHT, aligned_zeros
 from darkworlds_cli.lensing.lens_field import GAMMA1, GAMMA2, KAPPA, SPARE
 from darkworlds_cli.lensing.likelihoods import Fitted, Likelihood, NoiseValues, ShapeNoise

@@ -22,9 +22,9 @@ import math
 
 import numpy as np
 
-from darkworlds_cli.compiled import kernel, switch
+from darkworlds_cli.compiled.fastmath import clip, exp, f32, folded_sum, log
+from darkworlds_cli.compiled.wrappers import kernel, switch
 from darkworlds_cli.lenses import PROFILE, RADIUS, STRENGTH, X, Y
-from darkworlds_cli.lensing.fastmath import clip, exp, f32, folded_sum, log
 from darkworlds_cli.lensing.galaxies import E1, E2, WEIGHT
 from darkworlds_cli.lensing.lens_field import GAMMA1, GAMMA2, KAPPA, SPARE
 from darkworlds_cli.lensing.likelihoods import Likelihood, NoiseValues, ShapeNoise

@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from darkworlds_cli.compiled import kernel
-from darkworlds_cli.lensing.fastmath import f32
+from darkworlds_cli.compiled.fastmath import f32
+from darkworlds_cli.compiled.wrappers import kernel
 from darkworlds_cli.lensing.profiles import Profile
 from darkworlds_cli.sky import Array
 

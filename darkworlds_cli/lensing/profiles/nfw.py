@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from darkworlds_cli.compiled import kernel
-from darkworlds_cli.lensing.fastmath import clip, f32, interpolate, log, polynomial
+from darkworlds_cli.compiled.fastmath import clip, f32, interpolate, log, polynomial
+from darkworlds_cli.compiled.wrappers import kernel
 from darkworlds_cli.lensing.profiles import Profile
 from darkworlds_cli.sky import Array
 

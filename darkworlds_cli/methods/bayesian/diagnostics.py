@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from darkworlds_cli.compiled import entry, kernel
+from darkworlds_cli.compiled.wrappers import entry, kernel
 from darkworlds_cli.sky import Array, Row
 
 MAX_RHAT, MIN_ESS = 1.05, 100  # what "converged" means, whatever the settings

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from darkworlds_cli.compiled import entry
+from darkworlds_cli.compiled.wrappers import entry
 from darkworlds_cli.lensing.prior import COUNT, FAMILY, slot_start
 from darkworlds_cli.methods.bayesian.posterior import Cache, Posterior, from_tuples, log_posterior
 from darkworlds_cli.sky import Array

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from darkworlds_cli.answer import Counts
-from darkworlds_cli.compiled import kernel, portable
+from darkworlds_cli.compiled.wrappers import kernel, portable
 from darkworlds_cli.lenses import LENS_COLUMNS
 from darkworlds_cli.lensing import lens_field, maps
 from darkworlds_cli.lensing.galaxies import aligned_zeros, pack

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from msgspec import Meta
 from msgspec.structs import replace
 
+from darkworlds_cli.formats.sections import Positive, Settings
 from darkworlds_cli.methods.interface import MethodSettings
-from darkworlds_cli.settings import Positive, Settings
 
 Effort = Literal["quick", "standard", "thorough"]
 Steps = Annotated[int, Meta(ge=1, le=100_000)]

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from darkworlds_cli.formats.sections import Positive, Settings
 from darkworlds_cli.methods.interface import MethodSettings
-from darkworlds_cli.settings import Positive, Settings
 
 
 class TrainingSettings(Settings, frozen=True):

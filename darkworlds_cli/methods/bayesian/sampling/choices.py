@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from darkworlds_cli.compiled import kernel
+from darkworlds_cli.compiled.wrappers import kernel
 from darkworlds_cli.sky import Array
 
 

@@ -6,7 +6,8 @@ from typing import Any
 import emcee
 import numpy as np
 
-from darkworlds_cli.compiled import entry, kernel
+from darkworlds_cli.compiled.threads import in_threads, threads
+from darkworlds_cli.compiled.wrappers import entry, kernel
 from darkworlds_cli.lensing.prior import COUNT, slot_start
 from darkworlds_cli.methods.bayesian.posterior import (
     Cache,
@@ -23,7 +24,6 @@ from darkworlds_cli.methods.bayesian.sampling.position_proposal import PositionP
 from darkworlds_cli.methods.bayesian.sampling.split_merge import can_split, split_or_merge
 from darkworlds_cli.methods.bayesian.sampling.student_proposal import StudentProposal
 from darkworlds_cli.sky import Array
-from darkworlds_cli.threads import in_threads, threads
 
 DIFFERENTIAL, RANDOM_WALK, INDEPENDENCE, RELOCATE = range(4)  # these move one halo
 CHANGE_FAMILY, CHANGE_MAKE_UP, SWAP_LABELS, BIRTH_OR_DEATH, SPLIT_OR_MERGE = range(4, 9)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from darkworlds_cli.compiled import kernel
+from darkworlds_cli.compiled.wrappers import kernel
 from darkworlds_cli.methods.bayesian.posterior import cell_value
 from darkworlds_cli.methods.bayesian.sampling.choices import below, weighted_choice
 from darkworlds_cli.sky import Array, Box, Sky

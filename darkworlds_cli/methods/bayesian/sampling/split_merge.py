@@ -13,7 +13,7 @@ import math
 
 import numpy as np
 
-from darkworlds_cli.compiled import kernel
+from darkworlds_cli.compiled.wrappers import kernel
 from darkworlds_cli.lensing.prior import (
     COUNT,
     FAMILY,

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from darkworlds_cli.compiled import entry, kernel
+from darkworlds_cli.compiled.fastmath import clip
+from darkworlds_cli.compiled.wrappers import entry, kernel
 from darkworlds_cli.lensing.distributions import Z
-from darkworlds_cli.lensing.fastmath import clip
 from darkworlds_cli.lensing.prior import (
     FAINT,
     FAMILY,

@@ -1,0 +1,1 @@
+"""Single clusters, found or known: their masses and their shear profiles."""

@@ -1,0 +1,104 @@
+"""What a catalogue's halos gain: RA and Dec, a significance, a profile and perhaps a mass."""
+
+import dataclasses
+
+import numpy as np
+
+from darkworlds_cli.answer import Answer
+from darkworlds_cli.catalogues.catalogue import Catalogue
+from darkworlds_cli.catalogues.clusters.shear_profiles import shear_profiles
+from darkworlds_cli.catalogues.settings import TargetSettings
+from darkworlds_cli.geometry import projection
+from darkworlds_cli.lenses import Lenses
+from darkworlds_cli.lensing.masses import axis_ratio, known_masses
+from darkworlds_cli.lensing.matched_filter import MatchedFilter
+from darkworlds_cli.lensing.shear_grid import ShearGrid
+from darkworlds_cli.sky import Array, LensPlane, Row
+
+DETECTION = 2.0  # the significance below which a mass may be 0
+_STRONG_B_MODE = 3.7  # its significance
+_VARIANCE_SCATTER = 10.0  # over the root of a map's patches: noise seldom adds more variance
+
+
+def with_measurements(sky: Catalogue, answer: Answer, settings: TargetSettings) -> Answer:
+    """The halos come surest first."""
+    grid, lenses = ShearGrid.of(sky), answer.typical_lenses()
+    if answer.draws is not None:
+        answer = _with_significances(grid, answer, lenses, is_search=sky.centre is None)
+        answer = answer.in_order(
+            np.argsort([-halo.row["snr"] for halo in answer.halos]).astype(int)
+        )
+        answer = _with_masses(answer, sky.depth.plane)
+    halos = []
+    for halo in answer.halos:
+        ra, dec = map(float, projection.deproject(halo.x, halo.y, sky.origin))
+        halos.append(halo.with_measurements({"ra": ra, "dec": dec} | halo.measurements))
+    centres = np.array([sky.centre.position]) if sky.centre else answer.positions
+    return dataclasses.replace(
+        answer,
+        halos=tuple(halos),
+        profiles=tuple(shear_profiles(sky, centres, lenses, settings)),
+        warnings=(*answer.warnings, *b_mode_warnings(grid.without(lenses), MatchedFilter(grid))),
+    )
+
+
+def _with_significances(grid: ShearGrid, answer: Answer, lenses: Lenses, is_search: bool) -> Answer:
+    """Each halo's is that of its own matched filter, with the other halos removed."""
+    halos = []
+    for index, halo in enumerate(answer.halos):
+        matched = MatchedFilter(grid, float(lenses.radius[index]))
+        others = grid.without(lenses[np.arange(len(lenses)) != index])
+        snr = float(matched.snr(others).real[grid.index_of(halo.position)])
+        significance = matched.search.significance(snr) if is_search else max(snr, 0.0)
+        halos.append(halo.with_measurements({"snr": snr, "significance": significance}))
+    return dataclasses.replace(answer, halos=tuple(halos))
+
+
+def _with_masses(answer: Answer, plane: LensPlane | None) -> Answer:
+    draws = answer.draws
+    assert draws is not None
+    found = {name: v.astype(np.float32) for name, v in known_masses(draws, plane).items()}
+    draws = dataclasses.replace(draws, values=draws.values.copy(), masses=found)
+    draws.mass[:] = found.get("m200", np.nan)
+    answer = dataclasses.replace(answer, draws=draws)
+    matched, ratios = answer.matched_masses(), axis_ratio(answer.matched_lenses())
+    halos = [
+        halo.with_measurements(
+            halo.measurements
+            | intervals(
+                {k: v[:, index] for k, v in matched.items()}, halo.row["significance"] >= DETECTION
+            )
+            | {"axis_ratio": float(np.median(ratios[:, index]))}
+        )
+        for index, halo in enumerate(answer.halos)
+    ]
+    return dataclasses.replace(answer, halos=tuple(halos))
+
+
+def intervals(draws: dict[str, Array], is_detected: bool = True) -> Row:
+    """Medians and 68% intervals. A halo that is not detected may not be there at all."""
+    if not draws:
+        return {}
+    row: Row = {}
+    quantiles = np.quantile([*draws.values()], [0.16, 0.5, 0.84, 0.95], axis=1)
+    for name, (low, median, high, upper) in zip(draws, quantiles.T.tolist(), strict=True):
+        if not is_detected and name != "c200":
+            low = 0.0
+        row |= {name: median, f"{name}_low": low, f"{name}_high": high}
+        if name == "m200":
+            row["m200_upper95"] = upper
+    return row
+
+
+def b_mode_warnings(residual: ShearGrid, matched: MatchedFilter) -> list[str]:
+    """If it peaks higher than noise would, or is too strong on the whole."""
+    b_mode = matched.snr(residual).imag[residual.covered]
+    peak, variance = float(np.abs(b_mode).max()), float(np.mean(b_mode**2))
+    is_strong = variance > 1.2 + _VARIANCE_SCATTER / np.sqrt(matched.search.patches)
+    if not is_strong and matched.search.significance(peak) < _STRONG_B_MODE:
+        return []
+    return [
+        f"the shapes have a strong B mode, which lensing does not make: its peak has S/N {peak:.1f}"
+        f", and it is {variance**0.5:.1f} times the noise. Some halos may be false; check the PSF "
+        "correction and the cuts"
+    ]

@@ -1,0 +1,108 @@
+"""A catalogue's maps as FITS, and its halos as DS9 regions."""
+
+import io
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from darkworlds_cli.answer import Answer
+from darkworlds_cli.geometry import projection
+from darkworlds_cli.lenses import Lenses
+from darkworlds_cli.sky import Array, Row
+
+if TYPE_CHECKING:
+    from darkworlds_cli.lensing.matched_filter import MatchedFilter
+    from darkworlds_cli.lensing.shear_grid import ShearGrid
+
+
+@dataclass(frozen=True)
+class Maps:
+    """Images [y, x] on the tangent plane at an origin, or on the equal-area one. In arcseconds."""
+
+    images: dict[str, Array]
+    origin: projection.Origin
+    first: complex  # the centre of the pixel [0, 0]
+    pixel: float
+    smoothing: float  # of the convergence
+    is_equal_area: bool = False
+
+    def pixels_of(self, ra: Array, dec: Array) -> tuple[Array, Array]:
+        """Fractional rows and columns."""
+        project = projection.equal_area if self.is_equal_area else projection.gnomonic
+        x, y = project(ra, dec, self.origin)
+        return (y - self.first.imag) / self.pixel, (x - self.first.real) / self.pixel
+
+    def sky_of(self, rows: Array, columns: Array) -> tuple[Array, Array]:
+        x, y = self.first.real + self.pixel * columns, self.first.imag + self.pixel * rows
+        return projection.deproject(x, y, self.origin, self.is_equal_area)
+
+    def fits(self) -> bytes:
+        """Each image with its WCS. The first is the primary one, and the rest are convergences."""
+        from astropy.io import fits
+
+        header = fits.Header({"RADESYS": "ICRS", "LONPOLE": 180.0})
+        axes = zip(
+            ("RA--", "DEC-"), self.origin, (self.first.real, self.first.imag), (-1, 1), strict=True
+        )
+        for number, (name, origin, first, sign) in enumerate(axes, 1):
+            header[f"CTYPE{number}"] = f"{name}-{'ZEA' if self.is_equal_area else 'TAN'}"
+            header[f"CUNIT{number}"], header[f"CRVAL{number}"] = "deg", origin
+            header[f"CRPIX{number}"] = 1 - first / self.pixel
+            header[f"CDELT{number}"] = sign * self.pixel / 3600
+        units, stream = fits.HDUList(), io.BytesIO()
+        for name, values in self.images.items():
+            unit = (fits.ImageHDU if units else fits.PrimaryHDU)(values.astype(">f4"), header)
+            unit.header["EXTNAME"] = name
+            unit.header["BTYPE"] = "convergence" if units else "signal to noise"
+            if units:
+                unit.header["SMOOTH"] = self.smoothing, "the Gaussian's deviation, in arcsec"
+            units.append(unit)
+        units.writeto(stream, output_verify="ignore")
+        return stream.getvalue()
+
+    @classmethod
+    def from_fits(cls, data: bytes) -> "Maps":
+        """The inverse of `fits`."""
+        from astropy.io import fits
+
+        units = fits.open(io.BytesIO(data))
+        header, images = units[-1].header, {unit.name: unit.data.astype("f4") for unit in units}
+        origin, pixel = (header["CRVAL1"], header["CRVAL2"]), 3600 * header["CDELT2"]
+        first = pixel * complex(1 - header["CRPIX1"], 1 - header["CRPIX2"])
+        return cls(images, origin, first, pixel, header["SMOOTH"], "ZEA" in header["CTYPE1"])
+
+
+def maps_of(
+    grid: "ShearGrid",
+    matched: "MatchedFilter",
+    origin: projection.Origin,
+    smoothing: float,
+    lenses: Lenses | None = None,
+) -> Maps:
+    """With `lenses`, also the convergence that they leave."""
+    kappa = grid.convergence(smoothing)
+    snr = np.where(grid.covered, matched.snr(grid).real, np.nan)
+    images = {"SNR": snr, "KAPPA": kappa.real, "KAPPA_B": kappa.imag}
+    if lenses is not None:
+        images["RESIDUAL"] = grid.without(lenses).convergence(smoothing).real
+    xs, ys = grid.axes
+    return Maps(images, origin, complex(xs[0], ys[0]), grid.pixel, smoothing)
+
+
+def map_files(maps: Maps | None, answer: Answer) -> dict[str, bytes]:
+    """What a run folder keeps in maps/, by suffix."""
+    if maps is None:
+        return {}
+    return {".fits": maps.fits(), ".reg": regions_text([h.row for h in answer.halos]).encode()}
+
+
+def regions_text(halos: list[Row]) -> str:
+    lines = ["# Region file format: DS9 version 4.1", "icrs"]
+    for number, halo in enumerate(halos, 1):
+        place = f"{halo['ra']:.7f},{halo['dec']:.7f}"
+        lines.append(f"point({place}) # point=cross text={{halo {number}}}")
+        for radius, dash in (("r68", 0), ("r95", 1)):
+            if halo[radius]:
+                lines.append(f'circle({place},{halo[radius]:.2f}") # dash={dash}')
+    return "\n".join(lines) + "\n"

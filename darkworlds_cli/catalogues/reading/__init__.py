@@ -1,0 +1,1 @@
+"""From a table in RA and Dec to calibrated galaxies on the sphere."""

@@ -1,0 +1,104 @@
+"""A catalogue's shapes, and the columns that go with them, as the file holds them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from darkworlds_cli.catalogues.reading.units import DEGREES_IN, stated_unit
+from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats.columns import how_to_ignore
+from darkworlds_cli.formats.galaxy_tables import GalaxyTable
+from darkworlds_cli.formats.headers import loosely
+from darkworlds_cli.sky import Array
+
+
+class _Meaning(NamedTuple):
+    name: str
+    low: float  # the median of the values' sizes lies between these two
+    high: float
+    wild: float  # a value of this size stands for a failure
+
+
+_RESPONSE = _Meaning("a shear response", 0.05, 3, 90)
+_ADDITIVE = _Meaning("an additive shear bias", 0, 0.2, 5)
+CALIBRATIONS = {
+    "m": _Meaning("a multiplicative shear bias", 0, 0.6, 5),
+    "c1": _ADDITIVE,
+    "c2": _ADDITIVE,
+    "rms_e": _Meaning("the scatter of intrinsic shapes", 0.05, 0.7, 1),
+    "r11": _RESPONSE,
+    "r22": _RESPONSE,
+}
+_REDSHIFT = _Meaning("a redshift", 0, 7, 9.9)
+_PLACEHOLDER = 90  # such as -99, 99 and -9999
+
+
+def read_shapes(table: GalaxyTable) -> Array:
+    """e1 + i·e2, or (a − b) / (a + b) · exp(2iθ)."""
+    if "theta" not in table.columns:
+        return table.numbers("e1", gaps=True) + 1j * table.numbers("e2", gaps=True)
+    a, b, theta = (table.numbers(key, gaps=True) for key in ("a", "b", "theta"))
+    # Galaxies point every way, so in degrees their angles could not nearly all be this small.
+    is_small = np.count_nonzero(np.abs(theta) < 6.3) > 0.8 * np.isfinite(theta).sum()
+    theta *= DEGREES_IN[stated_unit(table, "theta") or ("radians" if is_small else "degrees")]
+    # Our angles run from west to north. SExtractor's run from east to north, or north to east.
+    conventions = {"thetaworld": -theta, "thetaj2000": 90 + theta}
+    theta = conventions.get(loosely(table.headings["theta"]), theta)
+    return (a - b) / np.where(a > 0, a + b, np.nan) * np.exp(2j * np.radians(theta))
+
+
+def placeholders(e: Array) -> Array:
+    """What pipelines store for a failure: a wild value, or the same unlikely one many times."""
+    size = np.abs(e)
+    is_placeholder = size > 8
+    unlikely = np.flatnonzero(((size >= 1) & (size <= 8)) | (size == 0))
+    _, kind, repeats = np.unique(e[unlikely], return_inverse=True, return_counts=True)
+    is_placeholder[unlikely] = repeats[kind] > max(5, len(e) / 200)
+    return is_placeholder
+
+
+def wild_distortions(chi: Array, kept: Array) -> Array:
+    """Noise takes a distortion past 1, but only a failure takes it past both 2 and about 5σ."""
+    size = np.abs(chi)
+    return size > max(2, 4.5 * np.median(size[kept]))
+
+
+def read_calibrations(table: GalaxyTable, passes: Array) -> dict[str, Array]:
+    """Those of the columns that the table has, with NaN for a placeholder."""
+    columns = {}
+    for key, meaning in CALIBRATIONS.items():
+        if key in table.columns:
+            values = _numbers(table, key)
+            _check(table, key, meaning, np.abs(values[passes]))
+            columns[key] = np.where(np.abs(values) < meaning.wild, values, np.nan)
+    return columns
+
+
+def read_redshifts(table: GalaxyTable, passes: Array) -> Array | None:
+    """NaN where one is missing or a placeholder."""
+    if "z" not in table.columns:
+        return None
+    z = _numbers(table, "z")
+    _check(table, "z", _REDSHIFT, z[passes & (z > 0)])
+    return np.where((z > 0) & (z < _REDSHIFT.wild), z, np.nan)
+
+
+def _numbers(table: GalaxyTable, key: str) -> Array:
+    try:
+        return table.numbers(key, gaps=True)
+    except InputError as error:
+        raise InputError(f"{error}. If this is not the column, {how_to_ignore(key)}") from error
+
+
+def _check(table: GalaxyTable, key: str, meaning: _Meaning, sizes: Array) -> None:
+    """A column's name may mislead: z and m are often magnitudes."""
+    sizes = sizes[:: len(sizes) // 10_000 + 1]
+    is_wild = sizes >= _PLACEHOLDER
+    # Most redshifts may be placeholders, if the same few values make them up.
+    sizes = sizes[~is_wild] if len(np.unique(sizes[is_wild])) < 5 else sizes
+    sizes = sizes[~np.isnan(sizes)]
+    if len(sizes) and not meaning.low <= (typical := np.median(sizes)) <= meaning.high:
+        raise InputError(
+            f"{table.name}: the column {table.headings[key]} holds values around {typical:.3g}, "
+            f"so it is not {meaning.name}; {how_to_ignore(key)}"
+        )

@@ -1,0 +1,89 @@
+"""The parts of the sky that a survey is solved in: tiles, or a circle about each target."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from darkworlds_cli.catalogues.clusters.targets import Target
+from darkworlds_cli.geometry import projection
+from darkworlds_cli.sky import Array
+
+MARGIN = 0.17  # degrees: a tile also reads the galaxies this near, which its halos shear too
+_MOST_COLUMNS = 10_000
+
+
+class Tile(NamedTuple):
+    """A box in RA and Dec, by its middle and its sides, in degrees."""
+
+    ra: float
+    dec: float
+    width: float
+    height: float
+
+    @property
+    def name(self) -> str:
+        return f"{self.ra:06.2f}{self.dec:+06.2f}".replace("+", "N").replace("-", "S")
+
+    @property
+    def reach(self) -> float:
+        """No galaxy that it reads is further from its middle."""
+        widest = math.cos(math.radians(max(abs(self.dec) - self.height / 2, 0)))
+        return math.hypot(self.width * widest, self.height) / 2 + 2 * MARGIN
+
+    def holds(self, ra: Array, dec: Array, margin: float = 0.0) -> Array:
+        east = np.abs((ra - self.ra + 180) % 360 - 180) - self.width / 2
+        is_level = np.abs(dec - self.dec) <= self.height / 2 + margin
+        return is_level & (east * np.cos(np.radians(dec)) <= margin)
+
+    def reads(self, ra: Array, dec: Array, margin: float = 0.0) -> Array:
+        return self.holds(ra, dec, MARGIN + margin)
+
+
+class Circle(NamedTuple):
+    """The galaxies within `reach` degrees of a target or, with none, a whole pointed field."""
+
+    ra: float
+    dec: float
+    reach: float
+    name: str
+    targets: tuple[Target, ...] = ()
+
+    def reads(self, ra: Array, dec: Array, margin: float = 0.0) -> Array:
+        return projection.separation(ra, dec, (self.ra, self.dec)) <= self.reach + margin
+
+
+Region = Tile | Circle
+
+
+def is_whole(region: Region) -> bool:
+    """Whether it is a mosaic that is solved as one pointed field."""
+    return isinstance(region, Circle) and not region.targets
+
+
+class Tiling:
+    """Covers the sphere with bands of Dec, each cut into tiles that are about square.
+
+    It is the same for every survey, so a file can be cut up without seeing the others.
+    """
+
+    def __init__(self, side: float) -> None:
+        bands = round(180 / side)
+        self._height = 180 / bands
+        self._decs = (np.arange(bands) + 0.5) * self._height - 90
+        widest = np.cos(np.radians(np.maximum(np.abs(self._decs) - self._height / 2, 0)))
+        self._widths = 360 / np.ceil(360 * widest / self._height - 1e-9)
+
+    def indices(self, ra: Array, dec: Array) -> Array:
+        band = np.minimum(((dec + 90) / self._height).astype(np.int32), len(self._decs) - 1)
+        return band * _MOST_COLUMNS + (ra / self._widths[band]).astype(np.int32)
+
+    def middles(self, indices: Array) -> tuple[Array, Array]:
+        band, column = np.divmod(indices, _MOST_COLUMNS)
+        return (column + 0.5) * self._widths[band], self._decs[band]
+
+    def tile(self, index: int) -> Tile:
+        ra, dec = self.middles(np.array(index))
+        return Tile(
+            float(ra), float(dec), float(self._widths[index // _MOST_COLUMNS]), self._height
+        )

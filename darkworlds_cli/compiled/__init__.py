@@ -1,0 +1,1 @@
+"""How this package uses numba: its wrappers, its cache, threads and fast arithmetic."""

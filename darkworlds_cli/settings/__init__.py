@@ -1,0 +1,1 @@
+"""What users choose: configs, models and the presets that come with the package."""

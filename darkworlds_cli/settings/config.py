@@ -1,0 +1,116 @@
+"""Configs: a preset or a user's YAML, laid over the defaults, with flags laid over that."""
+
+import functools
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from darkworlds_cli.answer import MAX_HALOS
+from darkworlds_cli.catalogues.settings import MapSettings, SurveySettings, TargetSettings
+from darkworlds_cli.formats.galaxy_tables import Reading
+from darkworlds_cli.formats.sections import Positive, Settings
+from darkworlds_cli.formats.yaml_files import convert, plain, read_yaml
+from darkworlds_cli.lensing.cosmology import Cosmology
+from darkworlds_cli.methods import METHODS
+from darkworlds_cli.methods.interface import MethodSettings
+from darkworlds_cli.settings.presets import PRESETS, locate_file, shipped
+from darkworlds_cli.sky import Row
+
+Count = Annotated[int, Meta(ge=0, le=MAX_HALOS)]
+MethodName: Any = Literal[tuple(METHODS)]
+
+
+class Config(Settings, frozen=True):
+    """The keys that all methods share. configs/bayesian.yaml explains them."""
+
+    method: MethodName
+    seed: Annotated[int, Meta(ge=0, lt=2**63 - 1)]
+    jobs: Annotated[int, Meta(ge=1)] | None
+    counts: Annotated[tuple[Count, ...], Meta(min_length=1)] | None
+    count_odds: Positive
+    max_training_skies: Annotated[int, Meta(ge=1, le=3000)]
+    input: Reading
+    cosmology: Cosmology
+    targets: TargetSettings = TargetSettings()
+    maps: MapSettings = MapSettings()
+    survey: SurveySettings = SurveySettings()
+
+    @property
+    def section(self) -> MethodSettings:
+        """The chosen method's."""
+        return getattr(self, self.method)
+
+
+# A config has every method's section too, so that changing `method` is enough to change the
+# method. An old run folder's config lacks the sections of later methods.
+WholeConfig: Any = msgspec.defstruct(
+    "WholeConfig",
+    [(name, method.settings_type, None) for name, method in METHODS.items()],
+    bases=(Config,),
+    module=__name__,
+    frozen=True,
+)
+
+
+def load_config(name: str | Path = "bayesian", flags: dict[str, Any] | None = None) -> Config:
+    """`flags` are keyed by dotted paths, such as `input.shape`. None leaves a key as it is."""
+    return load_config_and_model(name, flags)[0]
+
+
+def load_config_and_model(
+    name: str | Path, flags: dict[str, Any] | None = None
+) -> tuple[Config, str | None]:
+    """Also the model that the config asks for, which `run` and `evaluate` use without training.
+
+    A preset, or a copy of one, asks for none: it names the shipped result of its own training.
+    """
+    path = locate_file(name, PRESETS, "config")
+    inherited, own = _layers(path)
+    tree = _overlay(inherited, own)
+    config = with_flags(convert(tree, WholeConfig, str(path)), flags or {})
+    before, after = inherited[config.method], tree[config.method]
+    sets_training = after.get("training") != before.get("training")
+    is_preset = sets_training and after["model"] in shipped(PRESETS)
+    return config, None if is_preset or after["model"] == before["model"] else after["model"]
+
+
+def with_flags(config: Config, flags: dict[str, Any]) -> Config:
+    tree = plain(config)
+    for key, value in flags.items():
+        if value is not None:
+            value = msgspec.to_builtins(value, enc_hook=_builtin)
+            for part in reversed(key.split(".")):
+                value = {part: value}
+            tree = _overlay(tree, value)
+    return convert(tree, WholeConfig, "options")
+
+
+def _builtin(value: Any) -> Any:
+    """The API's settings may be NumPy's numbers. Anything else is left for `convert` to refuse."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _layers(path: Path) -> tuple[Row, Row]:
+    """What a config file inherits from the defaults and its `preset`, and its own keys."""
+    own = dict(_read(path))
+    parents = [PRESETS / f"{method}.yaml" for method in reversed(METHODS)]
+    if (preset := own.pop("preset", None)) is not None:
+        parents.append(locate_file(str(preset), PRESETS, f"preset (in {path})"))
+    return functools.reduce(_overlay, map(_read, parents)), own
+
+
+def _read(path: Path) -> Row:
+    return _read_preset(path) if path.parent == PRESETS else read_yaml(path)
+
+
+@functools.cache
+def _read_preset(path: Path) -> Row:
+    return read_yaml(path, trusted=True)
+
+
+def _overlay(base: Any, top: Any) -> Any:
+    if not isinstance(base, dict) or not isinstance(top, dict | None):
+        return top
+    return base | {key: _overlay(base.get(key), value) for key, value in (top or {}).items()}

@@ -1,0 +1,1 @@
+"""One way through for every field: plan its regions, solve each, and join their answers."""

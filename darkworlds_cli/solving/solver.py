@@ -1,0 +1,129 @@
+"""A config with its model: everything but the sky that an answer depends on."""
+
+import dataclasses
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from darkworlds_cli.answer import Answer, Counts
+from darkworlds_cli.catalogues.clusters.targets import Targets
+from darkworlds_cli.compiled import cache
+from darkworlds_cli.errors import InputError
+from darkworlds_cli.methods import METHODS
+from darkworlds_cli.methods.interface import Each, Method, Training, one_by_one
+from darkworlds_cli.settings.config import Config
+from darkworlds_cli.settings.models import load_model
+from darkworlds_cli.sky import Labelled, Sky, Truth
+from darkworlds_cli.solving.kinds import kind_of
+
+# What the user knows of a sky's halos: their count, or each one's centre, or nothing.
+Known = int | Targets | None
+
+
+def _count_and_targets(known: Known) -> tuple[int | None, Targets]:
+    """Each target is fitted by itself, as one halo."""
+    return (1, known) if isinstance(known, tuple) else (known, ())
+
+
+def random_for(seed: int, name: str) -> np.random.Generator:
+    """Keyed on a name, not a place in a list, so that no sky's draws depend on the others."""
+    key = int.from_bytes(hashlib.sha256(name.encode()).digest()[:16])
+    return np.random.default_rng([seed, key])
+
+
+@dataclass(frozen=True)
+class Solver:
+    config: Config
+    model: Any  # of the method's `model_type`
+
+    @classmethod
+    def of(cls, config: Config, model: str | Path | None = None) -> "Solver":
+        """With this model file, or else the config's."""
+        name = str(model) if model else config.section.model
+        return cls.named(config, name, load_model(name, config.method))
+
+    @classmethod
+    def named(cls, config: Config, name: str | None, model: Any) -> "Solver":
+        """Its config names the model that is really used, since run.yaml records it."""
+        section = replace(config.section, model=name)
+        return cls(replace(config, **{config.method: section}), model)
+
+    @classmethod
+    def starting(cls, config: Config, model: str | Path | None) -> tuple["Solver", bool]:
+        """A solver with `model` if that is given. Else one to train, if the method can be.
+
+        Also says whether it is to be trained.
+        """
+        trains = model is None and cls(config, None).method.is_trainable
+        return cls.of(config, config.section.starting_model if trains else model), trains
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.config.method](self.config.section, self.model)
+
+    def count_prior(
+        self, method: Method, sky: Sky | None = None, given: int | None = None
+    ) -> Counts:
+        listed = self.config.counts if given is None else [given]
+        allowed = dict.fromkeys(sorted(listed), 1.0) if listed else method.usual_counts(sky)
+        odds = {count: value * self.config.count_odds**count for count, value in allowed.items()}
+        return {count: value / sum(odds.values()) for count, value in odds.items()}
+
+    def check(self, name: str, sky: Sky, known: Known) -> None:
+        """Raise InputError, without sampling, if the file `name` cannot be solved like this."""
+        (count, targets), kind = _count_and_targets(known), kind_of(sky, self.config)
+        method = kind.adapt(name, self.method)
+        kind.check(name, sky, method, targets)
+        method.check(self.count_prior(method, sky, count))
+
+    def solve(self, sky: Sky, known: Known, summarise: bool = False) -> tuple[Sky, Answer]:
+        """The sky as it was solved, and its answer."""
+        (count, targets), kind = _count_and_targets(known), kind_of(sky, self.config)
+        sky, method = kind.prepare(sky, targets), kind.adapt(sky.id, self.method)
+
+        def locate(part: Sky) -> Answer:
+            prior, rng = self.count_prior(method, part, count), self._random_for(part)
+            answer = method.locate(part, prior, rng, summarise)
+            if len(prior) > 1 and len(answer.halos) == max(prior):
+                answer = dataclasses.replace(answer, warnings=answer.warnings + kind.cap_warnings)
+            return answer
+
+        return sky, kind.solve(sky, targets, locate)
+
+    def fitted_part(self, sky: Sky, known: Known) -> tuple[Sky, np.random.Generator]:
+        """The galaxies that `solve` gives the method, and its generator. For at most one target."""
+        part = kind_of(sky, self.config).fitted_part(sky, _count_and_targets(known)[1])
+        return part, self._random_for(part)
+
+    def _random_for(self, sky: Sky) -> np.random.Generator:
+        return random_for(self.config.seed, kind_of(sky, self.config).seed_name(sky))
+
+    def log_likelihood(self, sky: Sky, truth: Truth) -> float | None:
+        return self.method.log_likelihood(sky, truth, random_for(0, sky.id))
+
+    def train(self, labelled: Labelled, each: Each = one_by_one) -> Training:
+        """Learn a model, starting from this one."""
+        if not self.method.is_trainable:
+            raise InputError("this config has nothing to train; use its model as it is")
+        labelled = [pair for pair in self.training_sample(labelled) if len(pair[1].positions)]
+        if not labelled:
+            raise InputError("no labelled sky has a halo, so there is nothing to learn from")
+        rng = random_for(self.config.seed, "training")
+        trained = self.method.train(labelled, self.count_prior(self.method), rng, each)
+        return dataclasses.replace(trained, facts={"skies": len(labelled)} | trained.facts)
+
+    def training_sample(self, skies: list[Any]) -> list[Any]:
+        order = random_for(self.config.seed, "training sample").permutation(len(skies))
+        return [skies[index] for index in np.sort(order[: self.config.max_training_skies])]
+
+    def compile(self, say: Callable[[str], None]) -> None:
+        """Fill the compile cache once, here, or every worker would compile for itself."""
+        if not cache.is_ready(self.config.method):
+            say("Compiling for this machine: up to about 20 s, and only on the first run")
+            self.method.warm_up()
+            cache.mark_ready(self.config.method)
