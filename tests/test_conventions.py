@@ -5,9 +5,16 @@ import re
 import numpy as np
 import pytest
 from clusters import field, nfw_field, position_of, saved, shapes, with_shapes
+from msgspec.structs import replace
 from support import complex_uniform, darkworlds, refused, table
 
 from darkworlds_cli import api
+from darkworlds_cli.errors import SettingError
+from darkworlds_cli.lensing.conventions import check_convention
+from darkworlds_cli.lensing.simulator import simulate
+from darkworlds_cli.settings.config import load_config
+from darkworlds_cli.settings.models import load_model
+from darkworlds_cli.solving.kinds import kind_of
 
 PLACE = 120 - 60j
 MISTAKES = {
@@ -84,3 +91,35 @@ def test_a_strong_b_mode_is_reported(cluster, tmp_path):
     result = darkworlds("infer", tmp_path / "in", "-c", "cluster", "-o", tmp_path / "run")
     assert "Warning: swirl: the shapes have a strong B mode" in result.stderr
     assert list(table(tmp_path / "run", "skies").warnings.notna()) == [False, True]
+
+
+def verdict(sky, **changes):
+    """True if it confirms the axes, False if it cannot say, and None if it refutes them."""
+    try:
+        return check_convention("sky", sky, replace(load_config().input, **changes))
+    except SettingError as error:
+        assert error.setting == "convention"
+        return None
+
+
+def test_a_catalogue_confirms_its_axes_only_if_it_shows_a_halo(cluster):
+    strong, blank = (
+        kind_of(sky, load_config()).prepare(sky) for sky in map(api.read_sky, (cluster, field({})))
+    )
+    assert verdict(strong) is True
+    assert verdict(strong.with_shapes(-strong.e)) is None
+    assert verdict(blank) is False
+    assert verdict(strong, check_signs=False) is False
+
+
+def test_most_competition_skies_tell_their_signs_and_none_misleads():
+    model, rng = load_model("bayesian", "bayesian"), np.random.default_rng(0)
+    skies = [simulate("sky", model, index % 4, 520, 4200, rng)[0] for index in range(400)]
+    verdicts = [verdict(sky) for sky in skies]
+    assert None not in verdicts
+    assert not any(verdicts[::4])  # the blank ones
+    assert sum(verdicts) > 150
+    for mistake in ("e1 negated", "e2 negated", "both negated"):
+        verdicts = [verdict(sky.with_shapes(MISTAKES[mistake](sky.e))) for sky in skies]
+        assert True not in verdicts
+        assert verdicts.count(None) > 150

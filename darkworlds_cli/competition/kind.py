@@ -62,16 +62,14 @@ class CompetitionSkies:
         return Sky(sky_id, x, y, e, np.ones(len(e)), footprint)
 
     def check(self, name: str, sky: Sky, method: Method, targets: Sequence[object]) -> None:
-        from darkworlds_cli.competition.signs import check_signs
+        from darkworlds_cli.lensing.conventions import check_convention
 
         if self.cosmology.z_lens or self.cosmology.z_source or targets:
             raise InputError(
                 f"{name} is in pixels, so it has no masses; leave out the redshifts and targets"
             )
         check_field(name, sky, self.reading, method.length_scale)
-        # A main halo is broad, and a broad filter's map is quick to make. These skies come by
-        # the thousand, so a false alarm must be very rare.
-        check_signs(name, sky, self.reading, 2.5 * sky.filter_core, believable=5.0)
+        check_convention(name, sky, self.reading)
 
     def prepare(self, sky: Sky, targets: Sequence[object] = ()) -> Sky:
         return sky

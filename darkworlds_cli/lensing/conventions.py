@@ -7,79 +7,95 @@ peak of |E + iB| votes for its phase, with the shapes as they are and again with
 
 import cmath
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
-from darkworlds_cli.errors import InputError
+from darkworlds_cli.errors import SettingError
 from darkworlds_cli.formats.galaxy_tables import Reading
-from darkworlds_cli.lensing.matched_filter import MatchedFilter
-from darkworlds_cli.lensing.shear_grid import ShearGrid
+from darkworlds_cli.lensing import maps
 from darkworlds_cli.sky import Array, Sky
 
 _LEAST_PEAK = 3.0  # a peak of signal to noise ν has (ν − 3)² votes
 _BELIEVABLE = 4.0  # votes, above those that noise would give
 _NOISE_VOTES = 1.5  # times the root of the number of peaks
+_BELIEVABLE_ALONE = 9.0  # for a competition sky's one peak, whose ν must then be 6
 _CLEARLY_MORE = 2.5  # times the votes for the shapes as they are
 _HARMLESS_PHASE = math.radians(25)
 _MARGIN, _MARGIN_SHARE = 16, 0.6  # pixels, or this share of the way from the edge to the middle
 
 
-def check_convention(name: str, sky: Sky, reading: Reading) -> None:
-    """Refuse, with the options to use, a sky that shows its halos clearly better on other axes."""
-    grid = ShearGrid.of(sky)
-    matched, trust = MatchedFilter(grid), _trust(grid.covered)
-    given, mirrored = (
-        _Poll.of(matched.snr(each), trust)
-        for each in (grid, grid.with_shapes(grid.pixels.e.conj()))
-    )
+class _Poll(NamedTuple):
+    snr: Array
+    votes: complex
+    believable: float  # the fewest votes that noise would not give
+
+
+def check_convention(name: str, sky: Sky, reading: Reading) -> bool:
+    """Refuse, with the options to use, a sky that shows its halos clearly better on other axes.
+
+    Returns whether it confirms the present axes, which a faint or unchecked sky does not.
+    """
+    if not reading.check_signs:
+        return False
+    given, mirrored = _competition_polls(sky) if sky.unit == "px" else _catalogue_polls(sky)
     is_mirrored = abs(mirrored.votes) > abs(given.votes)
-    snr, votes, peaks = mirrored if is_mirrored else given
-    if abs(votes) < _BELIEVABLE + _NOISE_VOTES * math.sqrt(peaks):
-        return
-    if is_mirrored and abs(votes) < _CLEARLY_MORE * given.votes.real:
-        return
+    snr, votes, believable = mirrored if is_mirrored else given
+    if abs(votes) < believable or (is_mirrored and abs(votes) < _CLEARLY_MORE * given.votes.real):
+        return False
     # Noise turns a peak by about 1 / ν. Most mistakes are quarter turns, so prefer those.
     phase, highest = -cmath.phase(votes), float(np.abs(snr).max())
     quarter = round(phase / (math.pi / 2)) * math.pi / 2
     if abs(phase - quarter) < max(4 / highest, _HARMLESS_PHASE):
         phase = quarter
     if is_mirrored or phase:
-        raise InputError(
+        raise SettingError(
             f"{name}: the shapes look {_mistake(is_mirrored, phase)}. Another convention peaks at "
             f"S/N {highest:.1f}, and this one at {given.snr.real.max():.1f}. "
-            f"Use {_advice(reading, is_mirrored, phase)}, or --no-sign-check to insist"
+            f"Use {_advice(reading, is_mirrored, phase)}, or --no-sign-check to insist",
+            setting="convention",
         )
+    return True
 
 
-class _Poll(NamedTuple):
-    snr: Array
-    votes: complex
-    peaks: int
+def _competition_polls(sky: Sky) -> Iterator[_Poll]:
+    """Only the main halo votes, through a broad filter whose map is quick to make.
 
-    @classmethod
-    def of(cls, snr: Array, trust: Array) -> "_Poll":
+    It votes on E alone, so on signs but not on turns. These skies come by the thousand, and in
+    about one in a hundred the main halo lies so near an edge that its peak looks turned.
+    """
+    for e in (sky.e, sky.e.conj()):
+        snr = maps.snr_map(sky.with_shapes(e), 2.5 * sky.filter_core)
+        yield _Poll(snr, _votes(snr.ravel()[[np.abs(snr).argmax()]]), _BELIEVABLE_ALONE)
+
+
+def _catalogue_polls(sky: Sky) -> Iterator[_Poll]:
+    """Every peak votes. The imports are slow, and the competition's skies are spared them."""
+    from scipy import ndimage
+
+    from darkworlds_cli.lensing.matched_filter import MatchedFilter
+    from darkworlds_cli.lensing.shear_grid import ShearGrid
+
+    grid = ShearGrid.of(sky)
+    matched = MatchedFilter(grid)
+    # Trust falls from 1 to 0 towards the edge, where a peak is seen from one side only. There the
+    # shear of a halo inside the field makes a peak on any axes, and of any phase.
+    inside = ndimage.distance_transform_edt(np.pad(grid.covered, 1))[1:-1, 1:-1]
+    trust = np.minimum(inside / min(_MARGIN, _MARGIN_SHARE * inside.max()), 1)
+    for each in (grid, grid.with_shapes(grid.pixels.e.conj())):
+        snr = matched.snr(each)
         height = np.abs(snr)
         peaks = (snr * trust)[height == ndimage.maximum_filter(height, 9)]
-        phase = cmath.phase(_votes(peaks[np.abs(peaks) > _LEAST_PEAK]))
         # On the right axes B is pure noise. Failed measurements raise it, and make false peaks.
-        b_mode = (snr * cmath.exp(-1j * phase)).imag[trust > 0]
+        b_mode = (snr * cmath.exp(-1j * cmath.phase(_votes(peaks)))).imag[trust > 0]
         peaks /= max(1.0, float(b_mode.std()))
-        peaks = peaks[np.abs(peaks) > _LEAST_PEAK]
-        return cls(snr, _votes(peaks), len(peaks))
-
-
-def _trust(covered: Array) -> Array:
-    """Falls from 1 to 0 towards the edge, where a peak is seen from one side only.
-
-    There the shear of a halo inside the field makes a peak on any axes, and of any phase.
-    """
-    inside = ndimage.distance_transform_edt(np.pad(covered, 1))[1:-1, 1:-1]
-    return np.minimum(inside / min(_MARGIN, _MARGIN_SHARE * inside.max()), 1)
+        voters = np.count_nonzero(np.abs(peaks) > _LEAST_PEAK)
+        yield _Poll(snr, _votes(peaks), _BELIEVABLE + _NOISE_VOTES * math.sqrt(voters))
 
 
 def _votes(peaks: Array) -> complex:
+    peaks = peaks[np.abs(peaks) > _LEAST_PEAK]
     return complex(np.sum(peaks / np.abs(peaks) * (np.abs(peaks) - _LEAST_PEAK) ** 2))
 
 
