@@ -12,9 +12,8 @@ from darkworlds_cli.catalogues.catalogue import Galaxies, project_galaxies
 from darkworlds_cli.competition import labels
 from darkworlds_cli.competition.names import sky_id
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.column_tables import Part
 from darkworlds_cli.formats.files import MAX_FILE_BYTES, read_file
-from darkworlds_cli.formats.memory import part_of
+from darkworlds_cli.formats.parts import Part, part_of
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.settings.config import Config, load_config, with_flags
 from darkworlds_cli.sky import Row, Sky, Truth

@@ -9,7 +9,8 @@ from darkworlds_cli.answer import Answer
 from darkworlds_cli.competition.field import check_field
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.columns import COLUMN_ADVICE
-from darkworlds_cli.formats.galaxy_tables import GalaxyTable, Reading
+from darkworlds_cli.formats.galaxy_tables import Reading
+from darkworlds_cli.formats.tables import Table
 from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.methods import Method
 from darkworlds_cli.sky import Array, Footprint, Sky
@@ -24,7 +25,7 @@ class CompetitionSkies:
 
     cap_warnings = ()  # three halos are usual here
 
-    def read(self, sky_id: str, table: GalaxyTable, passes: Array) -> Sky:
+    def read(self, sky_id: str, table: Table, passes: Array) -> Sky:
         if missing := [column for column in "xy" if column not in table.columns]:
             raise InputError(
                 f"{table.name}: the header has no column {', '.join(missing)}; {COLUMN_ADVICE}"

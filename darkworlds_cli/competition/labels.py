@@ -8,11 +8,12 @@ import numpy as np
 from darkworlds_cli.answer import MAX_HALOS
 from darkworlds_cli.competition.names import are_of_different_sets, set_of, sky_id
 from darkworlds_cli.errors import InputError, some
+from darkworlds_cli.formats.columns import Aliases
 from darkworlds_cli.formats.csv_output import csv_text
+from darkworlds_cli.formats.delimited import read_table
 from darkworlds_cli.formats.files import as_bytes, unpacked
-from darkworlds_cli.formats.headers import Aliases
 from darkworlds_cli.formats.sources import Source, natural_order
-from darkworlds_cli.formats.tables import Table, read_table
+from darkworlds_cli.formats.tables import Table
 from darkworlds_cli.sky import Array, Row, Truth
 
 SIDE = 4200.0  # of the competition's field, in px
@@ -108,9 +109,7 @@ def _positions(table: Table, prefix: str) -> Array:
     for slot in range(1, SUBMISSION_HALOS + 1):
         names = f"{prefix}x{slot}", f"{prefix}y{slot}"
         x, y = (table.numbers(name, gaps=slot > 1) for name in names)
-        empty = np.array(
-            [not (a + b).strip() for a, b in zip(*map(table.cells, names), strict=True)]
-        )
+        empty = (table.stored(names[0]) == "") & (table.stored(names[1]) == "")
         if (bad := ~(empty | np.isfinite(x + y))).any():
             table.fail(int(bad.argmax()), f"{' and '.join(names)} must be numbers, or 0 if absent")
         columns.append(np.where(empty, 0, x + 1j * y))

@@ -1,20 +1,28 @@
 """Tell a file's format from its first bytes, and list its tables for astropy to read."""
 
 import functools
+import importlib.util
 import io
 import re
 import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.column_tables import ColumnTable, Part, join_parts
-from darkworlds_cli.formats.columns import Wanted
-from darkworlds_cli.formats.files import text_of
-from darkworlds_cli.formats.fits import INSTALL_ADVICE, fits_parts
-from darkworlds_cli.formats.tables import check_lines, check_rows
+import numpy as np
 
+from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats.columns import Wanted
+from darkworlds_cli.formats.delimited import lines_of
+from darkworlds_cli.formats.parts import Part, join_parts, part_of_columns
+from darkworlds_cli.formats.tables import Table, check_rows
+
+INSTALL_ADVICE = 'in the checkout, run pip install ".[astro]"'
 _START = 2**18  # bytes in which a format must show itself
+
+
+def require_astropy() -> None:
+    if importlib.util.find_spec("astropy") is None:
+        raise InputError(f"real catalogues need astropy; {INSTALL_ADVICE}")
 
 
 class Format(NamedTuple):
@@ -23,7 +31,7 @@ class Format(NamedTuple):
     parts: Callable[[str, bytes], list[Part]]
     reads_as_plain_text: bool = False  # if --columns lists its columns
 
-    def read(self, name: str, data: bytes, wanted: Wanted) -> ColumnTable:
+    def read(self, name: str, data: bytes, wanted: Wanted) -> Table:
         try:
             with warnings.catch_warnings(action="ignore"):
                 return join_parts(name, self.parts(name, data), wanted)
@@ -41,14 +49,38 @@ class Format(NamedTuple):
 
 
 def _table_read(source: Any, format: str, **options: Any) -> Any:
-    from astropy.table import Table
+    from astropy import table
 
-    return Table.read(source, format=format, **options)
+    return table.Table.read(source, format=format, **options)
+
+
+def _fits_parts(name: str, data: bytes) -> list[Part]:
+    from astropy.io import fits
+
+    return [
+        Part(
+            f"{index} {hdu.name}".strip(),
+            [str(hdu.header.get(f"TTYPE{n + 1}", "")) for n in range(hdu.header["TFIELDS"])],
+            hdu.header["NAXIS2"],
+            functools.partial(_load_fits, hdu),
+        )
+        for index, hdu in enumerate(fits.open(io.BytesIO(data), character_as_bytes=True))
+        if isinstance(hdu, fits.BinTableHDU | fits.TableHDU)
+    ]
+
+
+def _load_fits(hdu: Any, headings: list[str]) -> Any:
+    # Without masks to work out, the other columns stay as views of the file's bytes.
+    table = _table_read(hdu, "fits", mask_invalid=False, unit_parse_strict="silent")
+    for column in (hdu.columns[heading] for heading in headings):
+        # TNULL is a value as stored, but astropy looks for it after TSCAL and TZERO.
+        if isinstance(column.null, int) and table[column.name].dtype.kind == "f":
+            table[column.name].mask = np.asarray(hdu.data)[column.name] == column.null
+    return table
 
 
 def _text_parts(format: str, name: str, data: bytes) -> list[Part]:
-    check_lines(name, data)
-    lines = text_of(data, name).strip().splitlines()
+    lines = [line for line in lines_of(name, data) if line.strip()]
     start = next((i for i, line in enumerate(lines) if not line.startswith("#")), len(lines))
     head = _table_read(lines[: start + 1], format, guess=False)
     header = head.colnames
@@ -85,18 +117,12 @@ def _parquet_parts(name: str, data: bytes) -> list[Part]:
 def _hdf5_parts(name: str, data: bytes) -> list[Part]:
     """A table is a dataset of records, or a group with a dataset for each column."""
     import h5py
-    from astropy.table import Column
 
     file, parts = h5py.File(io.BytesIO(data)), []
     groups: dict[str, dict[str, Any]] = {}
 
     def load_records(path: str, _: list[str]) -> Any:
         return _table_read(file, "hdf5", path=path)
-
-    def load_group(group: dict[str, Any], headings: list[str]) -> Any:
-        if len({len(group[heading]) for heading in headings}) > 1:
-            raise ValueError("its columns differ in length")
-        return {h: Column(group[h][:], unit=group[h].attrs.get("unit")) for h in headings}
 
     def visit(path: str, item: Any) -> None:
         if not isinstance(item, h5py.Dataset) or item.ndim != 1:
@@ -110,10 +136,7 @@ def _hdf5_parts(name: str, data: bytes) -> list[Part]:
             groups.setdefault(item.parent.name, {})[path.rpartition("/")[2]] = item
 
     file.visititems(visit)
-    for path, group in groups.items():
-        rows = max(map(len, group.values()))
-        parts.append(Part(path, list(group), rows, functools.partial(load_group, group)))
-    return parts
+    return parts + [part_of_columns(name, path, group) for path, group in groups.items()]
 
 
 def _votable_parts(name: str, data: bytes) -> list[Part]:
@@ -125,7 +148,7 @@ def _votable_parts(name: str, data: bytes) -> list[Part]:
     check_rows(name, max(declared, data.count(b"<TR")), is_text=True)
 
     def load(table: Any, _: list[str]) -> Any:
-        return _table_read(table, "votable", use_names_over_ids=True)
+        return table.to_table(use_names_over_ids=True)
 
     return [
         Part(
@@ -146,7 +169,7 @@ _BOM = rb"(\xef\xbb\xbf)?\s*+"
 # Comments that number the columns from 1, and then straight away a row with no commas.
 _SEXTRACTOR = rb"(?=(#.*\n)++[ \t]*[-+.\d][^,\n]*\n)(#.*\n)*?# *1 +[A-Za-z].*\n# *\d+ +[A-Za-z]"
 _FORMATS = (
-    Format("FITS", rb"SIMPLE  =", fits_parts),
+    Format("FITS", rb"SIMPLE  =", _fits_parts),
     Format("Parquet", rb"PAR1[^\w ]", _parquet_parts),
     Format("HDF5", rb"\x89HDF\r\n", _hdf5_parts),
     Format("VOTable", _BOM + rb"(?s:(?=<).*?<(\w+:)?VOTABLE)", _votable_parts),

@@ -1,16 +1,14 @@
 """The names that a table of galaxies may give its columns, and which of them to read."""
 
-from collections.abc import Sequence
+import functools
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.headers import (
-    Aliases,
-    find_columns,
-    loose_names,
-    loosely,
-    require_columns,
-)
+from darkworlds_cli.errors import InputError, some
+
+# For each column that the caller wants, the names it may go by, best first.
+Aliases = Mapping[str, Sequence[str]]
 
 COLUMN_ADVICE = (
     "a competition sky has x,y,e1,e2, and a catalogue has ra,dec,e1,e2 (use --columns "
@@ -66,6 +64,40 @@ _OPTIONAL = {
     "shear_type": ("shear_type", "mdet_step", "mcal_step"),
 }
 KEYS = _POSITIONS | _PIXELS | _COMPONENTS | _AXES | _OPTIONAL
+
+
+def find_columns(name: str, header: Sequence[str], aliases: Aliases) -> dict[str, int]:
+    """Where each wanted column is. An exact name wins over one in other case or punctuation."""
+    exact, loose = [cell.strip() for cell in header], [loosely(cell) for cell in header]
+    found = {}
+    for column, names in aliases.items():
+        for alias in names:
+            cells, target = (exact, alias) if alias in exact else (loose, loosely(alias))
+            if cells.count(target) > 1:
+                raise InputError(f"{name}: two columns could be {column}; rename or remove one")
+            if target in cells:
+                found[column] = cells.index(target)
+                break
+    return found
+
+
+@functools.lru_cache(maxsize=1024)
+def loosely(name: str) -> str:
+    """Without case, punctuation or a unit in brackets. An index, as in g[0], stays."""
+    return re.sub(r"(?!(?<=[^\W\d])\[\d+\])[(\[].*|[\W_]", "", name).casefold()
+
+
+@functools.lru_cache(maxsize=256)
+def loose_names(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(loosely, names))
+
+
+def require_columns(
+    place: str, header: Sequence[str], found: Iterable[str], required: Iterable[str], advice: str
+) -> None:
+    if missing := [column for column in required if column not in found]:
+        seen = some((cell.strip()[:20] for cell in header), 12)
+        raise InputError(f"{place}: no column {', '.join(missing)} among {seen}; {advice}")
 
 
 def is_hsc_shape(heading: str) -> bool:

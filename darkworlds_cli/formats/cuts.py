@@ -2,17 +2,15 @@
 
 import operator
 import re
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.column_tables import ColumnTable
 from darkworlds_cli.formats.tables import GAPS, Table
 from darkworlds_cli.sky import Array
 
-_OPERATORS = {
+_OPERATORS: dict[str, Any] = {
     "<=": operator.le,
     ">=": operator.ge,
     "==": operator.eq,
@@ -49,10 +47,9 @@ class Cut(NamedTuple):
             return int(self.text) if re.fullmatch(r"[-+]?\d{1,20}", self.text) else float(self.text)
         return _TRUTHS.get(self.text.lower())
 
-    def passes(self, table: Table | ColumnTable) -> Array:
+    def passes(self, table: Table) -> Array:
         """A missing value passes nothing."""
-        compare: Callable[[Any, Any], Array] = _OPERATORS[self.sign]
-        stored = table.stored(self.key)
+        compare, stored = _OPERATORS[self.sign], table.stored(self.key)
         if stored.dtype.kind != "U":
             if self.number is None:
                 raise InputError(

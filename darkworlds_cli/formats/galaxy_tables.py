@@ -7,15 +7,15 @@ from msgspec import Meta
 
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.astropy_formats import format_of
-from darkworlds_cli.formats.column_tables import ColumnTable, Part, join_parts
 from darkworlds_cli.formats.columns import COLUMN_ADVICE, Wanted, parse_columns
 from darkworlds_cli.formats.cuts import Cut, parse_cuts
+from darkworlds_cli.formats.delimited import read_table
 from darkworlds_cli.formats.files import unpacked
+from darkworlds_cli.formats.parts import Part, join_parts
 from darkworlds_cli.formats.sections import Settings
-from darkworlds_cli.formats.tables import Table, read_table
+from darkworlds_cli.formats.tables import Table
 from darkworlds_cli.sky import Array
 
-GalaxyTable = Table | ColumnTable
 UNSHEARED = ("noshear", "ns", "unsheared")  # metadetection's names for the galaxies as observed
 
 
@@ -79,7 +79,7 @@ def _parse_response(response: str | float | None) -> tuple[float | None, list[st
 
 def open_galaxies(
     name: str, data: bytes | Part, reading: Reading, redshifts: bool = True
-) -> tuple[GalaxyTable, Array]:
+) -> tuple[Table, Array]:
     """The table, and a mask of its rows that pass `reading.where`."""
     cuts = parse_cuts(reading.where)
     named, unnamed = parse_columns(reading.columns)
@@ -99,7 +99,7 @@ def open_galaxies(
     return table, passes
 
 
-def _read(name: str, data: bytes | Part, wanted: Wanted, unnamed: list[str] | None) -> GalaxyTable:
+def _read(name: str, data: bytes | Part, wanted: Wanted, unnamed: list[str] | None) -> Table:
     if isinstance(data, Part):
         return join_parts(name, [data], wanted)
     format = format_of(data := unpacked(data, name))
@@ -109,7 +109,7 @@ def _read(name: str, data: bytes | Part, wanted: Wanted, unnamed: list[str] | No
     return read_table(name, data, wanted.landmarks, required, COLUMN_ADVICE, unnamed, wanted.choose)
 
 
-def _picks_unsheared(cut: Cut, table: GalaxyTable) -> bool:
+def _picks_unsheared(cut: Cut, table: Table) -> bool:
     """That cut is made anyway, but only once the sheared copies have given the response."""
     is_on_type = table.headings[cut.key] == table.headings.get("shear_type")
     return is_on_type and cut.sign == "==" and cut.text in UNSHEARED

@@ -6,8 +6,8 @@ from darkworlds_cli.answer import HALO_COLUMNS
 from darkworlds_cli.catalogues.clusters.stacking import stacked
 from darkworlds_cli.errors import Failure, InputError
 from darkworlds_cli.formats.csv_output import csv_text
+from darkworlds_cli.formats.delimited import read_table
 from darkworlds_cli.formats.files import contents_of
-from darkworlds_cli.formats.tables import read_table
 from darkworlds_cli.runs import records
 from darkworlds_cli.sky import Row
 

@@ -14,9 +14,10 @@ from darkworlds_cli.catalogues.reading.galaxies import read_galaxies
 from darkworlds_cli.competition.kind import CompetitionSkies
 from darkworlds_cli.competition.names import sky_id
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.column_tables import Part
-from darkworlds_cli.formats.fits import require_astropy
-from darkworlds_cli.formats.galaxy_tables import GalaxyTable, TooFewError, open_galaxies
+from darkworlds_cli.formats.astropy_formats import require_astropy
+from darkworlds_cli.formats.galaxy_tables import TooFewError, open_galaxies
+from darkworlds_cli.formats.parts import Part
+from darkworlds_cli.formats.tables import Table
 from darkworlds_cli.methods import Method
 from darkworlds_cli.settings.config import Config
 from darkworlds_cli.sky import Array, Sky
@@ -83,12 +84,12 @@ def parse_part(name: str, data: bytes, config: Config) -> Galaxies | None:
     return None
 
 
-def _open(name: str, data: bytes | Part, config: Config) -> tuple[GalaxyTable, Array]:
+def _open(name: str, data: bytes | Part, config: Config) -> tuple[Table, Array]:
     redshifts = config.cosmology.z_source is None  # one that is given wins over a column
     return open_galaxies(name, data, config.input, redshifts)
 
 
-def _is_catalogue(table: GalaxyTable) -> bool:
+def _is_catalogue(table: Table) -> bool:
     if is_catalogue := {"ra", "dec"} <= set(table.columns):
         require_astropy()
     return is_catalogue

@@ -8,9 +8,9 @@ import numpy as np
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.settings import TargetSettings
 from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats.delimited import read_table
 from darkworlds_cli.formats.files import unpacked
 from darkworlds_cli.formats.sources import Source
-from darkworlds_cli.formats.tables import read_table
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.lensing.cosmology import ARCSEC, Cosmology
 from darkworlds_cli.sky import Centre, Footprint

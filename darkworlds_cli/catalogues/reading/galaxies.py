@@ -3,18 +3,14 @@
 import numpy as np
 
 from darkworlds_cli.catalogues.catalogue import MIN_GALAXIES, Galaxies
-from darkworlds_cli.catalogues.reading import metadetection, shapes
-from darkworlds_cli.catalogues.reading.calibration import (
-    calibrate,
-    find_response,
-    holds_distortions,
-)
+from darkworlds_cli.catalogues.reading import calibration, shapes
 from darkworlds_cli.catalogues.reading.repeats import repeated
 from darkworlds_cli.catalogues.reading.unit_check import check_degrees
 from darkworlds_cli.catalogues.reading.units import read_positions
 from darkworlds_cli.errors import some
 from darkworlds_cli.formats.columns import KEYS
-from darkworlds_cli.formats.galaxy_tables import GalaxyTable, Reading, TooFewError
+from darkworlds_cli.formats.galaxy_tables import Reading, TooFewError
+from darkworlds_cli.formats.tables import Table
 from darkworlds_cli.sky import Array
 
 _PLACEHOLDERS = (-99, -999, -9999)
@@ -22,7 +18,7 @@ _PLACEHOLDERS = (-99, -999, -9999)
 
 @np.errstate(invalid="ignore", divide="ignore", over="ignore")  # such rows are dropped
 def read_galaxies(
-    table: GalaxyTable, passes: Array, reading: Reading, least: int = MIN_GALAXIES
+    table: Table, passes: Array, reading: Reading, least: int = MIN_GALAXIES
 ) -> Galaxies:
     """From the rows that pass the user's cuts, without those that failed or that repeat another."""
     ra, dec, units_note, is_assumed = read_positions(table, reading.units)
@@ -36,13 +32,13 @@ def read_galaxies(
     rows.drop("with a placeholder for a position", (ra == dec) & np.isin(dec, _PLACEHOLDERS))
     rows.drop("with no weight", weight <= 0)
     rows.drop("with a placeholder for a shape", shapes.placeholders(e))
-    if holds_distortions(table, reading):
+    if calibration.holds_distortions(table, reading):
         rows.drop("with a wild distortion", shapes.wild_distortions(e, rows.kept))
     for key, values in columns.items():
         rows.drop(f"with no {table.headings[key]}", np.isnan(values))
     metadetected = None
-    if (shears := metadetection.applied_shears(table)) is not None:
-        metadetected = metadetection.measure_response(*rows.of(shears, e, weight, dec))
+    if (shears := calibration.applied_shears(table)) is not None:
+        metadetected = calibration.measure_response(*rows.of(shears, e, weight, dec))
         rows.drop("sheared copies", shears != 0)
     if is_assumed and np.count_nonzero(rows.kept) >= MIN_GALAXIES:
         check_degrees(table.name, *rows.of(ra, dec))
@@ -55,8 +51,8 @@ def read_galaxies(
     ra, dec, e, weight = rows.of(ra, dec, e, weight)
     z = None if z is None else z[rows.kept]
     columns = {key: values[rows.kept] for key, values in columns.items()}
-    response = find_response(table, reading, e, weight, columns, metadetected)
-    e, steps = calibrate(e, weight, columns, response)
+    response = calibration.find_response(table, reading, e, weight, columns, metadetected)
+    e, steps = calibration.calibrate(e, weight, columns, response)
     if shears is not None and not response:
         steps.append("no response, as the sheared copies are too few to give one; see --response")
     e = reading.oriented(e)
@@ -72,13 +68,13 @@ def read_galaxies(
     return Galaxies(ra, dec, e, weight, z, notes, _extras(table, reading))
 
 
-def _extras(table: GalaxyTable, reading: Reading) -> frozenset[str]:
+def _extras(table: Table, reading: Reading) -> frozenset[str]:
     keys = table.columns.keys() & {"weight", "z", "shear_type", *shapes.CALIBRATIONS}
-    extras = {f"a column {key}" for key in keys}
-    return frozenset(extras | ({"distortions"} if holds_distortions(table, reading) else set()))
+    distortions = ["distortions"] * calibration.holds_distortions(table, reading)
+    return frozenset([*(f"a column {key}" for key in keys), *distortions])
 
 
-def _check_on_sphere(table: GalaxyTable, ra: Array, dec: Array, kept: Array) -> None:
+def _check_on_sphere(table: Table, ra: Array, dec: Array, kept: Array) -> None:
     """RA may run a little past 360°, in a field that straddles it."""
     if (impossible := kept & ((np.abs(dec) > 90) | (np.abs(ra) > 400))).any():
         row = int(impossible.argmax())
@@ -92,7 +88,7 @@ def _check_on_sphere(table: GalaxyTable, ra: Array, dec: Array, kept: Array) -> 
 class _Rows:
     """The rows that are still in use. Each of the others counts under its first fault."""
 
-    def __init__(self, table: GalaxyTable, least: int) -> None:
+    def __init__(self, table: Table, least: int) -> None:
         self._table, self._least, self.kept = table, least, np.ones(len(table), bool)
         self._reasons: list[str] = []
 
@@ -116,7 +112,7 @@ class _Rows:
         return f"{note}; dropped {', '.join(self._reasons)}" if self._reasons else note
 
 
-def _columns_note(table: GalaxyTable) -> str:
+def _columns_note(table: Table) -> str:
     used = [
         heading if heading.lower() == key else f"{key} = {heading}"
         for key in KEYS

@@ -16,6 +16,8 @@ _MOST_BETWEEN = 6  # rows of a strip that may lie between two copies
 
 def repeated(ra: Array, dec: Array, e: Array) -> Array:
     """A mask of every copy but the first of each galaxy. Positions are in degrees."""
+    from scipy import sparse
+
     first, second, arcsec = _close_pairs(ra, dec)
     unrelated = np.sort(np.abs(np.subtract(*np.random.default_rng(0).choice(e, (2, 2000)))))
     difference = np.abs(e[first] - e[second])
@@ -24,7 +26,9 @@ def repeated(ra: Array, dec: Array, e: Array) -> Array:
     limits = np.array([_limit(chance[group == index]) for index in range(len(_EDGES))])
     limits[0] = max(limits[0], 0.05)  # at the very same place, one like pair is enough
     is_copy = (chance <= limits[group]) | (difference < 1e-6)
-    return _later_copies(len(e), first[is_copy], second[is_copy])
+    links = sparse.coo_array((is_copy[is_copy], (first[is_copy], second[is_copy])), (len(e),) * 2)
+    _, galaxy = sparse.csgraph.connected_components(links, directed=False)
+    return np.unique(galaxy, return_index=True)[1][galaxy] != np.arange(len(e))
 
 
 def _limit(chance: Array) -> float:
@@ -63,14 +67,3 @@ def _close_pairs(ra: Array, dec: Array) -> tuple[Array, Array, Array]:
     arcsec = 3600 * np.hypot(east, dec[first] - dec[second])
     is_close = arcsec < _EDGES[-1]
     return first[is_close], second[is_close], arcsec[is_close]
-
-
-def _later_copies(rows: int, first: Array, second: Array) -> Array:
-    """Pass the lowest row number along the pairs, until each galaxy's copies all have it."""
-    original = np.arange(rows)
-    while (unsettled := original[first] != original[second]).any():
-        ends = first[unsettled], second[unsettled]
-        lowest = np.minimum(original[ends[0]], original[ends[1]])
-        for end in ends:
-            np.minimum.at(original, end, lowest)
-    return original != np.arange(rows)

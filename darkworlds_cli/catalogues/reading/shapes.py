@@ -6,9 +6,8 @@ import numpy as np
 
 from darkworlds_cli.catalogues.reading.units import DEGREES_IN, stated_unit
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.columns import how_to_ignore
-from darkworlds_cli.formats.galaxy_tables import GalaxyTable
-from darkworlds_cli.formats.headers import loosely
+from darkworlds_cli.formats.columns import how_to_ignore, loosely
+from darkworlds_cli.formats.tables import Table
 from darkworlds_cli.sky import Array
 
 
@@ -33,7 +32,7 @@ _REDSHIFT = _Meaning("a redshift", 0, 7, 9.9)
 _PLACEHOLDER = 90  # such as -99, 99 and -9999
 
 
-def read_shapes(table: GalaxyTable) -> Array:
+def read_shapes(table: Table) -> Array:
     """e1 + i·e2, or (a − b) / (a + b) · exp(2iθ)."""
     if "theta" not in table.columns:
         return table.numbers("e1", gaps=True) + 1j * table.numbers("e2", gaps=True)
@@ -63,7 +62,7 @@ def wild_distortions(chi: Array, kept: Array) -> Array:
     return size > max(2, 4.5 * np.median(size[kept]))
 
 
-def read_calibrations(table: GalaxyTable, passes: Array) -> dict[str, Array]:
+def read_calibrations(table: Table, passes: Array) -> dict[str, Array]:
     """Those of the columns that the table has, with NaN for a placeholder."""
     columns = {}
     for key, meaning in CALIBRATIONS.items():
@@ -74,7 +73,7 @@ def read_calibrations(table: GalaxyTable, passes: Array) -> dict[str, Array]:
     return columns
 
 
-def read_redshifts(table: GalaxyTable, passes: Array) -> Array | None:
+def read_redshifts(table: Table, passes: Array) -> Array | None:
     """NaN where one is missing or a placeholder."""
     if "z" not in table.columns:
         return None
@@ -83,14 +82,14 @@ def read_redshifts(table: GalaxyTable, passes: Array) -> Array | None:
     return np.where((z > 0) & (z < _REDSHIFT.wild), z, np.nan)
 
 
-def _numbers(table: GalaxyTable, key: str) -> Array:
+def _numbers(table: Table, key: str) -> Array:
     try:
         return table.numbers(key, gaps=True)
     except InputError as error:
         raise InputError(f"{error}. If this is not the column, {how_to_ignore(key)}") from error
 
 
-def _check(table: GalaxyTable, key: str, meaning: _Meaning, sizes: Array) -> None:
+def _check(table: Table, key: str, meaning: _Meaning, sizes: Array) -> None:
     """A column's name may mislead: z and m are often magnitudes."""
     sizes = sizes[:: len(sizes) // 10_000 + 1]
     is_wild = sizes >= _PLACEHOLDER

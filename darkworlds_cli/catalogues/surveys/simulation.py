@@ -8,8 +8,8 @@ from scipy import fft, ndimage
 
 from darkworlds_cli.catalogues.depth import TYPICAL_Z
 from darkworlds_cli.catalogues.surveys import mass_function
+from darkworlds_cli.formats.astropy_formats import require_astropy
 from darkworlds_cli.formats.csv_output import csv_text
-from darkworlds_cli.formats.fits import require_astropy
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.lenses import NFW, Lenses
 from darkworlds_cli.lensing import cosmic_shear

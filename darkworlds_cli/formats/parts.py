@@ -1,16 +1,14 @@
-"""The wanted columns of a file that astropy reads, joined over every table that has them."""
+"""Parts: the tables of a file that astropy reads, or one in memory. They are joined into one."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.columns import Wanted, how_to_ignore
-from darkworlds_cli.formats.tables import GAPS, check_rows
-from darkworlds_cli.sky import Array
+from darkworlds_cli.formats.tables import Table, check_rows
 
 _METADETECTION_TABLE = re.compile(r"(?:\b|_)(noshear|unsheared|[12][pm])$", re.IGNORECASE)
 
@@ -24,55 +22,54 @@ class Part(NamedTuple):
     load: Callable[[list[str]], Any]
 
 
-@dataclass(frozen=True)
-class ColumnTable:
-    """Answers as `tables.Table` does."""
-
-    name: str
-    columns: dict[str, np.ma.MaskedArray]
-    headings: dict[str, str]
-    units: dict[str, str]
-    parts: Sequence[tuple[str, int]]  # the label and length of each table that was read
-
-    def __len__(self) -> int:
-        return sum(rows for _, rows in self.parts)
-
-    def fail(self, row: int, problem: str) -> NoReturn:
-        place = self.name
-        for label, rows in self.parts if len(self.parts) > 1 else ():
-            if row < rows:
-                place += f", table {label}"
-                break
-            row -= rows
-        raise InputError(f"{place}, row {row + 1}: {problem}")
-
-    def stored(self, column: str) -> Array:
-        cells = self.columns[column]
-        if cells.dtype.kind in "biuf":
-            return cells.data
-        is_bytes = cells.dtype.kind == "S"
-        words = np.strings.decode(cells.data, errors="replace") if is_bytes else cells.data
-        return np.where(np.ma.getmaskarray(cells), "", np.strings.strip(words.astype(str)))
-
-    def numbers(self, column: str, gaps: bool = False) -> Array:
-        stored = self.stored(column)
-        values = self._parse(column, stored) if stored.dtype.kind == "U" else stored.astype(float)
-        values[np.ma.getmaskarray(self.columns[column])] = np.nan
-        if not gaps and not np.isfinite(values).all():
-            self.fail(int(np.isfinite(values).argmin()), f"{column} is not a finite number")
-        return values
-
-    def _parse(self, column: str, words: Array) -> Array:
-        values = np.empty(len(words))
-        for row, word in enumerate(words.tolist()):
-            try:
-                values[row] = np.nan if word.lower() in GAPS else float(word)
-            except ValueError:
-                self.fail(row, f"{column} is {word[:40]!r}, which is not a number")
-        return values
+def part_of(name: str, data: Any) -> Part:
+    """From a DataFrame, an astropy Table, a dictionary of arrays or a record array."""
+    keys = getattr(getattr(data, "dtype", None), "names", None)
+    if keys is None and not hasattr(data, "keys"):
+        raise InputError(
+            f"{name}: cannot read a {type(data).__name__}; give a file's name, a DataFrame, an "
+            "astropy Table or a dictionary of arrays"
+        )
+    columns: dict[str, Any] = {}
+    for key in keys or data.keys():
+        column = data[key]
+        if hasattr(column, "frame"):  # a SkyCoord
+            columns |= {"ra": column.icrs.ra, "dec": column.icrs.dec}
+        else:
+            columns[str(key)] = column
+    return part_of_columns(name, "1", columns)
 
 
-def join_parts(name: str, parts: Sequence[Part], wanted: Wanted) -> ColumnTable:
+def part_of_columns(name: str, label: str, columns: Mapping[str, Any]) -> Part:
+    rows = max((np.shape(column)[:1] for column in columns.values()), default=()) or (0,)
+
+    def load(headings: list[str]) -> Any:
+        if short := [heading for heading in headings if np.shape(columns[heading])[:1] != rows]:
+            raise InputError(
+                f"{name}: {short[0]} must hold a value for each of the {rows[0]:,} rows"
+            )
+        return {heading: _cells(name, heading, columns[heading]) for heading in headings}
+
+    return Part(label, list(columns), rows[0], load)
+
+
+def _cells(name: str, heading: str, column: Any) -> Any:
+    """astropy's columns and masked arrays stay as they are, for their units and masks."""
+    if hasattr(column, "isna"):  # pandas, whose own types hold gaps that NumPy's cannot
+        is_numeric = getattr(getattr(column, "dtype", None), "kind", "O") in "iufc"
+        gaps = column.isna().to_numpy()
+        column = np.ma.MaskedArray(column.fillna(0) if is_numeric else column.astype(object), gaps)
+    if hasattr(column, "attrs"):  # a dataset of HDF5
+        from astropy.table import Column
+
+        column = Column(column[:], unit=column.attrs.get("unit"))
+    column = np.asanyarray(column)
+    if column.dtype.kind == "c":
+        raise InputError(f"{name}: {heading} is complex; give e1 and e2 as two real columns")
+    return column
+
+
+def join_parts(name: str, parts: Sequence[Part], wanted: Wanted) -> Table:
     if not parts:
         raise InputError(f"{name} holds no table; give a catalogue of galaxies, not an image")
     with_shapes = [part for part in parts if part.rows and wanted.has_shapes(part.header)]
@@ -98,10 +95,10 @@ def join_parts(name: str, parts: Sequence[Part], wanted: Wanted) -> ColumnTable:
             )
     columns = {key: np.ma.concatenate([t.columns[key] for t in tables]) for key in first.columns}
     lengths = [length for table in tables for length in table.parts]
-    return ColumnTable(name, columns, first.headings, first.units, lengths)
+    return Table(name, columns, first.headings, lengths, first.units)
 
 
-def _load(place: str, part: Part, wanted: Wanted) -> ColumnTable:
+def _load(place: str, part: Part, wanted: Wanted) -> Table:
     headings = {key: part.header[i] for key, i in wanted.choose(place, part.header).items()}
     loaded = part.load(list(dict.fromkeys(headings.values())))
     columns, units = {}, {}
@@ -115,7 +112,7 @@ def _load(place: str, part: Part, wanted: Wanted) -> ColumnTable:
     if (copy := _METADETECTION_TABLE.search(part.label)) and "shear_type" not in wanted.named:
         columns.setdefault("shear_type", np.ma.MaskedArray(np.full(len(cells), copy[1].lower())))
         headings.setdefault("shear_type", "the table's name")
-    return ColumnTable(place, columns, headings, units, [(part.label, len(cells))])
+    return Table(place, columns, headings, [(part.label, len(cells))], units)
 
 
 def _column(table: Any, heading: str) -> Any:
