@@ -46,10 +46,13 @@ cosmology:
   z_lens: null
   # The effective redshift of the galaxies. It replaces a catalogue's column of redshifts.
   z_source: null
-  # The Hubble constant, in km/s/Mpc.
+  # The Hubble constant, in km/s/Mpc. It sets the units of every mass and length, those in a config
+  # too: with 100 they are in solar masses / h and Mpc / h.
   hubble: 70.0
   # The share of the universe's density that is matter today.
   matter: 0.3
+  # How clumpy matter is today. A higher value means more clusters and more cosmic shear.
+  sigma8: 0.81
   # Multiplies the amplitude of the cosmic shear that the errors allow for. 0 leaves it out.
   cosmic_shear: 1.0
 

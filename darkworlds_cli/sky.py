@@ -90,6 +90,7 @@ class LensPlane(NamedTuple):
     sigma_crit: float  # the surface density that gives the average source a convergence of 1
     rho_crit: float
     rho_matter: float
+    h70: float  # H₀ / 70
 
 
 @dataclass(frozen=True)

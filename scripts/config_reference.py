@@ -86,7 +86,7 @@ MODEL_KEYS = {
     "comparable": "The share of skies in which every halo is like the main one.",
     "blank": "The share of skies with no halo, unless the count is given or `counts` is set.",
     "physical": "The priors of NFW halos at a known redshift. They replace `mass` and `size`.",
-    "physical.mass": "The prior of M200, in units of 1e14 solar masses.",
+    "physical.mass": "The prior of M200, in units of 1e14 solar masses times 70 / `hubble`.",
     "concentration": "The prior of c200, for a mass of 1 at a redshift of 0.",
     "mass_power": "c200 is multiplied by the mass to this power.",
     "redshift_power": "c200 is multiplied by 1 + z to this power.",

@@ -62,7 +62,7 @@ def shared_covariance(places, blur=0.0):
 
 
 def test_the_spectrum_is_cambs():
-    """From CAMB 2.0.5's lensing window at z = 1, with the cosmology of scripts/matter_power.py."""
+    """From CAMB 2.0.5's lensing window at z = 1, with Ωₘ = 0.3 and σ₈ = 0.81."""
     multipoles = np.array([100, 300, 1000, 3000])
     found = cosmic_shear.spectrum(POWER, multipoles * ARCSEC) * ARCSEC**2
     np.testing.assert_allclose(found, [7.58e-9, 1.77e-9, 4.03e-10, 9.11e-11], rtol=0.12)

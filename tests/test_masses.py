@@ -39,7 +39,7 @@ def test_distances_are_astropys(hubble, matter):
 def test_a_lens_plane_is_astropys(z, z_source):
     density = critical_density(z)
     expected = z, mpc_per_arcsec(z), sigma_crit(z, z_source), density, density * UNIVERSE.Om(z)
-    assert plane_at(z, z_source) == pytest.approx(expected, rel=1e-4)
+    assert plane_at(z, z_source) == pytest.approx((*expected, 1), rel=1e-4)
     assert not COSMOLOGY.efficiency(z, np.array([0, z / 2, z])).round(9).any()
 
 

@@ -5,8 +5,9 @@ method: bayesian
 values:
   # These priors apply when the cluster's redshift is known.
   physical:
-    # The mass is M200, in units of 1e14 solar masses. This prior is nearly flat in the shear that
-    # the mass causes, so it favours no size of signal, and its low bound changes no answer.
+    # The mass is M200, in units of 1e14 solar masses times 70 / `cosmology.hubble`. This prior is
+    # nearly flat in the shear that the mass causes, so it favours no size of signal, and its low
+    # bound changes no answer.
     mass: {kind: power-law, low: 0.001, high: 60, power: 0.8}
     # The median concentration is exp(1.53) = 4.6, at a mass of 1 and a redshift of 0.
     concentration: {kind: log-normal, mean: 1.53, sd: 0.4}

@@ -8,36 +8,26 @@ amplitudes A, one for each of the widths s. Angles are in arcseconds.
 import math
 
 import numpy as np
-from scipy import interpolate, optimize, special
+from scipy import optimize, special
 
 from darkworlds_cli.lensing.cosmology import ARCSEC, LIGHT, Cosmology
+from darkworlds_cli.lensing.matter_power import nonlinear_power
 from darkworlds_cli.sky import Array
 
 _WIDTHS = np.geomspace(3, 8000, 10)
-
-# log₁₀ of the matter power spectrum in Mpc³, [z, k], from CAMB's halofit with H₀ = 70, Ωₘ = 0.3 and
-# σ₈ = 0.81. scripts/matter_power.py prints it.
-_REDSHIFTS, _LOG_WAVENUMBERS = (0.0, 0.5, 1.0, 2.0, 4.0), np.linspace(-3, 3, 13)
-_LOG_MATTER_POWER = [
-    [4.2, 4.61, 4.85, 4.59, 4.02, 3.39, 2.89, 2.14, 1.16, 0.03, -1.19, -2.41, -3.64],
-    [3.98, 4.39, 4.63, 4.37, 3.8, 3.09, 2.53, 1.79, 0.79, -0.36, -1.6, -2.84, -4.08],
-    [3.77, 4.19, 4.43, 4.17, 3.59, 2.82, 2.19, 1.51, 0.53, -0.62, -1.86, -3.1, -4.34],
-    [3.45, 3.86, 4.1, 3.85, 3.26, 2.41, 1.65, 1.01, 0.13, -0.98, -2.21, -3.44, -4.66],
-    [3.02, 3.43, 3.67, 3.42, 2.82, 1.91, 0.95, 0.17, -0.56, -1.51, -2.64, -3.77, -4.91],
-]
-_matter_power = interpolate.RectBivariateSpline(_REDSHIFTS, _LOG_WAVENUMBERS, _LOG_MATTER_POWER)
 
 
 def power_of(cosmology: Cosmology, z: Array, weights: Array) -> Array:
     """Of the sum of the shears of sources at redshifts z, with these weights. This is Limber's
     C(ℓ) = ∫ dχ [1.5 Ωₘ (H₀/c)² (1 + z) Σ weight·β]² P(ℓ / χ, z).
     """
-    edges = np.linspace(0, 2, 41) ** 2
+    edges = np.expm1(np.linspace(0, 1.75, 51) ** 2)  # redshifts up to 20
     slabs, k = (edges[1:] + edges[:-1]) / 2, np.geomspace(0.5 / _WIDTHS[-1], 1 / _WIDTHS[0], 40)
     kernel = 1.5 * cosmology.matter * (cosmology.hubble / LIGHT) ** 2 * (1 + slabs)
     kernel *= cosmology.cosmic_shear * cosmology.efficiency(slabs[:, None], z) @ weights
     wavenumbers = k / ARCSEC / cosmology.distance(slabs)[:, None]
-    matter = 10 ** _matter_power.ev(slabs[:, None], np.log10(wavenumbers))
+    matter = nonlinear_power(cosmology, wavenumbers / cosmology.h70, slabs[:, None])
+    matter *= 2 * math.pi**2 / wavenumbers**3
     spectrum = kernel**2 * np.diff(cosmology.distance(edges)) @ matter / ARCSEC**2
     if not spectrum.all():
         return np.zeros(0)

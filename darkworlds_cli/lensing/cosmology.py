@@ -7,10 +7,8 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta
 
-from darkworlds_cli.formats.sections import Positive, Settings
+from darkworlds_cli.formats.sections import Settings
 from darkworlds_cli.sky import Array, LensPlane
-
-Redshift = Annotated[float, Meta(gt=0, le=20)]
 
 ARCSEC = math.radians(1 / 3600)
 LIGHT = 299_792.458  # km/s
@@ -21,15 +19,37 @@ _GRAVITY = 4.300917e-9  # in Mpc (km/s)² for a solar mass
 class Cosmology(Settings, frozen=True):
     """The `cosmology` section of a config."""
 
-    z_lens: Redshift | None
-    z_source: Redshift | None
-    hubble: Positive  # H₀, in km/s/Mpc
-    matter: Annotated[float, Meta(gt=0, le=1)]  # Ωₘ
+    z_lens: Annotated[float, Meta(gt=0, le=4)] | None
+    z_source: Annotated[float, Meta(gt=0, le=20)] | None
+    hubble: Annotated[float, Meta(ge=30, le=150)]  # H₀, in km/s/Mpc
+    matter: Annotated[float, Meta(ge=0.1, le=1)]  # Ωₘ
     cosmic_shear: Annotated[float, Meta(ge=0, le=10)] = 1.0  # scales its amplitude
+    sigma8: Annotated[float, Meta(ge=0.5, le=1.2)] = 0.81
 
     def __post_init__(self) -> None:
         if self.z_lens and self.z_source and self.z_source <= self.z_lens:
             raise ValueError("z_source must be above z_lens")
+
+    @property
+    def h70(self) -> float:
+        """H₀ / 70. The package's own masses and lengths are divided by it, to give the user's."""
+        return self.hubble / 70
+
+    @property
+    def rho_matter(self) -> float:
+        """Matter's mean density today."""
+        return self.matter * 3 * self.hubble**2 / (8 * math.pi * _GRAVITY)
+
+    def matter_at(self, z: Array | float) -> Array | float:
+        """Ωₘ(z)."""
+        return self.matter / (self.matter + (1 - self.matter) / (1 + z) ** 3)
+
+    def growth(self, z: Array) -> Array:
+        """D(z): the size of small ripples in the density, relative to today's."""
+        from scipy.special import hyp2f1  # slow to import, and reading a config does not need it
+
+        then, now = (hyp2f1(1 / 3, 1, 11 / 6, 1 - 1 / self.matter_at(at)) for at in (z, 0))
+        return then / now / (1 + z)
 
     def distance(self, z: Array | float) -> Array:
         """Comoving."""
@@ -44,14 +64,14 @@ class Cosmology(Settings, frozen=True):
     def plane(self, z_lens: Any, efficiency: Any) -> LensPlane:
         """For sources of this mean β. Given arrays, it holds an array for each value."""
         distance: Any = self.distance(z_lens) / (1 + z_lens)
-        today = 3 * self.hubble**2 / (8 * math.pi * _GRAVITY)
-        matter = self.matter * (1 + z_lens) ** 3
+        rho_matter = self.rho_matter * (1 + z_lens) ** 3
         return LensPlane(
             z=z_lens,
             arcsec=distance * ARCSEC,
             sigma_crit=LIGHT**2 / (4 * math.pi * _GRAVITY * distance * efficiency),
-            rho_crit=today * (matter + 1 - self.matter),
-            rho_matter=today * matter,
+            rho_crit=rho_matter / self.matter_at(z_lens),
+            rho_matter=rho_matter,
+            h70=self.h70,
         )
 
 

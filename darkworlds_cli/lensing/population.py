@@ -39,7 +39,7 @@ class Role(Settings, frozen=True):
 class Physical(Settings, frozen=True):
     """NFW halos at a known redshift z. These take the place of every role's mass and size.
 
-    `mass` is M200, in 1e14 solar masses. A halo's c200 is `concentration`·mass^`mass_power`,
+    `mass` is M200, in 1e14 solar masses / h70. A halo's c200 is `concentration`·mass^`mass_power`,
     times (1 + z)^`redshift_power`.
     """
 

@@ -120,10 +120,11 @@ def _physical_tables(physical: Physical, plane: LensPlane) -> Array:
     """
     masses, scatter, middle = physical.mass.table(), physical.concentration.table(), len(Z) // 2
     usual = scatter[middle] * masses**physical.mass_power * (1 + plane.z) ** physical.redshift_power
-    strengths, radii = nfw_scales(1e14 * masses, usual, plane)
-    others = nfw_scales(1e14 * masses[middle], usual[middle] * scatter / scatter[middle], plane)
+    m200 = 1e14 / plane.h70 * masses
+    strengths, radii = nfw_scales(m200, usual, plane)
+    others = nfw_scales(m200[middle], usual[middle] * scatter / scatter[middle], plane)
     boosts, sizes = (values / values[middle] for values in others)
-    return np.array([1e14 * masses, strengths, radii, sizes, boosts])
+    return np.array([m200, strengths, radii, sizes, boosts])
 
 
 def _varies(role: Role) -> list[bool]:

@@ -83,7 +83,7 @@ def _drawn(odds: Odds, patch: Patch, places: Array, rng: np.random.Generator) ->
     positions = places[pixel] + odds.pixel * (across + 1j * up)
     m200 = known.mass[redshift, mass] * np.exp(MASS_STEP * heavier)
     scatter = np.exp(mass_function.CONCENTRATION.sd * rng.standard_normal(DRAWS))
-    c200 = mass_function.usual_concentration(m200, known.z[redshift]) * scatter
+    c200 = mass_function.usual_concentration(odds.cosmology, m200, known.z[redshift]) * scatter
     best = int(np.bincount(known.filter[redshift, mass]).argmax())
     found = middle_of(positions), patch.probability, float(patch.snr.max()), best
     return Candidate(*found, positions, redshift, m200, c200)

@@ -1,26 +1,25 @@
 """How many halos there are of each mass and redshift: a survey's prior."""
 
+import math
+
 import numpy as np
-from scipy import interpolate
 
 from darkworlds_cli.lensing.cosmology import ARCSEC, Cosmology
 from darkworlds_cli.lensing.distributions import Distribution, LogNormal
+from darkworlds_cli.lensing.matter_power import LOG_RADII, log_variance
 from darkworlds_cli.lensing.population import Physical
 from darkworlds_cli.sky import Array
 
-# log₁₀ of dn / d ln M200c in a comoving Mpc³, [z, mass], from Tinker et al. (2008) with H₀ = 70,
-# Ωₘ = 0.3 and σ₈ = 0.81. scripts/mass_function.py prints it.
-_REDSHIFTS, _LOG_MASSES = (0.0, 0.4, 0.8, 1.2, 1.6), np.linspace(12.5, 16, 8)
-_LOG_DENSITY = [
-    [-3.24, -3.71, -4.22, -4.8, -5.55, -6.65, -8.61, -12.58],
-    [-3.23, -3.73, -4.28, -4.94, -5.83, -7.23, -9.78, -15.04],
-    [-3.26, -3.79, -4.41, -5.2, -6.33, -8.18, -11.65, -18.95],
-    [-3.32, -3.91, -4.63, -5.59, -7.03, -9.48, -14.18, -24.2],
-    [-3.43, -4.09, -4.93, -6.1, -7.93, -11.12, -17.35, -30.73],
+# Tinker et al. (2008, table 2): A, a, b and c today, for halos of these times the mean density.
+_OVERDENSITIES = 200, 300, 400, 600, 800, 1200, 1600, 2400
+_TINKER = [
+    [0.186, 0.200, 0.212, 0.218, 0.248, 0.255, 0.260, 0.260],
+    [1.47, 1.52, 1.56, 1.61, 1.87, 2.13, 2.30, 2.53],
+    [2.57, 2.25, 2.05, 1.87, 1.59, 1.51, 1.46, 1.44],
+    [1.19, 1.27, 1.34, 1.45, 1.58, 1.80, 1.97, 2.24],
 ]
-_log_density = interpolate.RectBivariateSpline(_REDSHIFTS, _LOG_MASSES, _LOG_DENSITY)
 
-# A halo of 1e14 solar masses at z = 0 has about this concentration, and others scale as below.
+# A halo of 1e14 solar masses / h70 at z = 0 has about this concentration. Others scale as below.
 CONCENTRATION = LogNormal(mean=1.53, sd=0.33)
 _MASS_POWER, _REDSHIFT_POWER = -0.085, -0.45
 
@@ -28,11 +27,29 @@ _MASS_POWER, _REDSHIFT_POWER = -0.085, -0.45
 def abundance(cosmology: Cosmology, near: Array, far: Array, mass: Array) -> Array:
     """Halos between two redshifts, on a square arcsecond and in a unit of ln M200."""
     volume = ARCSEC**2 * (cosmology.distance(far) ** 3 - cosmology.distance(near) ** 3) / 3
-    return volume * 10 ** _log_density.ev((near + far) / 2, np.log10(mass))
+    return volume * number_density(cosmology, mass, (near + far) / 2)
 
 
-def usual_concentration(mass: Array, z: Array | float) -> Array:
-    return np.exp(CONCENTRATION.mean) * (mass / 1e14) ** _MASS_POWER * (1 + z) ** _REDSHIFT_POWER
+def number_density(cosmology: Cosmology, mass: Array, z: Array) -> Array:
+    """dn / d ln M200 = f(σ) (ρₘ / M) |d ln σ / d ln M|, in a comoving Mpc³.
+
+    σ is that of the linear density in spheres that hold the mass M, and f is Tinker's
+    A ((σ / b)^−a + 1) exp(−c / σ²), which changes with redshift by his equations 5 to 8.
+    """
+    volume, today = mass / cosmology.rho_matter, log_variance(cosmology)
+    log_radius = np.log(cosmology.h70 * np.cbrt(volume * 3 / (4 * math.pi)))
+    sigma = cosmology.growth(z) * np.exp(np.interp(log_radius, LOG_RADII, today) / 2)
+    slope = np.interp(log_radius, LOG_RADII, np.gradient(today, LOG_RADII)) / 6
+    overdensity = 200 / cosmology.matter_at(z)
+    height, a, b, c = (np.interp(overdensity, _OVERDENSITIES, row) for row in _TINKER)
+    alpha = 10 ** -((0.75 / np.log10(overdensity / 75)) ** 1.2)
+    height, a, b = height * (1 + z) ** -0.14, a * (1 + z) ** -0.06, b * (1 + z) ** -alpha
+    return height * ((sigma / b) ** -a + 1) * np.exp(-c / sigma**2) * -slope / volume
+
+
+def usual_concentration(cosmology: Cosmology, mass: Array, z: Array | float) -> Array:
+    scaling = (mass * cosmology.h70 / 1e14) ** _MASS_POWER * (1 + z) ** _REDSHIFT_POWER
+    return np.exp(CONCENTRATION.mean) * scaling
 
 
 def physical_prior(mass: Distribution) -> Physical:

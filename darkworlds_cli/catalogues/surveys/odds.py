@@ -29,7 +29,8 @@ _REDSHIFT_EDGES = np.array(
     [0.02, 0.08, 0.14, 0.2, 0.27, 0.34, 0.42, 0.5, 0.6, 0.72, 0.86, 1.05, 1.4]
 )
 MASS_STEP = 0.17  # in ln M200
-_LIGHTER_STEPS, _HEAVIEST = 5, 5e15  # halos below the threshold can explain a peak too
+_LIGHTER_STEPS = 5  # halos below the threshold can explain a peak too
+_HEAVIEST = 5e15  # solar masses / h70
 _SCATTER = 0.15  # s: from concentration, shape and redshift errors
 _DIFFUSE = 0.7  # of cosmic shear's amplitude. The heavy halos, which are searched for, are the rest
 _HIGHEST_SNR = 35.0  # above which the odds would overflow
@@ -77,6 +78,7 @@ def likelihood_ratio(snr: Array, expected: Array) -> Array:
 
 class Odds:
     def __init__(self, sky: Catalogue, cosmology: Cosmology, least_mass: float) -> None:
+        self.cosmology = cosmology
         self.pixel, self.filters = float(np.clip(1.5 * sky.spacing, 12, 20)), list[Filtered]()
         cosmology = replace(cosmology, cosmic_shear=_DIFFUSE * cosmology.cosmic_shear)
         banks = _WEIGHTED_FILTERS if has_each_redshift(sky, cosmology) else _PLAIN_FILTERS
@@ -92,13 +94,14 @@ class Odds:
         edges = _REDSHIFT_EDGES
         if z_lens := cosmology.z_lens:
             edges = z_lens * np.array([0.9, 1.1])
-        steps = np.arange(-_LIGHTER_STEPS, math.log(_HEAVIEST / least_mass) / MASS_STEP) + 0.5
+        span = math.log(_HEAVIEST / cosmology.h70 / least_mass)
+        steps = np.arange(-_LIGHTER_STEPS, span / MASS_STEP) + 0.5
         near, far, mass = np.broadcast_arrays(
             edges[:-1, None], edges[1:, None], least_mass * np.exp(MASS_STEP * steps)
         )
         z = (near + far) / 2
         strength, radius = nfw_scales(
-            mass, mass_function.usual_concentration(mass, z), cosmology.plane(z, 1.0)
+            mass, mass_function.usual_concentration(cosmology, mass, z), cosmology.plane(z, 1.0)
         )
         efficiencies = felt_efficiencies(sky, cosmology, [f.depth for f in self.filters], z[:, 0])
         amplitudes = np.array([f.matched.overlap(radius) for f in self.filters])

@@ -30,8 +30,27 @@ Sampler = Callable[[Sky, int, Physical], Answer]
 
 _NEIGHBOUR, _LIKELY, _MOST_TOGETHER = 300.0, 0.5, 3  # arcseconds, and a probability
 _FITTED = 600.0  # arcseconds: the galaxies this near are fitted
-_SLOPE = -2.0  # of the sampler's prior on ln M200
+# The sampler's prior on ln M200: its slope, its low end as a share of the survey's threshold, and
+# its high end in 1e14 solar masses / h70.
+_SLOPE, _LIGHTEST, _HEAVIEST = -2.0, 0.4, 60.0
 _MOST_DRAWS = 600
+
+
+def log_importance(
+    cosmology: Cosmology, z: Array, m200: Array, c200: Array, sampled_at: int
+) -> Array:
+    """ln w up to a constant, for lenses that are read as halos at each z: [redshift, draw].
+
+    w = n(M, z) p(c | M, z) / (M₀^slope p(c₀ | M₀, z₀)), where n is the mass function, p is the
+    density of ln c200, and ₀ marks the redshift that was sampled at. The likelihood cancels, since
+    the lens is the same. The Jacobian from (ln M₀, ln c₀) to (ln M, ln c) is taken as constant.
+    """
+    scatter = np.log(c200 / mass_function.usual_concentration(cosmology, m200, z))
+    log_concentration = -((scatter / mass_function.CONCENTRATION.sd) ** 2) / 2
+    log_target = np.log(mass_function.number_density(cosmology, m200, z) + 1e-300)
+    log_target += log_concentration
+    log_proposal = (_SLOPE * np.log(m200) + log_concentration)[sampled_at]
+    return log_target - log_proposal
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,7 +95,8 @@ class Refinement:
             footprint=Footprint.around(near.x, near.y),
             neighbourhood=Neighbourhood(tuple(places), 60 * self.settings.radius),
         )
-        prior = mass_function.physical_prior(PowerLaw(0.4 * self.settings.mass / 1e14, 60, _SLOPE))
+        lightest = _LIGHTEST * self.settings.mass * self.cosmology.h70 / 1e14
+        prior = mass_function.physical_prior(PowerLaw(lightest, _HEAVIEST, _SLOPE))
         answer = self.sample(near, len(group), prior)
         order = match(places, answer.positions)
         is_near = np.abs(answer.positions[order] - places) < 60 * self.settings.radius
@@ -93,15 +113,12 @@ class Refinement:
         self, candidate: Candidate, lenses: Lenses, sampled_at: int, efficiencies: Array
     ) -> Candidate:
         """Arrays are [redshift, draw]."""
-        known = self.odds.hypotheses
-        z, near, far = (values[:, None] for values in (known.z, known.edges[:-1], known.edges[1:]))
+        z = self.odds.hypotheses.z[:, None]
         planes = self.cosmology.plane(z, np.maximum(efficiencies[:, None], 1e-6))
         found = masses(lenses, load_profile("nfw"), planes)
         m200, c200 = found["m200"], found["c200"]
-        scatter = np.log(c200 / mass_function.usual_concentration(m200, z))
-        of_c200 = np.exp(-((scatter / mass_function.CONCENTRATION.sd) ** 2) / 2)
-        weights = mass_function.abundance(self.cosmology, near, far, m200) * of_c200
-        weights *= (m200 >= self.settings.mass) / (m200**_SLOPE * of_c200 + 1e-300)[sampled_at]
+        weights = np.exp(log_importance(self.cosmology, z, m200, c200, sampled_at))
+        weights *= m200 >= self.settings.mass
         shares = np.bincount(candidate.redshifts, minlength=len(z))
         weights *= (shares / (weights.sum(1) + 1e-300))[:, None]
         if not weights.any():

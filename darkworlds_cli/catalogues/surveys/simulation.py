@@ -64,7 +64,7 @@ def _halos(cosmology: Cosmology, side: float, rng: np.random.Generator) -> dict[
     z = near.ravel()[kinds] + z_step * (farther + 0.5)
     m200 = mass.ravel()[kinds] * np.exp(mass_step * heavier)
     scatter = np.exp(mass_function.CONCENTRATION.sd * rng.standard_normal(len(z)))
-    c200 = mass_function.usual_concentration(m200, z) * scatter
+    c200 = mass_function.usual_concentration(cosmology, m200, z) * scatter
     return {"x": side * across, "y": side * up, "z": z, "m200": m200, "c200": c200}
 
 
