@@ -4,7 +4,7 @@ import dataclasses
 import math
 import re
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -109,13 +109,19 @@ class Answer:
     warnings: tuple[str, ...] = ()  # what the user should know before trusting it
     profiles: tuple[list[Row], ...] = ()  # a catalogue's: the shear in rings about each halo
     is_targeted: bool = False  # its halos are the user's targets; one with no fit is at NaN
-    # The API's: the sky as it was solved, with its weights calibrated.
+    lenses: Lenses | None = None  # of a list that is too long to keep its draws: `typical_lenses`
+    # The API's: the sky as it was solved, with its weights calibrated, and the config's `maps`.
     solved_sky: Sky | None = dataclasses.field(default=None, repr=False, compare=False)
+    map_settings: Any = dataclasses.field(default=None, repr=False, compare=False)
 
     @property
     def positions(self) -> Array:
         """As complex x + iy."""
         return np.array([halo.position for halo in self.halos], complex)
+
+    def is_fitted(self, halo: int) -> bool:
+        """Whether there is such a halo, counting from 1, and it has a position."""
+        return 0 < halo <= len(self.halos) and math.isfinite(self.halos[halo - 1].x)
 
     @property
     def converged(self) -> bool:
@@ -165,7 +171,10 @@ class Answer:
     def matched(self) -> tuple[Draws, tuple[Array, slice]]:
         """All the draws, and the index that picks those of the answer's count."""
         if self.draws is None:
-            raise InputError("this answer has no draws: subtraction and surveys keep none")
+            raise InputError(
+                "this answer has no draws. Subtraction and surveys keep none, and in a long list "
+                "each target has its own, as in run.answer(id, target=1)"
+            )
         count = np.isfinite(self.positions).sum()
         return self.draws, (self.draws.counts == count, slice(len(self.halos)))
 
@@ -189,6 +198,8 @@ class Answer:
 
     def typical_lenses(self) -> Lenses:
         """One lens for each halo that has one: at its position, and with its draws' medians."""
+        if self.lenses is not None:
+            return self.lenses
         if self.draws is not None:
             lenses = Lenses(np.median(self.matched_draws(), axis=0).astype(float))
         else:
@@ -198,3 +209,11 @@ class Answer:
             lenses.profile[:] = NFW
         lenses.x[:], lenses.y[:] = self.positions.real, self.positions.imag
         return lenses[np.isfinite(lenses.radius)]
+
+
+class Solution(NamedTuple):
+    """What a record holds: a field or a region as it was solved, and its answer."""
+
+    sky: Sky
+    answer: Answer
+    regions: tuple[str, ...] = ()  # the names of those that it was joined from

@@ -21,7 +21,7 @@ class SettingError(InputError):
 
 
 class LaterFormatError(InputError):
-    """A file that a later release wrote. It is not damaged, and must not be repaired."""
+    """A file that a later or an extended darkworlds wrote. It is not damage to repair."""
 
 
 class RunError(RuntimeError):

@@ -193,6 +193,7 @@ class Truth:
 
     positions: Array
     reference: complex
+    file: str = dataclasses.field(default="", compare=False)  # that it was read from
 
 
 Labelled = list[tuple[Sky, Truth]]

@@ -24,7 +24,7 @@ from darkworlds_cli.geometry import projection
 from darkworlds_cli.lensing.conventions import check_convention
 from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.sky import Footprint
-from darkworlds_cli.solving.kinds import kind_of
+from darkworlds_cli.solving.solver import Solver
 
 SUBARU, HUBBLE = {"columns": "ra,dec,e1,e2,weight"}, {"shape": "distortion"}
 CATALOGUES = {
@@ -102,7 +102,7 @@ def other_trial(name, options, known):
             api.read_sky(Path(os.environ["DARKWORLDS_DATA"], name), **options),
             load_config(),
         )
-        check_convention(name, kind_of(sky, config).prepare(sky), config.input)
+        check_convention(name, Solver(config, None).prepare(sky), config.input)
     except InputError as error:
         return row | {"stopped": re.findall(r"--[\w-]+ ?\w*", str(error))}
     if known:

@@ -9,6 +9,7 @@ import resource
 import shutil
 import signal
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -198,7 +199,14 @@ def test_a_killed_workers_skies_are_retried(many, tmp_path):
 
 def test_an_item_that_always_kills_its_worker_fails_alone():
     with workers(2, None, 4) as pool:
-        found = dict(pool.map(lambda n: os._exit(1) if n == 2 else 6 // n, range(4), int))
+        found = dict(
+            pool.map(
+                {
+                    n: partial(partial, lambda n: os._exit(1) if n == 2 else 6 // n, n)
+                    for n in range(4)
+                }
+            )
+        )
     assert (found[1], found[3]) == (6, 2)
     assert found[0].reason == "ZeroDivisionError: integer division or modulo by zero"
     assert "worker was killed" in found[2].reason

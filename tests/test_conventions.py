@@ -14,7 +14,6 @@ from darkworlds_cli.lensing.conventions import check_convention
 from darkworlds_cli.lensing.simulator import simulate
 from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.settings.models import load_model
-from darkworlds_cli.solving.kinds import kind_of
 
 PLACE = 120 - 60j
 MISTAKES = {

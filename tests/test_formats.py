@@ -17,7 +17,7 @@ from darkworlds_cli.formats import files, sources, tables
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.jobs.inputs import find_inputs
 from darkworlds_cli.settings.config import load_config
-from darkworlds_cli.solving.kinds import parse_sky
+from darkworlds_cli.solving.reading import parse_sky
 
 CONFIG = load_config()
 SKY = "GalaxyID,x,y,e1,e2\nGalaxy1,700.87,89.98,-0.05,0.3\nGalaxy2,1570.5,3528,0.25,-0.125\n"

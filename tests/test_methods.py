@@ -8,6 +8,8 @@ import pytest
 from support import darkworlds, labelled_skies, snapshot, table
 
 from darkworlds_cli import api
+from darkworlds_cli.answer import Solution
+from darkworlds_cli.catalogues.settings import MapSettings
 from darkworlds_cli.methods import METHODS
 from darkworlds_cli.runs import records
 from darkworlds_cli.settings.config import load_config
@@ -31,12 +33,12 @@ def test_it_finds_main_halos_and_keeps_to_the_count(name):
 def test_its_answer_survives_a_record(name, tmp_path):
     sky = labelled_skies(1, seed=21)[0][0]
     answer = api.Finder(name).locate(sky)
-    content = records.encode(sky, answer, "fingerprint", {})[1]
+    content = records.encode(Solution(sky, answer), "fingerprint", MapSettings()).file
     (tmp_path / "sky.npz").write_bytes(content)
     text, arrays = records.read(tmp_path / "sky.npz", *records.ALL_ARRAYS)
     saved = records.Saved(records.parse(text), arrays).answer()
     assert (saved.halos, saved.count_probabilities) == (answer.halos, answer.count_probabilities)
-    assert records.encode(sky, saved, "fingerprint", {})[1] == content
+    assert records.encode(Solution(sky, saved), "fingerprint", MapSettings()).file == content
 
 
 def test_the_command_line_and_the_api_agree(name, simulated, tmp_path):

@@ -26,7 +26,7 @@ from darkworlds_cli.formats import sources, tables
 from darkworlds_cli.formats.galaxy_tables import open_galaxies
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.settings.config import load_config, with_flags
-from darkworlds_cli.solving.kinds import parse_sky
+from darkworlds_cli.solving.reading import parse_sky
 
 CONFIG = load_config()
 
@@ -313,11 +313,11 @@ def test_units_may_be_insisted_on_but_must_fit_the_sky():
     assert "Check the RA and Dec columns" in refusal(CLEAN.assign(ra=CLEAN.dec, dec=CLEAN.ra))
 
 
-def test_only_the_projection_limits_a_fields_width():
+def test_only_a_pointed_fields_width_is_limited():
     wide = field(width=3000, height=3000)
     assert_same(read(wide), wide)
     with pytest.raises(InputError, match="not within 5 degrees"):
-        parse_sky("a.csv", as_bytes(wide), CONFIG)
+        api.Finder("subtraction").locate(api.read_sky(wide), halos=1)
 
 
 @given(st.floats(0, 360), st.floats(-90, 90), st.floats(0, 360), st.floats(-90, 90))

@@ -1,6 +1,7 @@
 """Running a command again: after the inputs changed, or the run folder was damaged."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -9,8 +10,9 @@ import pandas as pd
 import pytest
 from support import darkworlds, refused, refused_unchanged, snapshot, table
 
-from darkworlds_cli.batch import tasks
 from darkworlds_cli.formats.yaml_files import read_yaml, yaml_text
+from darkworlds_cli.runs import identity
+from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.settings.models import load_model
 from darkworlds_cli.solving.solver import Solver
 
@@ -133,9 +135,9 @@ def test_an_edited_model_is_not_lost(command, tmp_path):
 
 
 def test_tables_and_products_are_gone_while_skies_are_solved(command, data, tmp_path, monkeypatch):
-    seen, solve = [], tasks.solve
+    seen, solve = [], Solver.solve
     monkeypatch.setattr(
-        tasks, "solve", lambda t: seen.extend(snapshot(tmp_path / "out")) or solve(t)
+        Solver, "solve", lambda *a: seen.extend(snapshot(tmp_path / "out")) or solve(*a)
     )
     shutil.copy(data / "Train_Skies/Training_Sky2.csv", data / "Train_Skies/Training_Sky1.csv")
     darkworlds(*command)
@@ -179,17 +181,36 @@ def test_files_of_each_format_still_open(run, tmp_path):
     darkworlds("submit", run, "-o", shutil.copy(run / "submission.csv", tmp_path / "old.csv"))
 
 
-def test_a_folder_of_format_1_resumes_only_under_its_own_settings(tmp_path, monkeypatch):
+def test_another_releases_folder_is_not_resumed_even_under_its_own_settings(tmp_path):
     old = TESTS / "format-1-with-skies"
     run = shutil.copytree(old / "run", tmp_path / "run")
-    forbid(monkeypatch, "solve", "train")
-    command = "run", old / "data", "-o", run
-    assert "--overwrite" in refused_unchanged(tmp_path, *command, "-c", "subtraction")
     (tmp_path / "old.yaml").write_text("{method: subtraction, subtraction: {reserves: false}}")
-    darkworlds(*command, "-c", tmp_path / "old.yaml")
-    for name in ("train/halos.csv", "submission.csv", "model.yaml"):
-        assert (run / name).read_bytes() == (old / "run" / name).read_bytes()
-    assert "darkworlds: 0.1.0" in (run / "train/run.yaml").read_text()
+    command = "run", old / "data", "-c", tmp_path / "old.yaml", "-o", run
+    assert "another release" in refused_unchanged(tmp_path, *command)
+    darkworlds(*command, "--overwrite")
+    before, now = (table(folder / "train", "halos") for folder in (old / "run", run))
+    pd.testing.assert_frame_equal(now, before)
+
+
+@pytest.mark.parametrize("name", ["run", "subtract"])
+def test_a_new_release_or_a_new_default_is_refused(data, tmp_path, monkeypatch, name):
+    skies = data if name == "run" else data / "Test_Skies"
+    command = name, skies, "-c", "subtraction", "-o", tmp_path / "out"
+    darkworlds(*command)
+    next(tmp_path.rglob("Sky1.npz")).unlink()
+    with monkeypatch.context() as patch:
+        patch.setattr(identity, "__version__", "9.0.0")
+        assert re.search("another release.*--overwrite", refused_unchanged(tmp_path, *command))
+    assert identity.identity(Solver.of(load_config()))["targets"]["rmax"] == 5  # its default
+
+
+def test_a_run_of_an_unknown_method_is_not_called_damaged(data, tmp_path):
+    command = "subtract", data / "Test_Skies", "-o", tmp_path / "run"
+    darkworlds(*command)
+    settings = tmp_path / "run/run.yaml"
+    settings.write_text(settings.read_text().replace("method: subtraction", "method: mine"))
+    for arguments in (command, ("report", tmp_path / "run", "-o", tmp_path / "page.html")):
+        assert "is of the method mine" in refused_unchanged(tmp_path, *arguments)
 
 
 def test_an_old_bayesian_folder_is_refused_under_the_new_defaults_and_its_config_loads(tmp_path):

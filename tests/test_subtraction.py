@@ -106,6 +106,6 @@ def test_trained_counting_is_right_when_the_halos_are_plain_to_see(rule):
     solver = Solver(config, Solver(config, start).train(labelled_skies(120, 3, clear)).model)
     held_out = labelled_skies(90, 4, clear)
     assert (
-        np.mean([len(solver.solve(sky, None)[1].halos) == len(t.positions) for sky, t in held_out])
+        np.mean([len(solver.solve(sky, None).halos) == len(t.positions) for sky, t in held_out])
         > 0.5
     )

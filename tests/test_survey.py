@@ -24,7 +24,7 @@ from darkworlds_cli.catalogues.regions import MARGIN, Circle, Tiling
 from darkworlds_cli.catalogues.surveys import mass_function, odds
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.lensing.cosmology import Cosmology
-from darkworlds_cli.solving.spool import Piece, Spool, galaxies_in
+from darkworlds_cli.solving.spool import Piece, Spool
 
 INFER = "infer", "-c", "cluster"
 
@@ -97,11 +97,11 @@ def test_a_spool_gives_just_a_regions_galaxies_whatever_order_its_pieces_came_in
     tiling, spools = Tiling(1.0), (Spool(io.BytesIO()), Spool(io.BytesIO()))
     for spool, order in zip(spools, ((0, 1), (1, 0)), strict=True):
         for number in order:
-            spool.add(number, Piece.of(galaxies.select(slice(number, None, 2)), tiling))
+            spool.add(number, Piece.of("", galaxies.select(slice(number, None, 2)), tiling))
     tile = tiling.tile(int(tiling.indices(ras[:1], decs[:1])[0]))
     for region in (tile, Circle(ra, dec, 0.7, "")):
         assert spools[0].fetch(region) == spools[1].fetch(region)
-        found = galaxies_in(region, spools[0].fetch(region)).weight
+        found = spools[0].fetch(region).galaxies(region).weight
         assert sorted(found) == np.flatnonzero(region.reads(ras, decs)).tolist()
 
 
@@ -250,7 +250,7 @@ def test_a_mosaic_is_refused_for_one_bad_file_and_redone_where_one_changed(mosai
 
 def test_a_mosaic_may_be_one_pointed_field(mosaic, truth, tmp_path):
     said = darkworlds(*INFER, mosaic, "--mosaic", "--halos", 1, "-o", tmp_path / "run").stderr
-    assert "taken as one pointed field" in said
+    assert "taken as a pointed field" in said
     assert nearest(table(tmp_path / "run", "halos"), truth)[1].tolist() < [60]
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.api.reading import default_config
 from darkworlds_cli.sky import Sky, Truth
-from darkworlds_cli.solving.kinds import kind_of
+from darkworlds_cli.solving.solver import Solver
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,11 +27,11 @@ def plot(
     from darkworlds_cli.report.figures import sky_figure
     from darkworlds_cli.report.views import view_of
 
-    config = default_config()
-    solved = answer.solved_sky or kind_of(sky, config).prepare(sky)
-    view = view_of(solved, answer, truth, config.maps)
+    solver = Solver(default_config(), None)
+    solved = answer.solved_sky or solver.prepare(sky)
+    view = view_of(solved, answer, truth, answer.map_settings or solver.config.maps)
     if figure is None:
         return sky_figure(view, chains)
     from darkworlds_cli.report.paper import paper_figure
 
-    return paper_figure(view, figure, halo, config)
+    return paper_figure(view, figure, halo)

@@ -2,27 +2,35 @@
 
 import copy
 import dataclasses
+import io
+import itertools
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from darkworlds_cli.answer import MAX_HALOS, Answer
 from darkworlds_cli.api.reading import as_config_reads, read_as, with_input
 from darkworlds_cli.api.scoring import as_truth
-from darkworlds_cli.batch.workers import workers
-from darkworlds_cli.catalogues.catalogue import Catalogue, on_sphere
-from darkworlds_cli.catalogues.clusters.targets import Target
-from darkworlds_cli.competition.labels import look_up
+from darkworlds_cli.batch.pipeline import Pipeline
+from darkworlds_cli.batch.runner import InMemory, Key
+from darkworlds_cli.batch.workers import raise_any, workers
+from darkworlds_cli.catalogues.clusters.targets import Known, Target, read_targets
+from darkworlds_cli.competition.labels import look_up, refuse_other_set
 from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.jobs.outputs import Output
+from darkworlds_cli.jobs.train import check_and_train
 from darkworlds_cli.methods.bayesian.settings import BayesianSettings
 from darkworlds_cli.methods.interface import Training
 from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.settings.models import is_written_model, model_text
 from darkworlds_cli.sky import Sky
-from darkworlds_cli.solving.solver import Known, Solver
-from darkworlds_cli.solving.survey_solver import is_survey, solve_in_memory
+from darkworlds_cli.solving.plan import Field, plan
+from darkworlds_cli.solving.reading import as_sky
+from darkworlds_cli.solving.solve import about_target, check
+from darkworlds_cli.solving.solver import Solver
+from darkworlds_cli.solving.spool import spool_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,12 +58,18 @@ class Finder:
         """As the config's `input` section says, with `options` laid over it."""
         return read_as(self._solver.config, path, id, options)
 
-    def locate(self, sky: Sky, halos: int | None = None, centre: Place | None = None) -> Answer:
+    def locate(
+        self,
+        sky: Sky,
+        halos: int | None = None,
+        centre: Place | None = None,
+        targets: str | Path | None = None,
+    ) -> Answer:
         """The same answer as the command line gives. Without `halos`, the count is inferred.
 
-        A `centre` asks for the mass of the one cluster that is there.
+        A `centre` asks for the mass of the one cluster that is there, and `targets` for a list's.
         """
-        return _locate((*self._for(sky), _known(halos, centre)))
+        return self._solve([sky], [_known(halos, centre, targets)])[0]
 
     def locate_all(
         self, skies: Sequence[Sky], halos: int | Sequence[int | None] | None = None
@@ -64,10 +78,7 @@ class Finder:
         counts: Any = [halos] * len(skies) if not hasattr(halos, "__len__") else halos
         if len(counts) != len(skies):
             raise InputError(f"there are {len(skies)} skies but {len(counts)} counts")
-        jobs = [(*self._for(sky), _known(n, None)) for sky, n in zip(skies, counts, strict=True)]
-        self._solver.compile(lambda _: None)
-        with workers(self._solver.config.jobs, None, len(jobs)) as pool:
-            return pool.each(_locate, jobs, "Solving")
+        return self._solve(skies, [*map(_known, counts)])
 
     def train(self, skies: Sequence[Sky], truths: Sequence[Any] | Mapping[str, Any]) -> "Finder":
         """A new Finder, with a model learnt from these skies. `truths` may go by their ids."""
@@ -77,14 +88,13 @@ class Finder:
             raise InputError(f"there are {len(skies)} skies but {len(truths)} truths")
         config = self._solver.config
         start = Solver.of(config, self._start or config.section.starting_model)
-        start.compile(lambda _: None)
-        labelled = [(self._for(s)[1], as_truth(truths[i], i)) for i, s in enumerate(skies)]
-        for sky, truth in labelled:
-            if isinstance(sky, Catalogue):
-                raise InputError(f"{sky.id} is a real catalogue; training needs x,y,e1,e2")
-            start.check(sky.id, sky, len(truth.positions))
-        with workers(config.jobs, None, len(labelled)) as pool:
-            training = start.train(labelled, pool.each)
+        labelled = []
+        for index, sky in enumerate(skies):
+            truth = as_truth(truths[index], index)
+            content = as_config_reads(sky, self._solver_for(sky).config)
+            refuse_other_set([sky.source.name if sky.source else ""], truth.file)
+            labelled.append((as_sky(sky.id, content), truth))
+        training = check_and_train(start, labelled)
         if training.warning:
             warnings.warn(training.warning, stacklevel=2)
         trained = copy.copy(self)
@@ -109,39 +119,60 @@ class Finder:
         """A plain function for other samplers, at a count that is given, or else 1."""
         from darkworlds_cli.methods.bayesian.plain import PlainPosterior
 
-        (solver, sky), known = self._for(sky), _known(halos, centre) or 1
-        if not isinstance(settings := solver.config.section, BayesianSettings) or halos == 0:
+        if not isinstance(settings := self._solver.config.section, BayesianSettings) or halos == 0:
             raise InputError("a log posterior needs a Bayesian config, and at least one halo")
-        solver.check(sky.id, sky, known)
-        part, rng = solver.fitted_part(sky, known)
-        return PlainPosterior(part, halos or 1, solver.model, settings, rng)
+        known = _known(halos if centre else halos or 1, centre)
+        field = self._planned(sky, known, io.BytesIO())
+        solver = field.solver
+        check(solver, field.cut(field.checked), known)
+        cutout = field.cut(field.regions[0])
+        part = (
+            about_target(solver, cutout, known.centre)
+            if known.centre
+            else solver.prepare(cutout.sky())
+        )
+        assert isinstance(part, Sky)  # the check refuses a centre that cannot be fitted
+        return PlainPosterior(part, halos or 1, solver.model, settings, solver.random_for(part))
 
-    def _for(self, sky: Sky) -> tuple[Solver, Sky]:
-        """The solver with the options that the sky was read with, and the sky as that reads it."""
+    def _solve(self, skies: Sequence[Sky], known: Sequence[Known]) -> list[Answer]:
+        """By the commands' own steps, with the records in memory."""
+        stream, records, config = io.BytesIO(), InMemory(), self._solver.config
+        pairs = enumerate(zip(skies, known, strict=True))
+        fields = {str(index): self._planned(*pair, stream) for index, pair in pairs}
+        self._solver.compile(lambda _: None)
+        with workers(config.jobs, None, len(fields)) as pool:
+            pipeline = Pipeline(pool, stream)
+            raise_any(dict(pipeline.check(fields)))
+            raise_any(pipeline.solve(fields, records))
+        return [
+            dataclasses.replace(answer, solved_sky=solved, map_settings=config.maps)
+            for solved, answer, _ in (records[Key(key)] for key in fields)
+        ]
+
+    def _planned(self, sky: Sky, known: Known, stream: IO[bytes]) -> Field:
+        solver = self._solver_for(sky)
+        spool = spool_of(sky.id, as_config_reads(sky, solver.config), solver.config, stream)
+        return plan(Field(sky.id, sky.id, solver, known, spool))
+
+    def _solver_for(self, sky: Sky) -> Solver:
+        """With the options that the sky was read with."""
         if not isinstance(sky, Sky):
             raise InputError(f"give a sky that read_sky made, not a {type(sky).__name__}")
         config = with_input(self._solver.config, sky.source.options if sky.source else {})
-        sky = dataclasses.replace(as_config_reads(sky, config), source=None)
-        return Solver(config, self._solver.model), sky
+        return Solver(config, self._solver.model)
 
 
-def _known(halos: int | None, centre: Place | None) -> Known:
+def _known(
+    halos: int | None, centre: Place | None = None, targets: str | Path | None = None
+) -> Known:
     if halos is not None and halos not in range(MAX_HALOS + 1):
         raise InputError(f"halos must be None, or 0 to {MAX_HALOS}")
+    if sum(given is not None for given in (halos, centre, targets)) > 1:
+        raise InputError("give only one of halos, centre and targets")
+    if targets is not None:
+        return Known(targets=tuple(itertools.chain(*read_targets(Source.of(targets)).values())))
     if centre is None:
-        return None if halos is None else int(halos)
-    if halos is not None:
-        raise InputError("give halos or centre, not both")
+        return Known(None if halos is None else int(halos))
     if len(centre) != 2 or not (abs(centre[0]) <= 360 and abs(centre[1]) <= 90):
         raise InputError("give centre as RA and Dec in degrees, such as (198.7718, 51.8174)")
-    return (Target(float(centre[0]), float(centre[1])),)
-
-
-def _locate(job: tuple[Solver, Sky, Known]) -> Answer:
-    solver, sky, known = job
-    if isinstance(sky, Catalogue) and is_survey(sky, solver.config, known):
-        solved, answer = solve_in_memory(solver, sky.id, on_sphere(sky), known)
-        return dataclasses.replace(answer, solved_sky=solved)
-    solver.check(sky.id, sky, known)
-    sky, answer = solver.solve(sky, known)
-    return dataclasses.replace(answer, solved_sky=sky)
+    return Known(targets=(Target(float(centre[0]), float(centre[1])),))

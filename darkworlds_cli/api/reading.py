@@ -6,38 +6,28 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from darkworlds_cli.catalogues.catalogue import Galaxies, project_galaxies
+from darkworlds_cli.catalogues.catalogue import Catalogue, Galaxies, on_sphere
 from darkworlds_cli.competition import labels
-from darkworlds_cli.competition.names import sky_id
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.files import MAX_FILE_BYTES, read_file
+from darkworlds_cli.formats.galaxy_tables import Reading
 from darkworlds_cli.formats.parts import Part, part_of
 from darkworlds_cli.formats.sources import Source
+from darkworlds_cli.runs.identity import digest
 from darkworlds_cli.settings.config import Config, load_config, with_flags
 from darkworlds_cli.sky import Row, Sky, Truth
-from darkworlds_cli.solving.kinds import parse_file
-
-_WIDEST = 80.0  # degrees from a catalogue's middle, beyond which no plane can hold it
+from darkworlds_cli.solving.reading import as_sky, parse_file
 
 
 class SkySource(NamedTuple):
-    """Where a sky came from, and how it was read."""
+    """Where a sky came from, how it was read, and what that gave."""
 
     name: str
-    content: Path | Part
+    data: Path | Part
     options: Row  # those that the user gave
-    config: Config
-
-    def read(self) -> Sky:
-        content = self.content
-        data = read_file(content, MAX_FILE_BYTES) if isinstance(content, Path) else content
-        sky = parse_file(self.name, data, self.config)
-        if isinstance(sky, Galaxies):
-            sky = project_galaxies(sky_id(self.name), self.name, sky, _WIDEST)
-        kept = content.absolute() if isinstance(content, Path) else content
-        return dataclasses.replace(sky, source=self._replace(content=kept))
+    reading: Reading
+    content: Sky | Galaxies  # a catalogue's galaxies, still on the sphere
+    digest: str  # of the sky's arrays, to show whether they were edited
 
 
 def read_sky(path: Any, id: str | None = None, **options: Any) -> Sky:
@@ -50,27 +40,44 @@ def read_sky(path: Any, id: str | None = None, **options: Any) -> Sky:
 def read_as(config: Config, data: Any, sky: str | None, options: Row) -> Sky:
     config = with_input(config, options)
     if isinstance(data, str | os.PathLike):
-        found = SkySource(str(data), Path(data), options, config).read()
+        name, data = str(data), Path(data).absolute()
     else:
-        found = SkySource(name := sky or "table", part_of(name, data), options, config).read()
-    return dataclasses.replace(found, id=sky or found.id)
+        data = part_of(name := sky or "table", data)
+    found = as_sky(name, content := _parsed(name, data, config))
+    source = SkySource(name, data, options, config.input, content, _digest(found))
+    return dataclasses.replace(found, id=sky or found.id, source=source)
+
+
+def _parsed(name: str, data: Path | Part, config: Config) -> Sky | Galaxies:
+    return parse_file(
+        name, read_file(data, MAX_FILE_BYTES) if isinstance(data, Path) else data, config
+    )
+
+
+def _digest(sky: Sky) -> str:
+    arrays = sky.x, sky.y, sky.e, sky.weight, getattr(sky, "z", None)
+    return digest(*(array.tobytes() for array in arrays if array is not None))
 
 
 def with_input(config: Config, options: Row) -> Config:
     return with_flags(config, {"input": options}) if options else config
 
 
-def as_config_reads(sky: Sky, config: Config) -> Sky:
-    """Read it again if it was read in another way. Edits to it would be lost, so refuse those."""
-    if (source := sky.source) is None or config.input == source.config.input:
-        return sky
-    before = source.read()
-    if not all(np.array_equal(vars(sky)[n], vars(before)[n]) for n in ("x", "y", "e", "weight")):
-        raise InputError(
-            f"{sky.id} was read without this config's `input` section, and has changed since; "
-            "read it with this Finder's read_sky"
-        )
-    return dataclasses.replace(source._replace(config=config).read(), id=sky.id)
+def as_config_reads(sky: Sky, config: Config) -> Sky | Galaxies:
+    """What a command would get from its file, unless it was edited since it was read."""
+    source = sky.source
+    is_edited = source is None or source.digest != _digest(sky)
+    if source and source.reading != config.input:
+        if is_edited:
+            raise InputError(
+                f"{sky.id} was read without this config's `input` section, and has changed since; "
+                "read it with this Finder's read_sky"
+            )
+        found = _parsed(source.name, source.data, config)
+        return dataclasses.replace(found, id=sky.id) if isinstance(found, Sky) else found
+    if isinstance(sky, Catalogue):
+        return on_sphere(sky) if is_edited else source.content
+    return dataclasses.replace(sky, source=None)
 
 
 @functools.cache

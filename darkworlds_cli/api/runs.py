@@ -4,11 +4,11 @@ import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from darkworlds_cli.answer import Answer
+from darkworlds_cli.answer import Answer, Solution
+from darkworlds_cli.catalogues.regions import target_region
 from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.csv_output import unguarded
 from darkworlds_cli.runs.folder import RunFolder, runs_in
-from darkworlds_cli.runs.records import ALL_ARRAYS
 from darkworlds_cli.sky import Sky
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ def open_run(path: str | Path) -> "Run":
 class Run:
     def __init__(self, folder: RunFolder) -> None:
         self._folder, self._plan = folder, folder.plan()
+        self._map_settings = folder.solver().config.maps
 
     @property
     def halos(self) -> "pd.DataFrame":
@@ -41,16 +42,21 @@ class Run:
         text = dict.fromkeys(("sky", "name", "tile"), unguarded)  # an id may be NA, or 007
         return pd.read_csv(path, converters=text, keep_default_na=False, na_values="")
 
-    def answer(self, sky: str) -> Answer:
-        """With its draws."""
-        if sky not in self._plan:
-            raise InputError(f"{self._folder.path} has no sky {sky}; it has {some(self._plan)}")
-        if (saved := self._folder.load(sky, self._plan[sky], *ALL_ARRAYS)) is None:
-            raise InputError(f"{sky} failed or is not done yet; see this run's `skies`")
-        return dataclasses.replace(saved.answer(), solved_sky=saved.sky(sky))
+    def answer(self, sky: str, target: int | None = None) -> Answer:
+        """With its draws. A `target`, counting from 1 as in halos.csv, gives just that one's."""
+        solved, answer, _ = self._solution(sky, target)
+        return dataclasses.replace(answer, solved_sky=solved, map_settings=self._map_settings)
 
     def sky(self, sky: str) -> Sky:
         """As it was solved, for `plot`."""
-        solved = self.answer(sky).solved_sky
-        assert solved is not None
-        return solved
+        return self._solution(sky).sky
+
+    def _solution(self, sky: str, target: int | None = None) -> Solution:
+        if sky not in self._plan:
+            raise InputError(f"{self._folder.path} has no sky {sky}; it has {some(self._plan)}")
+        if target is None:
+            return self._folder.solution(sky, self._plan[sky])
+        regions = self._folder.regions_of(sky)
+        if not regions.record_path(name := target_region(target)).exists():
+            raise InputError(f"target {target} of {sky} has no record of its own; see `halos`")
+        return regions.solution(name)

@@ -7,7 +7,6 @@ import numpy as np
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.geometry import projection
 from darkworlds_cli.lenses import LENS_COLUMNS
 from darkworlds_cli.sky import Array
 
@@ -70,7 +69,7 @@ def _quantities(answer: Answer) -> tuple[dict[str, Array], Array]:
     draws, (chosen, halos) = answer.matched()
     found = {name: getattr(draws, name) for name in LENS_COLUMNS}
     if isinstance(sky := answer.solved_sky, Catalogue):
-        ra, dec = projection.deproject(draws.x.astype(float), draws.y.astype(float), sky.origin)
+        ra, dec = sky.ra_dec(draws.x.astype(float), draws.y.astype(float))
         ra = sky.origin[0] + (ra - sky.origin[0] + 180) % 360 - 180  # with no jump at RA = 0
         del found["mass"], found["profile"]
         found = draws.masses | {"ra": ra, "dec": dec} | found

@@ -3,15 +3,19 @@
 import contextlib
 import tempfile
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
-from darkworlds_cli.batch.local_pool import default_jobs, local_pool
+from darkworlds_cli.batch.local_pool import LocalPool, default_jobs, local_pool
 from darkworlds_cli.batch.progress import SILENT, Progress
+from darkworlds_cli.compiled.threads import using_threads
 from darkworlds_cli.errors import Failure, InputError, RunError, SettingError
 
 _MAX_CHUNK = 16
+
+Work = Callable[[], Any]
 
 
 class Pool(Protocol):
@@ -43,50 +47,50 @@ def workers(jobs: int | None, scheduler: str | None, items: int) -> Iterator["Wo
         yield Workers(cluster)
 
 
+def here() -> "Workers":
+    """Only this process."""
+    return Workers(LocalPool(1))
+
+
 @dataclass(frozen=True)
 class Workers:
     pool: Pool
     cores: int = 1  # that this machine's workers may use between them
 
-    def threads_for(self, items: int) -> int:
-        """With fewer items than cores, each may use several."""
-        return max(1, self.cores // max(items, 1))
-
     def map(
-        self,
-        function: Callable[[Any], Any],
-        keys: Sequence[Any],
-        argument: Callable[[Any], Any],
-        heavy: bool = False,
+        self, items: Mapping[Any, Callable[[], Work]], heavy: bool = False, least: int = 1
     ) -> Iterator[tuple[Any, Any]]:
-        """Yield each key with function(argument(key)) or a Failure, in the order they finish.
+        """Yield each item's key with the result of its work or a Failure, as they finish.
 
-        `argument` runs here, just before its item is sent, so that few are in memory at once.
-        Light items travel in chunks, and `heavy` ones singly.
+        An item makes its work here, just before that is sent, so that few are in memory at once.
+        Light work travels in chunks, and `heavy` work singly. No process is started for fewer than
+        `least` items. With fewer processes at work than cores, each may use several.
         """
-        waiting = dict.fromkeys(keys)
-        self.pool.widen(len(keys))
-        chunk = 1 if heavy else max(1, min(_MAX_CHUNK, len(keys) // (15 * max(self.pool.size, 2))))
+        waiting = dict(items)
+        self.pool.widen(len(items) // least)
+        size = self.pool.size
+        chunk = 1 if heavy else max(1, min(_MAX_CHUNK, len(items) // (15 * max(size, 2))))
+        threads = max(1, self.cores // max(1, min(size, len(items))))
 
-        def attempt(batch: list[Any], sent: list[Any]) -> Iterator[tuple[Any, Any]]:
+        def send(batch: list[Any], sent: list[Any]) -> Iterator[tuple[Any, Any]]:
             def calls() -> Iterator[tuple[Any, ...]]:
                 for start in range(0, len(batch), chunk):
                     sent.extend(part := batch[start : start + chunk])
-                    yield function, [(key, _call(argument, key)) for key in part]
+                    yield [(key, attempt(items[key])) for key in part], threads
 
-            for results in self.pool.run(_call_each, calls()):
+            for results in self.pool.run(_do_each, calls()):
                 for key, result in results:
                     del waiting[key]
                     yield key, result
 
         while waiting:
             sent: list[Any] = []
-            yield from attempt(list(waiting), sent)
+            yield from send(list(waiting), sent)
             # Any item in flight may have killed its worker. Alone, only the culprit fails again.
             for key in sent:
                 for _ in range(self.pool.tries_alone):
                     if key in waiting:
-                        yield from attempt([key], [])
+                        yield from send([key], [])
                 if key in waiting:
                     del waiting[key]
                     yield key, Failure("its worker was killed each time; is there enough memory?")
@@ -99,31 +103,35 @@ class Workers:
         progress: Progress = SILENT,
     ) -> list[Any]:
         """Every job's result, in order. Unlike in `map`, one failure ends them all."""
-        results = self.map(function, range(len(jobs)), jobs.__getitem__)
-        found = dict(progress.track(results, len(jobs), label))
-        if failure := next((r for r in found.values() if isinstance(r, Failure)), None):
-            raise _error(label, failure)
+        items = {index: partial(partial, function, job) for index, job in enumerate(jobs)}
+        found = dict(progress.track(self.map(items), len(jobs), label))
+        raise_any(found, f"{label}: ")
         return [found[index] for index in range(len(jobs))]
 
 
-def _error(label: str, failure: Failure) -> Exception:
-    message = f"{label}: {failure.reason}"
+def raise_any(results: Mapping[Any, Any], context: str = "") -> None:
+    """For work in which one failure ends it all."""
+    if not (failure := next((r for r in results.values() if isinstance(r, Failure)), None)):
+        return
+    message = context + failure.reason
     if failure.traceback:  # there is no run folder to keep it in
         with tempfile.NamedTemporaryFile(
             "w", prefix="darkworlds-", suffix=".txt", delete=False
         ) as file:
             file.write(failure.traceback)
         message += f". This is a fault in darkworlds; the traceback is in {file.name}"
-    return InputError(message) if failure.is_bad_input else RunError(message)
+    raise InputError(message) if failure.is_bad_input else RunError(message)
 
 
-def _call_each(function: Callable[[Any], Any], items: list[tuple[Any, Any]]) -> list[Any]:
-    return [(key, _call(function, value)) for key, value in items]
+def _do_each(items: list[tuple[Any, Work | Failure]], threads: int) -> list[Any]:
+    with using_threads(threads):
+        return [(key, attempt(work)) for key, work in items]
 
 
-def _call(function: Callable[[Any], Any], value: Any) -> Any:
+def attempt(work: Work | Failure) -> Any:
+    """Its result, or else why there is none."""
     try:
-        return value if isinstance(value, Failure) else function(value)
+        return work if isinstance(work, Failure) else work()
     except SettingError as error:
         return Failure(str(error), is_bad_input=True, setting=error.setting)
     except InputError as error:

@@ -1,15 +1,19 @@
-"""A sky whose galaxies are real."""
+"""Real galaxies: on the sphere as they were read, and on a plane as they are solved."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats.galaxy_tables import TooFewError
 from darkworlds_cli.geometry import projection
-from darkworlds_cli.geometry.projection import Origin
 from darkworlds_cli.sky import Array, Footprint, Sky
 
-MIN_GALAXIES, MAX_DEGREES = 50, 5.0
+if TYPE_CHECKING:
+    from darkworlds_cli.catalogues.maps import Maps
+
+MIN_GALAXIES = 50
+MAX_DEGREES = 5.0  # from the middle of a field that is taken as flat
 
 
 @dataclass(frozen=True)
@@ -35,69 +39,60 @@ class Galaxies:
 class Catalogue(Sky):
     """Galaxies on the plane that touches the celestial sphere at `origin`, where x = y = 0."""
 
-    origin: Origin = field(kw_only=True)
+    origin: projection.Origin = field(kw_only=True)
     z: Array | None = field(default=None, kw_only=True)  # redshifts; NaN where one is unknown
+    is_equal_area: bool = field(default=False, kw_only=True)  # as a wide field's plane must be
 
     unit = "arcsec"
 
+    def ra_dec(self, x: Any, y: Any) -> tuple[Any, Any]:
+        return projection.deproject(x, y, self.origin, self.is_equal_area)
+
+    def x_y(self, ra: Any, dec: Any) -> tuple[Any, Any]:
+        project = projection.equal_area if self.is_equal_area else projection.gnomonic
+        return project(ra, dec, self.origin)
+
 
 @dataclass(frozen=True)
-class SurveyField(Catalogue):
-    """What is kept of a survey, whose galaxies are too many: their number, and a small map."""
+class Outline(Catalogue):
+    """What is kept of a survey or a region in place of its galaxies: their number, and maps."""
 
     galaxies: int = field(kw_only=True)
-    snr: Array | None = field(kw_only=True)  # over the footprint, [y, x]
+    snr: Array | None = field(default=None, kw_only=True)  # a small map of the footprint, [y, x]
+    maps: "Maps | None" = field(default=None, kw_only=True)
 
     @classmethod
-    def of(
-        cls,
-        sky_id: str,
-        footprint: Footprint,
-        notes: tuple[str, ...],
-        origin: Origin,
-        galaxies: int,
-        snr: Array | None,
-    ) -> "SurveyField":
+    def of(cls, sky_id: str, footprint: Footprint, **fields: Any) -> "Outline":
         none = np.zeros(0)
-        arrays = none, none, none.astype(complex), none
-        return cls(sky_id, *arrays, footprint, notes, origin=origin, galaxies=galaxies, snr=snr)
+        return cls(sky_id, none, none, none.astype(complex), none, footprint, **fields)
 
     def __len__(self) -> int:
         return self.galaxies
 
 
-def project_galaxies(
-    sky_id: str, name: str, galaxies: Galaxies, most_degrees: float = MAX_DEGREES
+def on_plane(
+    sky_id: str, name: str, galaxies: Galaxies, origin: projection.Origin | None = None
 ) -> Catalogue:
-    """On the plane that touches the sphere at their middle. `name` is their file's."""
+    """About `origin`, or else their middle. `name` is their file's."""
     ra, dec = galaxies.ra, galaxies.dec
-    origin = projection.centre(ra, dec)
+    origin = origin or projection.centre(ra, dec)
     x, y, e = projection.project(ra, dec, galaxies.e, origin)
-    is_near = x**2 + y**2 <= (3600 * np.degrees(np.tan(np.radians(most_degrees)))) ** 2
-    if not is_near.all():
-        stray = is_near.argmin()
-        raise InputError(
-            f"{name}: {np.count_nonzero(~is_near):,} of the galaxies, such as the one at "
-            f"({ra[stray]:g}, {dec[stray]:g}), are not within {most_degrees:g} degrees of the "
-            "field's middle; check --units, cut them with --where, or search the file as a survey "
-            "with --mosaic"
-        )
+    if is_wide := not np.hypot(x, y).max() < 2 * 3600 * MAX_DEGREES:  # NaN on the far side
+        x, y = projection.equal_area(ra, dec, origin)
     width, height = np.ptp(x), np.ptp(y)
     if min(width, height) <= 1e-3 * max(width, height, 1):
-        raise InputError(f"{name}: the galaxies cover no area; check the RA and Dec columns")
+        raise TooFewError(f"{name}: the galaxies cover no area; check the RA and Dec columns")
     footprint = Footprint.around(x, y)
     note = (
         f"field: centre RA {origin[0]:.4f}, Dec {origin[1]:.4f}; {width / 60:.1f}′ by "
         f"{height / 60:.1f}′; {3600 * len(x) / footprint.area:,.1f} galaxies a square arcminute"
     )
-    notes = *galaxies.notes, note
-    return Catalogue(
-        sky_id, x, y, e, galaxies.weight, footprint, notes, origin=origin, z=galaxies.z
-    )
+    values = sky_id, x, y, e, galaxies.weight, footprint, (*galaxies.notes, note)
+    return Catalogue(*values, origin=origin, z=galaxies.z, is_equal_area=is_wide)
 
 
 def on_sphere(sky: Catalogue) -> Galaxies:
-    """The inverse of `project_galaxies`."""
-    ra, dec = projection.deproject(sky.x, sky.y, sky.origin)
+    """The inverse of `on_plane`."""
+    ra, dec = sky.ra_dec(sky.x, sky.y)
     e = sky.e / projection.project(ra, dec, np.ones(1), sky.origin)[2]
     return Galaxies(ra, dec, e, sky.weight, sky.z, sky.notes)

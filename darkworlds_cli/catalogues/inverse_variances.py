@@ -10,11 +10,13 @@ _WILD_DEVIATIONS, _WILD_SHAPE = 4.0, 1.2  # a shape that is past both is a faile
 _PATCH_SPACINGS, _PATCHES_AROUND = 6, 7
 
 
-def calibrate_weights(sky: Catalogue) -> Catalogue:
+def with_inverse_variances(sky: Catalogue) -> Catalogue:
     """Weights may only rank the galaxies, so measure the shapes' variance at each weight.
 
     Wild shapes are then weighed down, so that none can make a halo by itself, and so are clumps.
+    The mean shape is taken away.
     """
+    sky = sky.with_shapes(sky.e - np.average(sky.e, weights=sky.weight))
     squares = sky.e.real**2 + sky.e.imag**2
     weight = sky.weight / _variances(sky.weight, sky.weight * squares)
     wild = np.maximum(_WILD_DEVIATIONS**2 / weight, _WILD_SHAPE**2)

@@ -1,4 +1,4 @@
-"""A catalogue's maps as FITS, and its halos as DS9 regions."""
+"""A catalogue's maps as FITS, and its halos as markers for DS9."""
 
 import io
 from dataclasses import dataclass
@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from darkworlds_cli.answer import Answer
+from darkworlds_cli.answer import Answer, Halo
+from darkworlds_cli.catalogues.catalogue import Catalogue, Outline
+from darkworlds_cli.catalogues.settings import MapSettings
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.lenses import Lenses
-from darkworlds_cli.sky import Array, Row
+from darkworlds_cli.sky import Array, Sky
 
 if TYPE_CHECKING:
     from darkworlds_cli.lensing.matched_filter import MatchedFilter
@@ -90,19 +92,30 @@ def maps_of(
     return Maps(images, origin, complex(xs[0], ys[0]), grid.pixel, smoothing)
 
 
-def map_files(maps: Maps | None, answer: Answer) -> dict[str, bytes]:
-    """What a run folder keeps in maps/, by suffix."""
-    if maps is None:
-        return {}
-    return {".fits": maps.fits(), ".reg": regions_text([h.row for h in answer.halos]).encode()}
+def field_maps(sky: Sky, answer: Answer, settings: MapSettings) -> Maps | None:
+    """Drawn from a solved catalogue's galaxies, or else those that were kept in their place."""
+    if isinstance(sky, Outline):
+        return sky.maps
+    if not isinstance(sky, Catalogue):
+        return None
+    from darkworlds_cli.lensing.matched_filter import USUAL_RADIUS, MatchedFilter
+    from darkworlds_cli.lensing.shear_grid import ShearGrid, usual_pixel
+
+    grid = ShearGrid.of(sky, settings.resolution)
+    matched = MatchedFilter(grid, max(USUAL_RADIUS * usual_pixel(sky), grid.pixel))
+    smoothing = settings.smoothing_for(sky.spacing, grid.pixel)
+    return maps_of(grid, matched, sky.origin, smoothing, answer.typical_lenses())
 
 
-def regions_text(halos: list[Row]) -> str:
+def ds9_markers(halos: tuple[Halo, ...]) -> str:
+    """A target that has no fit is not marked."""
     lines = ["# Region file format: DS9 version 4.1", "icrs"]
     for number, halo in enumerate(halos, 1):
-        place = f"{halo['ra']:.7f},{halo['dec']:.7f}"
+        if np.isnan(halo.x):
+            continue
+        place = "{ra:.7f},{dec:.7f}".format_map(halo.measurements)
         lines.append(f"point({place}) # point=cross text={{halo {number}}}")
-        for radius, dash in (("r68", 0), ("r95", 1)):
-            if halo[radius]:
-                lines.append(f'circle({place},{halo[radius]:.2f}") # dash={dash}')
+        for radius, dash in ((halo.r68, 0), (halo.r95, 1)):
+            if radius:
+                lines.append(f'circle({place},{radius:.2f}") # dash={dash}')
     return "\n".join(lines) + "\n"

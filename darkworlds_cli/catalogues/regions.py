@@ -1,4 +1,4 @@
-"""The parts of the sky that a survey is solved in: tiles, or a circle about each target."""
+"""The regions that a field is solved in: all of it, a circle about each target, or tiles."""
 
 import math
 from typing import NamedTuple
@@ -7,10 +7,12 @@ import numpy as np
 
 from darkworlds_cli.catalogues.clusters.targets import Target
 from darkworlds_cli.geometry import projection
+from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.sky import Array
 
 MARGIN = 0.17  # degrees: a tile also reads the galaxies this near, which its halos shear too
 _MOST_COLUMNS = 10_000
+_LEAST_REACH, _REACH_WITHOUT_REDSHIFT, _MOST_REACH = 0.1, 0.5, 3.0  # degrees from a target
 
 
 class Tile(NamedTuple):
@@ -41,24 +43,34 @@ class Tile(NamedTuple):
 
 
 class Circle(NamedTuple):
-    """The galaxies within `reach` degrees of a target or, with none, a whole pointed field."""
+    """The galaxies within `reach` degrees of a place."""
 
     ra: float
     dec: float
     reach: float
-    name: str
-    targets: tuple[Target, ...] = ()
+    name: str = ""
+    target: Target | None = None
 
     def reads(self, ra: Array, dec: Array, margin: float = 0.0) -> Array:
         return projection.separation(ra, dec, (self.ra, self.dec)) <= self.reach + margin
 
 
 Region = Tile | Circle
+WHOLE = Circle(0, 0, 180)  # every galaxy of a field
 
 
-def is_whole(region: Region) -> bool:
-    """Whether it is a mosaic that is solved as one pointed field."""
-    return isinstance(region, Circle) and not region.targets
+def circle_about(target: Target, number: int, rmax: float, cosmology: Cosmology) -> Circle:
+    """The galaxies that are fitted, out to `rmax` Mpc, or enough to measure their noise."""
+    reach = _REACH_WITHOUT_REDSHIFT
+    if z := target.z or cosmology.z_lens:
+        reach = 1.01 * rmax / cosmology.plane(z, 1.0).arcsec / 3600
+    reach = float(min(max(reach, _LEAST_REACH), _MOST_REACH))
+    return Circle(target.ra, target.dec, reach, target_region(number), target)
+
+
+def target_region(number: int) -> str:
+    """The name of the region that holds a field's first, second or later target."""
+    return f"target{number}"
 
 
 class Tiling:

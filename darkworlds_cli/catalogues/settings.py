@@ -4,7 +4,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.sections import Positive, Settings
+
+MAX_MAP_PIXELS = 4096  # along a side
 
 Mpc = Annotated[float, Meta(ge=0, le=100)]
 
@@ -29,6 +32,13 @@ class MapSettings(Settings, frozen=True):
 
     def smoothing_for(self, spacing: float, pixel: float) -> float:
         return self.smoothing or max(3 * spacing, pixel)
+
+    def check_size(self, name: str, side: float) -> None:
+        if self.resolution and side / self.resolution > MAX_MAP_PIXELS:
+            raise InputError(
+                f"{name}: its maps would be over the limit of {MAX_MAP_PIXELS:,} pixels a side; "
+                f"raise maps.resolution to {side / MAX_MAP_PIXELS + 0.05:.1f} or more"
+            )
 
 
 class SurveySettings(Settings, frozen=True):

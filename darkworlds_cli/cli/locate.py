@@ -100,9 +100,9 @@ def _locate(
     **flags: Any,
 ) -> None:
     from darkworlds_cli.batch.progress import Progress
-    from darkworlds_cli.batch.runner import run_batch
     from darkworlds_cli.catalogues.clusters.targets import Target
-    from darkworlds_cli.jobs.inputs import find_inputs, find_mosaic, find_targets, with_centre
+    from darkworlds_cli.jobs.inputs import find_inputs
+    from darkworlds_cli.jobs.locate import locate
     from darkworlds_cli.jobs.outputs import refuse_inputs_in
     from darkworlds_cli.methods import METHODS
     from darkworlds_cli.solving.solver import Solver
@@ -110,27 +110,16 @@ def _locate(
     settings, _ = options.configured(config, flags)
     if (suited := METHODS[settings.method].command) != command:
         raise InputError(f"{config} is a {settings.method} config; use `darkworlds {suited}`")
-    known = {"--counts": counts, "--halos": halos, "--centre": centre, "--targets": targets}
-    if len(given := [option for option, value in known.items() if value is not None]) > 1:
-        raise InputError(f"give {given[0]} or {given[1]}, not both")
     refuse_inputs_in(output, counts, targets, *skies)
-    if mosaic:
-        if counts:
-            raise InputError("a mosaic is one field, so give --halos in place of --counts")
-        given_halos = (Target(*centre),) if centre else None if halos == "auto" else halos
-        inputs = find_mosaic(skies, settings, targets, given_halos)
-    elif targets:
-        inputs = find_targets(skies, settings, targets)
-    else:
-        inputs = find_inputs(skies, settings, counts, halos)
-        inputs = with_centre(inputs, Target(*centre)) if centre else inputs
+    target = Target(*centre) if centre else None
+    inputs = find_inputs(skies, settings, counts, halos, target, targets, mosaic)
     solver, progress = Solver.of(settings, model), Progress(quiet)
     if settings.cosmology.z_lens and len(inputs.skies) > 1 and not (targets or centre):
         progress.say(
             f"All {len(inputs.skies):,} catalogues get the one --z-lens. "
             "If their clusters' redshifts differ, give each its own with --targets"
         )
-    batch = run_batch(inputs, solver, output, overwrite, scheduler, progress)
+    batch = locate(inputs, solver, output, overwrite, scheduler, progress)
     if not quiet:
         printing.answers(batch, sampler_table)
     printing.batch(batch, quiet)

@@ -8,7 +8,7 @@ from darkworlds_cli.errors import some
 
 if TYPE_CHECKING:
     from darkworlds_cli.answer import Answer
-    from darkworlds_cli.batch.runner import Batch
+    from darkworlds_cli.jobs.locate import Batch
     from darkworlds_cli.jobs.outputs import Output
 
 Row = dict[str, Any]

@@ -42,12 +42,14 @@ def run(
       darkworlds run data -o outputs/kaggle
     """
     from darkworlds_cli.batch.progress import Progress
-    from darkworlds_cli.jobs.run import Run
+    from darkworlds_cli.jobs.run import CompetitionJob
     from darkworlds_cli.runs.state import REPORT, SUBMISSION
 
     settings, own_model = options.configured(config, flags)
     output = output or Path("outputs", "run" if data else f"demo-{Path(config).stem}")
-    job = Run(settings, output, model or own_model, halos, overwrite, scheduler, Progress(quiet))
+    job = CompetitionJob(
+        settings, output, model or own_model, halos, overwrite, scheduler, Progress(quiet)
+    )
     result = job.on_data(data) if data else job.on_simulated_skies()
 
     for batch in result.batches.values():

@@ -37,9 +37,9 @@ def train(
       darkworlds train data/Train_Skies --truth data/Training_halos.csv
     """
     from darkworlds_cli.batch.progress import Progress
-    from darkworlds_cli.batch.workers import workers
     from darkworlds_cli.jobs.inputs import find_labelled
     from darkworlds_cli.jobs.outputs import Output
+    from darkworlds_cli.jobs.train import check_and_train
     from darkworlds_cli.settings.models import is_written_model, model_text
     from darkworlds_cli.solving.solver import Solver
 
@@ -48,15 +48,7 @@ def train(
     start_file = start_name and locate_file(start_name, MODELS, "model")
     destination = Output(output, "model", is_written_model, [truth, config, start_file, *skies])
     start, labelled = Solver.of(settings, start_name), find_labelled(skies, truth, settings)
-    start.compile(progress.say)
-    for sky, truth_of_sky in labelled:
-        start.check(sky.id, sky, len(truth_of_sky.positions))
-    used = min(len(labelled), settings.max_training_skies)
-    progress.say(f"Training on {used:,} of {len(labelled):,} labelled skies")
-    with workers(settings.jobs, None, len(labelled)) as pool:
-        training = start.train(labelled, pool.each)
-    if training.warning:
-        progress.say(training.warning)
+    training = check_and_train(start, labelled, progress)
     destination.write(model_text(training, settings.method))
     if not quiet and not destination.is_standard_output:
         printing.posterior(training.summary, training.facts)

@@ -44,7 +44,7 @@ def read_truth(source: Source, side: float | None = None) -> dict[str, Truth]:
             table.fail(row, f"numberHalos is {count}, so just that many halos need a position")
     references = table.numbers("x_ref") + 1j * table.numbers("y_ref")
     rows = zip(counts, positions, references, strict=True)
-    truths = [Truth(halos[:count], complex(centre)) for count, halos, centre in rows]
+    truths = [Truth(halos[:count], complex(centre), source.name) for count, halos, centre in rows]
     for row, truth in enumerate(truths):
         if not _is_in_field(truth, side):
             places = ", ".join(f"({p.real:g}, {p.imag:g})" for p in truth.positions)

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.batch.workers import Workers, workers
+from darkworlds_cli.catalogues.clusters.targets import Known
 from darkworlds_cli.competition import comparison, submission
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.settings.config import Config
@@ -137,8 +138,8 @@ def _train(job: tuple[Solver, Labelled]) -> Solver:
 
 def _locate(job: tuple[Solver, Sky, int | None]) -> tuple[Answer, submission.Offer]:
     solver, sky, count = job
-    solver.check(sky.id, sky, count)
-    _, answer = solver.solve(sky, count)
+    solver.check(sky.id, sky, Known(count))
+    answer = solver.solve(sky, count)
     return dataclasses.replace(answer, draws=None), submission.offer(answer, sky.footprint.box)
 
 

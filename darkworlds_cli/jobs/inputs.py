@@ -5,68 +5,81 @@ import itertools
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from darkworlds_cli.batch.runner import Inputs
-from darkworlds_cli.catalogues.catalogue import Catalogue
-from darkworlds_cli.catalogues.clusters.targets import Target, Targets, read_targets
+from darkworlds_cli.catalogues.clusters.targets import Known, Target, Targets, read_targets
 from darkworlds_cli.competition import labels
 from darkworlds_cli.competition.names import are_of_different_sets, is_labels, set_of, sky_id
 from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.galaxy_tables import open_galaxies
 from darkworlds_cli.formats.sources import Source, natural_order, stem, walk
+from darkworlds_cli.jobs.train import in_pixels
 from darkworlds_cli.runs.folder import RunFolder
 from darkworlds_cli.settings.config import Config
 from darkworlds_cli.sky import Labelled, Sky
-from darkworlds_cli.solving.kinds import parse_sky
-from darkworlds_cli.solving.solver import Known
+from darkworlds_cli.solving.reading import parse_sky
 
 Halos = int | Literal["auto"] | None
 
 _SELDOM_SKIES = re.compile(r"readme.*|licen[cs]e.*|(sample_?)?submission", re.IGNORECASE)
 
 
+@dataclass(frozen=True)
+class Inputs:
+    skies: list[Source]
+    known: Sequence[Known]  # of each one's halos
+    origin: str  # where that came from, in words
+    asks_to_infer: bool = False  # the user did, so it is not just that no count was found
+
+
 def find_inputs(
-    paths: Sequence[Path], config: Config, counts: Path | None = None, halos: Halos = None
+    paths: Sequence[Path],
+    config: Config,
+    counts: Path | None = None,
+    halos: Halos = None,
+    centre: Target | None = None,
+    targets: Path | None = None,
+    mosaic: bool = False,
 ) -> Inputs:
+    """At most one of `counts`, `halos`, `centre` and `targets` may be given."""
+    options = {"--counts": counts, "--halos": halos, "--centre": centre, "--targets": targets}
+    if len(given := [option for option, value in options.items() if value is not None]) > 1:
+        raise InputError(f"give {given[0]} or {given[1]}, not both")
+    if mosaic and counts:
+        raise InputError("a mosaic is one field, so give --halos in place of --counts")
     found = list(walk(paths))
-    skies = _skies(found, paths, config, counts)
-    if counts is not None:
+    files = _sky_files(found, config, counts or targets)
+    skies = [_mosaic(files, paths)] if mosaic else skies_among(files, some(map(str, paths)))
+    if counts:
         source = Source.of(counts)
-        return Inputs(skies, _counts_in(source, skies), f"from {source.name}")
+        return Inputs(skies, [*map(Known, _counts_in(source, skies))], f"from {source.name}")
+    if centre:
+        return Inputs(skies, [Known(targets=(centre,))] * len(skies), "1, at the given centre")
+    if targets:
+        return _with_targets(skies, targets)
     return with_counts(skies, found, halos)
 
 
-def with_centre(inputs: Inputs, centre: Target) -> Inputs:
-    return Inputs(inputs.skies, [(centre,)] * len(inputs.skies), "1, at the given centre")
-
-
-def find_mosaic(
-    paths: Sequence[Path], config: Config, targets: Path | None, known: Known
-) -> Inputs:
-    """All the files as one field, which has their folder's name. It holds every target."""
-    found = {source.place: source for source in walk(paths)}.values()
-    parts = sorted(_sky_files(found, config, targets), key=lambda part: natural_order(part.name))
-    if not parts:
+def _mosaic(files: list[Source], paths: Sequence[Path]) -> Source:
+    """All the files as one field, which has their folder's name."""
+    if not (parts := [*{source.place: source for source in files}.values()]):
         raise _no_sky_files(some(map(str, paths)))
-    origin = "inferred" if known is None else "as given"
-    if targets:
-        known = tuple(itertools.chain(*read_targets(Source.of(targets)).values()))
-        origin = f"the targets in {targets}"
     common = Path(os.path.commonpath([path.absolute() for path in paths])).resolve()
     name = str(common.with_name(common.name.removesuffix(".zip")) if common.name else "mosaic")
-    return Inputs([Source.mosaic(name, parts)], [known], origin)
+    return Source.mosaic(name, sorted(parts, key=lambda part: natural_order(part.name)))
 
 
-def find_targets(paths: Sequence[Path], config: Config, file: Path) -> Inputs:
-    """Only the catalogues that have a target. A single catalogue needs no `sky` column."""
-    skies = _skies(list(walk(paths)), paths, config, file)
+def _with_targets(skies: list[Source], file: Path) -> Inputs:
+    """Only the catalogues that have a target. A single one needs no `sky` column."""
+    listed, origin = read_targets(Source.of(file)), f"the targets in {file}"
+    if skies[0].parts:  # a mosaic holds every target
+        return Inputs(skies, [Known(targets=tuple(itertools.chain(*listed.values())))], origin)
     by_id = {sky_id(source.name).casefold(): source for source in skies}
     if len(skies) == 1:
         by_id[""] = skies[0]
     targets: dict[str, Targets] = {}
-    listed = read_targets(Source.of(file))
     if unknown := [sky or "an empty `sky`" for sky in listed if stem(sky).casefold() not in by_id]:
         raise InputError(
             f"{file} has targets in {some(unknown)}, but the catalogues are "
@@ -77,18 +90,17 @@ def find_targets(paths: Sequence[Path], config: Config, file: Path) -> Inputs:
         name = by_id[stem(sky).casefold()].name
         targets[name] = (*targets.get(name, ()), *its_targets)
     chosen = [source for source in skies if source.name in targets]
-    origin = f"the targets in {file}"
     if passed_over := [sky_id(source.name) for source in skies if source.name not in targets]:
         origin += f", which has none in {some(passed_over, 3)}"
-    return Inputs(chosen, [targets[source.name] for source in chosen], origin)
+    return Inputs(chosen, [Known(targets=targets[source.name]) for source in chosen], origin)
 
 
 def with_counts(skies: list[Source], found: list[Source], halos: Halos) -> Inputs:
     """Unless `halos` says otherwise, each of the competition's skies has its own set's count."""
     if isinstance(halos, int):
-        return Inputs(skies, [halos] * len(skies), f"{halos} in every sky")
+        return Inputs(skies, [Known(halos)] * len(skies), f"{halos} in every sky")
     if halos == "auto":
-        return Inputs(skies, [None] * len(skies), "inferred", asks_to_infer=True)
+        return Inputs(skies, [Known()] * len(skies), "inferred", asks_to_infer=True)
     given: dict[str, int] = {}
     origins = []
     for name in ("training", "test"):
@@ -100,7 +112,7 @@ def with_counts(skies: list[Source], found: list[Source], halos: Halos) -> Input
         origins.append(
             f"inferred for {some(others, 3)}" if given else "inferred, as none were given"
         )
-    return Inputs(skies, [given.get(sky.name) for sky in skies], ", and ".join(origins))
+    return Inputs(skies, [Known(given.get(sky.name)) for sky in skies], ", and ".join(origins))
 
 
 def _counts_in(file: Source, skies: list[Source]) -> list[int]:
@@ -128,22 +140,13 @@ def find_labelled(paths: Sequence[Path], truth: Path | Source, config: Config) -
     if {set_of(s.name) for s in found if not is_labels(s.name)} >= {"training", "test"}:
         found = [source for source in found if set_of(source.name) != "test"]
     file = truth if isinstance(truth, Source) else Source.of(truth)
-    skies = _skies(found, paths, config, Path(file.name))
+    skies = skies_among(_sky_files(found, config, Path(file.name)), some(map(str, paths)))
     truths = labels.truths_for([sky.name for sky in skies], file, config.input.side)
     return [(read_competition_sky(sky, config), t) for sky, t in zip(skies, truths, strict=True)]
 
 
 def read_competition_sky(source: Source, config: Config) -> Sky:
-    sky = parse_sky(source.name, source.read(), config)
-    if isinstance(sky, Catalogue):
-        raise InputError(f"{source.name} is a real catalogue; truth needs skies with x,y,e1,e2")
-    return sky
-
-
-def _skies(
-    found: list[Source], paths: Sequence[Path], config: Config, label_file: Path | None
-) -> list[Source]:
-    return skies_among(_sky_files(found, config, label_file), some(map(str, paths)))
+    return in_pixels(source.name, parse_sky(source.name, source.read(), config))
 
 
 def _sky_files(found: Iterable[Source], config: Config, label_file: Path | None) -> list[Source]:

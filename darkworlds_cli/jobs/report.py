@@ -2,8 +2,10 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from darkworlds_cli.catalogues.regions import target_region
+from darkworlds_cli.catalogues.settings import MapSettings
 from darkworlds_cli.competition import labels
 from darkworlds_cli.errors import Failure, InputError, some
 from darkworlds_cli.formats.sources import Source
@@ -38,7 +40,7 @@ def sky_picture(run: RunFolder, sky: str, truth: Source | None, form: str) -> by
     """As `png` or `pdf`."""
     from darkworlds_cli.report.figures import figure_bytes, sky_figure
 
-    return figure_bytes(sky_figure(_view(run, sky, truth)), form)
+    return figure_bytes(sky_figure(_view(run, _named(run, sky), truth)), form)
 
 
 def paper_picture(run: RunFolder, name: str, sky: str | None, halo: int | None, form: str) -> bytes:
@@ -46,33 +48,46 @@ def paper_picture(run: RunFolder, name: str, sky: str | None, halo: int | None, 
     from darkworlds_cli.report.figures import figure_bytes
     from darkworlds_cli.report.paper import paper_figure, stack_figure
 
-    plan, config = run.plan(), run.solver().config
+    plan = run.plan()
     if name == "profile" and sky is None and halo is None:
         saved = {each: run.load(each, planned) for each, planned in plan.items()}
         targeted = {each: s.record for each, s in saved.items() if s and s.record.is_targeted}
         if sum(len(record.halos) for record in targeted.values()) > 1:
-            views = (_loaded(run, each, plan[each], None) for each in targeted)
+            views = (view for each in targeted for view in _views_with_draws(run, each))
             return figure_bytes(stack_figure(views), form)
     if sky is None and len(plan) > 1:
         raise InputError(f"{run.path} has several skies; choose one with --sky: {some(plan)}")
-    view = _view(run, sky or next(iter(plan)), None)
-    map_file = run.read_map(view.sky.id, ".fits")
-    return figure_bytes(paper_figure(view, name, halo or 1, config, map_file), form)
+    view, halo = _view(run, sky := _named(run, sky or next(iter(plan)))), halo or 1
+    if name != "map" and view.answer.lenses is not None and view.answer.is_fitted(halo):
+        view, halo = _target_view(run, sky, target_region(halo)), 1
+    return figure_bytes(paper_figure(view, name, halo), form)
 
 
-def _view(run: RunFolder, sky: str, truth: Source | None) -> View:
-    """Of a sky as the user named it."""
+def _named(run: RunFolder, sky: str) -> str:
+    """The id of a sky as the user named it."""
     plan = run.plan()
-    sky = next((name for name in plan if name.casefold() == sky.casefold()), sky)
-    if sky not in plan:
-        raise InputError(f"{run.path} has no sky {sky}; its skies are {some(plan)}")
-    return _loaded(run, sky, plan[sky], _truths(run, [plan[sky]], truth)[0])
+    if found := next((name for name in plan if name.casefold() == sky.casefold()), None):
+        return found
+    raise InputError(f"{run.path} has no sky {sky}; its skies are {some(plan)}")
 
 
-def _loaded(run: RunFolder, sky: str, planned: Planned, truth: Truth | None) -> View:
-    if (saved := run.load(sky, planned, *ALL_ARRAYS)) is None:
-        raise InputError(f"{sky} failed or is not done yet; see {run.path / 'skies.csv'}")
-    return view_of(saved.sky(sky), saved.answer(), truth, run.solver().config.maps)
+def _view(run: RunFolder, sky: str, truth: Source | None = None) -> View:
+    solved, answer, _ = run.solution(sky, planned := run.plan()[sky])
+    return view_of(solved, answer, _truths(run, [planned], truth)[0], run.solver().config.maps)
+
+
+def _views_with_draws(run: RunFolder, sky: str) -> Iterator[View]:
+    """The sky's or, if its list is too long for it to keep their draws, each target's."""
+    if (whole := _view(run, sky)).answer.lenses is None:
+        yield whole
+        return
+    for halo in filter(whole.answer.is_fitted, range(1, len(whole.answer.halos) + 1)):
+        yield _target_view(run, sky, target_region(halo))
+
+
+def _target_view(run: RunFolder, sky: str, region: str) -> View:
+    solved, answer, _ = run.regions_of(sky).solution(region)
+    return view_of(solved, answer, None, MapSettings())
 
 
 def _entries(run: RunFolder, truth_file: Source | None, submission: Submission) -> list[Entry]:
@@ -90,7 +105,8 @@ def _entries(run: RunFolder, truth_file: Source | None, submission: Submission) 
             continue
         answer, row, picture = saved.answer(), sky_row(sky, saved.record), None
         if is_drawn:
-            picture = packing.picture(view_of(saved.sky(sky), answer, truth, settings), cells)
+            solved, answer, _ = saved.solution(sky)
+            picture = packing.picture(view_of(solved, answer, truth, settings), cells)
         answer = dataclasses.replace(answer, draws=None)  # the picture has what is needed of them
         submitted = labels.rounded(submission[sky]) if submission else None
         entries.append(Entry(row, answer, truth, picture, saved.record.notes, submitted))

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from darkworlds_cli.batch.progress import SILENT, Progress
-from darkworlds_cli.batch.runner import Batch, Inputs, ready_workers
 from darkworlds_cli.competition import labels
 from darkworlds_cli.competition.comparison import scores
 from darkworlds_cli.competition.names import is_labels, set_of
@@ -16,13 +15,14 @@ from darkworlds_cli.errors import InputError, changing_files
 from darkworlds_cli.formats.files import as_bytes, contents_of
 from darkworlds_cli.formats.sources import Source, walk
 from darkworlds_cli.jobs import simulate
-from darkworlds_cli.jobs.inputs import Halos, labels_beside, skies_among, with_counts
+from darkworlds_cli.jobs.inputs import Halos, Inputs, labels_beside, skies_among, with_counts
+from darkworlds_cli.jobs.locate import Batch, open_pipeline
 from darkworlds_cli.jobs.run_model import RunModel
 from darkworlds_cli.jobs.submit import decide_run
-from darkworlds_cli.runs.earlier import EarlierRun
 from darkworlds_cli.runs.folder import SETS, RunFolder
 from darkworlds_cli.runs.identity import digest
 from darkworlds_cli.runs.lock import locked
+from darkworlds_cli.runs.resuming import refuse_lost_skies
 from darkworlds_cli.runs.state import REPORT, SCORE, SUBMISSION, RunState
 from darkworlds_cli.settings.config import Config
 from darkworlds_cli.sky import Row, Truth
@@ -39,7 +39,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Run:
+class CompetitionJob:
     config: Config
     output: Path
     model: str | Path | None = None  # without one, train if there are labelled skies
@@ -89,13 +89,13 @@ class Run:
             model = RunModel(self.config, model_name, labelled, state, self.overwrite)
             batches = {name: self._batch(name, inputs, model) for name, inputs in sets.items()}
             pending = sum(len(batch.pending) for batch in batches.values())
-            pool = held.enter_context(
-                ready_workers(model.solver, self.scheduler, pending, self.progress)
+            pipeline = held.enter_context(
+                open_pipeline(model.solver, self.output, self.scheduler, pending, self.progress)
             )
             for batch in batches.values():
-                batch.check(pool)
+                batch.check(pipeline)
             if model.needs_training:
-                model.train(pool, self.progress)
+                model.train(pipeline.pool, self.progress)
                 for batch in batches.values():
                     batch.plan_for(model.solver)
 
@@ -110,7 +110,7 @@ class Run:
                 for batch in batches.values():
                     batch.begin()
                 for batch in batches.values():
-                    batch.solve(pool)
+                    batch.solve(pipeline)
                 if not state.has_products:
                     products = _products(batches, truths, truth_file)
                     state.save_products(products, _made_from(batches, truths))
@@ -119,8 +119,9 @@ class Run:
 
     def _refuse_too_many_halos(self, sets: dict[str, Inputs]) -> None:
         for inputs in sets.values():
-            allowed = self.config.counts or () if None in inputs.known else ()
-            most = max([*allowed, *(n for n in inputs.known if isinstance(n, int))], default=0)
+            given = [known.halos for known in inputs.known]
+            allowed = self.config.counts or () if None in given else ()
+            most = max([*allowed, *filter(None, given)], default=0)
             if most > labels.SUBMISSION_HALOS:
                 raise InputError(
                     f"a sky may have {most} halos (counts: {inputs.origin}), but a submission "
@@ -132,7 +133,7 @@ class Run:
         folders = [RunFolder(self.output / name) for name in SETS if name not in sets]
         dropped = [folder for folder in folders if folder.exists]
         for folder in () if self.overwrite else dropped:
-            EarlierRun(folder).refuse_lost_skies({}, unsolved_too=True)
+            refuse_lost_skies(folder, {}, unsolved_too=True)
         return dropped
 
     def _batch(self, name: str, inputs: Inputs, model: RunModel) -> Batch:

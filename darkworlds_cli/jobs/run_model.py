@@ -10,6 +10,7 @@ from darkworlds_cli.formats.files import as_bytes, contents_of
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.formats.yaml_files import parse_yaml, plain
 from darkworlds_cli.jobs.inputs import read_competition_sky
+from darkworlds_cli.jobs.train import train
 from darkworlds_cli.methods.interface import Training
 from darkworlds_cli.runs.identity import digest, identity, refuse_changes
 from darkworlds_cli.runs.state import MODEL, Notes, RunState
@@ -72,8 +73,7 @@ class RunModel:
         if earlier.training is None:
             refuse_changes(self._path.parent, {"model": "given"}, {"model": "to be trained"})
         refuse_changes(self._path.parent, earlier.training or {}, self.notes.training or {})
-        found = contents_of(self._path)
-        trained = as_bytes(earlier.model) if earlier.model else found  # format 1 kept no copy
+        found, trained = contents_of(self._path), as_bytes(earlier.model or "")
         if is_written_model(found) and not trained.startswith(found):
             raise InputError(
                 f"{self._path} was edited after it was trained. To use it, give it to --model with "
@@ -94,10 +94,7 @@ class RunModel:
         if self._earlier and self._earlier.trained_on != self.notes.trained_on:
             progress.say("The training skies changed, so the model and every answer are made again")
         self.solver.compile(progress.say)
-        progress.say(f"Training on {len(labelled):,} labelled skies")
-        training = self.solver.train(labelled, pool.each)
-        if training.warning:
-            progress.say(training.warning)
+        training = train(self.solver, labelled, pool, progress)
         self._adopt(model_text(training, self.solver.config.method))
 
     def _adopt(self, text: str) -> None:

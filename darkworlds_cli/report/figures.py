@@ -20,7 +20,7 @@ _PANEL_INCHES = 4.2
 def sky_figure(view: View, chains: bool = True) -> Figure:
     """`chains` adds the traces and the corner plot."""
     sticks, maps, density = view.sticks(), view.maps(), view.density()
-    profiled = next(((n, rows) for n, rows in enumerate(view.profiles(), 1) if rows), None)
+    profiled = next(((n, rows) for n, rows in enumerate(view.answer.profiles, 1) if rows), None)
     has_galaxies = sticks is not None or not maps  # with neither, the halos alone are marked
     count = has_galaxies + len(maps) + (density is not None) + bool(profiled)
     columns = 4 if count in (4, 7, 8) else min(count, 3)

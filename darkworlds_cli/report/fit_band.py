@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from darkworlds_cli.catalogues.catalogue import SurveyField
+from darkworlds_cli.catalogues.catalogue import Outline
 from darkworlds_cli.catalogues.clusters.stacking import stacked
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.lens_field import mean_shapes
@@ -28,8 +28,8 @@ def drawn_fits(view: View, index: int, rows: list[Row]) -> Array:
     places = (fitted.positions[index] + np.outer([row["radius"] for row in rows], turns)).ravel()
     ones, depth = np.ones(len(places)), Depth(spread=view.sky.depth.spread)
     circles = Sky("", places.real, places.imag, 0j * ones, ones, view.sky.footprint, depth=depth)
-    # Only the arcs inside the field count. A survey's footprint is not on its targets' planes.
-    is_seen = view.sky.footprint.contains(circles.x, circles.y) | isinstance(view.sky, SurveyField)
+    # Only the arcs inside the field count. A survey's outline does not show its edges.
+    is_seen = view.sky.footprint.contains(circles.x, circles.y) | isinstance(view.sky, Outline)
     weights = is_seen.reshape(-1, _ANGLES) + 1e-9
 
     def tangential(lenses: Lenses) -> Array:

@@ -23,7 +23,7 @@ def picture(view: View, cells: int) -> Row:
             for each in view.maps(cells)
         ],
         "density": None if density is None else _bytes(255 * density),
-        "profiles": rounded([list(map(_ring, rows)) for rows in view.profiles()]),
+        "profiles": rounded([list(map(_ring, rows)) for rows in view.answer.profiles]),
         "rounds": rounded([found._asdict() for found in view.answer.rounds]),
     }
     if sticks := view.sticks():

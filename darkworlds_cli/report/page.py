@@ -66,4 +66,5 @@ def _more(row: Row) -> Row:
         if row.get(f"{name}_low"):
             cells[heading] = readable.with_error(row, name, unit)
     cells |= {"axis ratio": row.get("axis_ratio"), "S/N": row.get("snr")}
+    cells |= {name: row.get(name) for name in ("rhat", "ess", "warnings")}
     return rounded({name: cell for name, cell in cells.items() if cell is not None})

@@ -9,16 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import stats
 
-from darkworlds_cli.catalogues.catalogue import SurveyField
+from darkworlds_cli.catalogues.catalogue import Outline
 from darkworlds_cli.catalogues.clusters.stacking import stacked
-from darkworlds_cli.catalogues.maps import Maps
+from darkworlds_cli.catalogues.maps import field_maps
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.report import fit_band, panels
 from darkworlds_cli.report.readable import MASS_UNIT
 from darkworlds_cli.report.views import KAPPA, CatalogueView, Map, View, peak
-from darkworlds_cli.settings.config import Config
 from darkworlds_cli.sky import Array
-from darkworlds_cli.solving.kinds import catalogues
 
 _COLUMN_INCHES, _DPI = 3.5, 300
 _STYLE = {"font.size": 8, "axes.linewidth": 0.6, "legend.fontsize": 7, "patch.linewidth": 0.6}
@@ -27,8 +25,8 @@ _MOST_DRAWS = 4000
 _WEIGH = "weigh it with `infer -c cluster --centre RA,DEC --z-lens Z`"
 
 
-def paper_figure(view: View, name: str, halo: int, config: Config, map_file: bytes = b"") -> Figure:
-    """`halo` counts from 1. `map_file` is a survey's FITS, which its sky is too small to hold."""
+def paper_figure(view: View, name: str, halo: int) -> Figure:
+    """`halo` counts from 1."""
     if name not in ("map", "profile", "concentration"):
         raise InputError(f"there is no figure {name!r}; choose map, profile or concentration")
     if not isinstance(view, CatalogueView):
@@ -37,14 +35,14 @@ def paper_figure(view: View, name: str, halo: int, config: Config, map_file: byt
             "Dec; leave the figure out, and draw the whole sky (`report --sky ID`)"
         )
     if name == "map":
-        return _map(view, config, map_file)
+        return _map(view)
     if not (count := len(view.answer.halos)):
         raise InputError(f"no halo was found in {view.sky.id}; if you know of one, {_WEIGH}")
     if halo not in range(1, count + 1):
         raise InputError(f"{view.sky.id} has no halo {halo}; choose one from 1 to {count}")
-    if isinstance(view.sky, SurveyField) and not view.answer.is_targeted:
+    if isinstance(view.sky, Outline) and not view.answer.is_targeted:
         raise InputError(f"a survey keeps no profile or draws of halo {halo}; {_WEIGH}")
-    if np.isnan(view.answer.halos[halo - 1].x):
+    if not view.answer.is_fitted(halo):
         raise InputError(
             f"target {halo} of {view.sky.id} was not fitted, as its warning says; choose another"
         )
@@ -56,7 +54,7 @@ def stack_figure(views: Iterable[View]) -> Figure:
     targets = [
         (rows, fit_band.drawn_fits(view, index, rows))
         for view in views
-        for index, rows in enumerate(view.profiles())
+        for index, rows in enumerate(view.answer.profiles)
         if rows and "delta_sigma_fit" in rows[0]
     ]
     if not targets:
@@ -80,8 +78,8 @@ def _column(height: float) -> Iterator[tuple[Figure, Axes]]:
             ax.tick_params(labelsize=7, width=0.6)
 
 
-def _map(view: CatalogueView, config: Config, map_file: bytes) -> Figure:
-    shown, snr = _mass_map(view, config, map_file)
+def _map(view: CatalogueView) -> Figure:
+    shown, snr = _mass_map(view)
     *_, width, height = view.sky.footprint.box
     with _column(0.6 + 2.25 * float(np.clip(height / width, 0.4, 1.6))) as (figure, ax):
         panels.draw_map(ax, shown)
@@ -89,22 +87,18 @@ def _map(view: CatalogueView, config: Config, map_file: bytes) -> Figure:
             extent = panels.extent(shown.box)
             ax.contour(snr, levels, colors="k", linewidths=0.4, origin="lower", extent=extent)
         panels.draw_field(ax, view)
-        if isinstance(view.sky, SurveyField) and view.answer.halos:
+        if isinstance(view.sky, Outline) and view.answer.halos:
             figure.legend(
                 loc="outside upper center", ncols=3, frameon=False, handletextpad=0, borderpad=0
             )
     return figure
 
 
-def _mass_map(view: CatalogueView, config: Config, map_file: bytes) -> tuple[Map, Array | None]:
+def _mass_map(view: CatalogueView) -> tuple[Map, Array | None]:
     """With the signal to noise for its contours. A survey without its file has only the latter."""
-    if not isinstance(view.sky, SurveyField):
-        maps = catalogues(config).maps(view.sky, view.answer)
-    elif map_file:
-        maps = Maps.from_fits(map_file)
-    elif small := view.maps():
-        return small[0], None
-    else:
+    if not (maps := field_maps(view.sky, view.answer, view.settings)):
+        if small := view.maps():
+            return small[0], None
         raise InputError(
             f"{view.sky.id} has no map, as only its targets were cut out; search it without "
             "--targets or --centre"
@@ -115,7 +109,7 @@ def _mass_map(view: CatalogueView, config: Config, map_file: bytes) -> tuple[Map
 
 
 def _profile(view: View, index: int) -> Figure:
-    if not (rows := view.profiles()[index]):
+    if not (rows := view.answer.profiles[index]):
         raise InputError(f"no galaxy lies in the rings about halo {index + 1}; raise --rmax")
     fits = None if view.answer.draws is None else fit_band.drawn_fits(view, index, rows)
     with _column(2.8) as (figure, ax):

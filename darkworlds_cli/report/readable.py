@@ -33,4 +33,6 @@ def summary(row: Row) -> dict[str, str]:
         found["probability"] = f"{row['probability']:.2f}"
     if row.get("significance") is not None:
         found["significance"] = f"{row['significance']:.1f}σ"
+    if row.get("status", "ok") != "ok":
+        found["status"] = row["status"]
     return found

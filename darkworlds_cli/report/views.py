@@ -6,15 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from darkworlds_cli.answer import Answer
-from darkworlds_cli.catalogues.catalogue import Catalogue, SurveyField
-from darkworlds_cli.catalogues.clusters.shear_profiles import shear_profiles
-from darkworlds_cli.catalogues.settings import MapSettings, TargetSettings
+from darkworlds_cli.catalogues.catalogue import Catalogue, Outline
+from darkworlds_cli.catalogues.settings import MapSettings
 from darkworlds_cli.lensing.maps import MAX_CELLS, snr_map
 from darkworlds_cli.lensing.matched_filter import USUAL_RADIUS, MatchedFilter
 from darkworlds_cli.lensing.shear_grid import ShearGrid, usual_pixel
 from darkworlds_cli.methods.subtraction.locate import maps_after_rounds
 from darkworlds_cli.report.graticule import Graticule, graticule
-from darkworlds_cli.sky import Array, Box, Row, Sky, Truth
+from darkworlds_cli.sky import Array, Box, Sky, Truth
 
 SNR, KAPPA = "S/N", "κ"
 _MAX_STICKS, _STICK_CELLS, _DENSITY_CELLS = 1500, 28, 64
@@ -79,10 +78,6 @@ class View:
         smooth = rows @ counts @ columns
         return (smooth / max(smooth.max(), 1e-9)) ** 0.4
 
-    def profiles(self) -> list[list[Row]]:
-        """The shear in rings about each halo. A competition sky has too few galaxies for that."""
-        return []
-
     def _histogram(
         self, places: Array, xs: Array, ys: Array, weights: Array | None = None
     ) -> Array:
@@ -97,7 +92,7 @@ class CatalogueView(View):
     sky: Catalogue
 
     def graticule(self) -> Graticule:
-        return graticule(self.sky.footprint.box, self.sky.origin, isinstance(self.sky, SurveyField))
+        return graticule(self.sky.footprint.box, self.sky.origin, self.sky.is_equal_area)
 
     def maps(self, cells: int = MAX_CELLS) -> list[Map]:
         sky, (left, bottom, width, height) = self.sky, self.sky.footprint.box
@@ -112,18 +107,11 @@ class CatalogueView(View):
         kappa = grid.convergence(self.settings.smoothing_for(sky.spacing, grid.pixel)).real
         return [Map("Convergence", KAPPA, kappa, box, peak(kappa)), *_signal_maps(found, box)]
 
-    def profiles(self) -> list[list[Row]]:
-        """A run folder of format 1 did not keep them."""
-        answer = self.answer
-        if answer.profiles or not answer.halos:
-            return list(answer.profiles)
-        return shear_profiles(self.sky, answer.positions, answer.typical_lenses(), TargetSettings())
-
 
 class SurveyView(CatalogueView):
     """With no galaxies. A search keeps one small map, and targets keep their profiles."""
 
-    sky: SurveyField
+    sky: Outline
 
     def sticks(self) -> None:
         return None
@@ -135,12 +123,9 @@ class SurveyView(CatalogueView):
         found = {} if self.sky.snr is None else {"Signal to noise": self.sky.snr}
         return _signal_maps(found, self.sky.footprint.box)
 
-    def profiles(self) -> list[list[Row]]:
-        return list(self.answer.profiles)
-
 
 def view_of(sky: Sky, answer: Answer, truth: Truth | None, settings: MapSettings) -> View:
-    kind = {Catalogue: CatalogueView, SurveyField: SurveyView}.get(type(sky), View)
+    kind = {Catalogue: CatalogueView, Outline: SurveyView}.get(type(sky), View)
     return kind(sky, answer, truth, settings)
 
 

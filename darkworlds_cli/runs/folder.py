@@ -6,11 +6,12 @@ are never stale.
 """
 
 import contextlib
+import dataclasses
 import functools
 import json
 import platform
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,9 @@ from urllib.parse import quote
 import msgspec
 
 from darkworlds_cli import __version__
+from darkworlds_cli.answer import Solution
+from darkworlds_cli.catalogues.catalogue import Outline
+from darkworlds_cli.catalogues.maps import Maps
 from darkworlds_cli.errors import InputError, LaterFormatError, some
 from darkworlds_cli.formats.files import (
     check_writable,
@@ -29,15 +33,16 @@ from darkworlds_cli.formats.files import (
     write_file,
 )
 from darkworlds_cli.formats.yaml_files import convert, parse_yaml, yaml_text
+from darkworlds_cli.methods import METHODS
 from darkworlds_cli.runs import records
 from darkworlds_cli.runs.identity import digest
 from darkworlds_cli.runs.records import Record, Saved
 from darkworlds_cli.settings.config import WholeConfig
-from darkworlds_cli.settings.models import check_format, model_from
+from darkworlds_cli.settings.migration import RUN_FORMAT, current_file
+from darkworlds_cli.settings.models import model_from
 from darkworlds_cli.sky import Row
 from darkworlds_cli.solving.solver import Solver
 
-FORMAT = 2  # format 1 lacks some keys of the config and of a record, which all have defaults
 SETS = {"train": "training", "test": "test"}  # the folders that `run` writes, and their skies' set
 SETTINGS, _PLAN = "run.yaml", "plan.json"
 # Each table, and how it starts if not every run writes it. One that starts otherwise is the user's.
@@ -56,6 +61,8 @@ _MAP_SUFFIXES = (".fits", ".reg")
 class Planned(NamedTuple):
     file: str
     fingerprint: str  # of the file, the count and the solver
+    is_known: bool = False  # its count or its targets were given
+    parts: tuple[str, ...] = ()  # a mosaic's files
 
 
 Plan = dict[str, Planned]  # a run's skies, in order
@@ -119,25 +126,42 @@ class RunFolder:
             raise InputError(f"{self.path} is unfinished or damaged; run its command again")
         return plan
 
-    def load(self, sky: str, planned: Planned, *arrays: str) -> Saved | None:
-        """None unless the sky is done, from the planned input."""
-        saved = records.read(self.record_path(sky), *arrays)
-        if saved and (record := records.parse(saved[0])).fingerprint == planned.fingerprint:
-            return Saved(record, saved[1])
-        return None
+    def load(self, sky: str, planned: Planned | None, *arrays: str) -> Saved | None:
+        """None unless the sky is done, and from the planned input if that is given."""
+        if (found := records.read(self.record_path(sky), *arrays)) is None:
+            return None
+        record = records.parse(found[0])
+        is_current = planned is None or record.fingerprint == planned.fingerprint
+        return Saved(record, found[1]) if is_current else None
+
+    def solution(self, sky: str, planned: Planned | None = None) -> Solution:
+        """With all its arrays and, if it keeps no galaxies, with its maps."""
+        if (saved := self.load(sky, planned, *records.ALL_ARRAYS)) is None:
+            raise InputError(f"{sky} failed or is not done yet in {self.path}; see skies.csv")
+        found = saved.solution(sky)
+        if isinstance(found.sky, Outline) and (maps := self._sound_map(sky, ".fits", saved.record)):
+            return found._replace(sky=dataclasses.replace(found.sky, maps=Maps.from_fits(maps)))
+        return found
 
     # Reading whatever is left, for resuming.
 
     def saved_solver(self) -> Solver | None:
-        name, content = str(self.path / SETTINGS), self._settings()
+        name = str(self.path / SETTINGS)
         try:
-            check_format(content, FORMAT, name)
+            content = current_file(self._settings(), RUN_FORMAT, name)
+            _refuse_unknown_method(content, name)
             config = convert(content.get("config"), WholeConfig, name)
             return Solver(config, model_from(content.get("model"), config.method, name))
         except LaterFormatError:
             raise
         except InputError:
             return None
+
+    @property
+    def release(self) -> str | None:
+        """Of the darkworlds that solved its skies."""
+        versions = self._settings().get("versions")
+        return versions.get("darkworlds") if isinstance(versions, dict) else None
 
     def _settings(self) -> Row:
         return _parse_settings(contents_of(self.path / SETTINGS))
@@ -156,17 +180,19 @@ class RunFolder:
     def record_path(self, sky: str) -> Path:
         return self.path / f"draws/{_file_name(sky)}.npz"
 
-    def has_maps(self, sky: str, record: Record) -> bool:
-        return all(
-            digest(contents_of(self._map_path(sky, suffix))) == expected
-            for suffix, expected in record.maps.items()
-        )
+    def sound_record(self, sky: str) -> str:
+        """As JSON, if its file and its maps are whole. Else empty."""
+        if (found := records.read(self.record_path(sky), verify=True)) is None:
+            return ""
+        record = records.parse(found[0])
+        return found[0] if all(self._sound_map(sky, kind, record) for kind in record.maps) else ""
 
-    def read_map(self, sky: str, suffix: str) -> bytes:
-        return contents_of(self._map_path(sky, suffix))
+    def _sound_map(self, sky: str, suffix: str, record: Record) -> bytes:
+        content = contents_of(self._map_path(sky, suffix))
+        return content if digest(content) == record.maps.get(suffix) else b""
 
-    def tiles_of(self, sky: str) -> "RunFolder":
-        """Where a survey's regions have their records and maps."""
+    def regions_of(self, sky: str) -> "RunFolder":
+        """Where its tiles or its targets have their records and maps."""
         return RunFolder(self.path / "tiles" / _file_name(sky))
 
     def _map_path(self, sky: str, suffix: str) -> Path:
@@ -179,7 +205,7 @@ class RunFolder:
             if start.startswith(contents_of(self.path / name, len(start))):
                 (self.path / name).unlink(missing_ok=True)
 
-    def tidy(self) -> None:
+    def _tidy(self) -> None:
         """Remove what a killed writer left, and the tracebacks of skies that are tried again."""
         for folder in ("", *_FOLDERS):
             remove_partial_files(self.path / folder)
@@ -187,18 +213,19 @@ class RunFolder:
             if contents_of(path, 9) == b"Traceback":
                 path.unlink()
 
-    def begin(self, solver: Solver, plan: Plan, has_work: bool) -> None:
-        """If no sky is to be solved, the versions that solved them stay on record."""
-        earlier = {} if has_work else self._settings()
+    def begin(self, solver: Solver, plan: Plan, keeps_versions: bool) -> None:
+        """If no sky is to be solved, the versions that solved them may stay on record."""
+        self._tidy()
+        earlier = self._settings() if keeps_versions else {}
         versions = earlier["versions"] if "config" in earlier else _versions()
-        content = {"format": FORMAT, "versions": versions, "config": solver.config}
+        content = {"format": RUN_FORMAT, "versions": versions, "config": solver.config}
         update_file(self.path / SETTINGS, yaml_text(content | {"model": solver.model}))
         update_file(self.path / _PLAN, json.dumps(plan, indent=0))
 
-    def save(self, sky: str, record: bytes, maps: dict[str, bytes]) -> None:
-        for suffix, content in maps.items():
+    def save(self, sky: str, record: records.Encoded) -> None:
+        for suffix, content in record.maps.items():
             write_file(self._map_path(sky, suffix), content)
-        write_file(self.record_path(sky), record)
+        write_file(self.record_path(sky), record.file)
 
     def save_traceback(self, sky: str, text: str) -> str:
         """Returns the file's place in the folder."""
@@ -208,16 +235,20 @@ class RunFolder:
     def forget(self, sky: str) -> None:
         self._remove_result(self.record_path(sky))
 
-    def keep_only(self, skies: Iterable[str]) -> None:
+    def keep_regions(self, named: Mapping[str, Iterable[str]], untouched: Iterable[str]) -> None:
+        """Remove the results of all but each sky's `named` regions, and the `untouched` skies'."""
+        if not (present := {path.name: RunFolder(path) for path in self.path.glob("tiles/*/")}):
+            return
+        kept = {_file_name(sky): names for sky, names in named.items()}
+        for name in present.keys() - map(_file_name, untouched):
+            present[name]._keep_only(kept.get(name, ()))
+
+    def _keep_only(self, skies: Iterable[str]) -> None:
         """Remove the other skies' results, and what a killed writer left."""
-        self.tidy()
+        self._tidy()
         for path in {*self.record_paths()} - {*map(self.record_path, skies)}:
             self._remove_result(path)
         remove_if_empty(*(self.path / name for name in _FOLDERS), self.path)
-
-    def keep_tiles_of(self, skies: Iterable[str]) -> None:
-        for path in {*self.path.glob("tiles/*/")} - {self.tiles_of(sky).path for sky in skies}:
-            RunFolder(path).keep_only(())
 
     def _remove_result(self, record: Path) -> None:
         for suffix in _MAP_SUFFIXES:
@@ -234,15 +265,14 @@ class RunFolder:
         self.remove_tables()
         for path in {*map(self.record_path, self.saved_plan()), *self.record_paths()}:
             self._remove_result(path)
-        self.keep_tiles_of(())
+        self.keep_regions({}, ())
         (self.path / _PLAN).unlink(missing_ok=True)
 
     def remove(self) -> None:
         """Remove all that a run wrote."""
         self.clear()
-        self.tidy()
         (self.path / SETTINGS).unlink(missing_ok=True)
-        remove_if_empty(*(self.path / name for name in _FOLDERS), self.path)
+        self._keep_only(())
 
 
 def runs_in(path: Path) -> dict[str, RunFolder]:
@@ -250,6 +280,16 @@ def runs_in(path: Path) -> dict[str, RunFolder]:
     inner = {name: RunFolder(path / name) for name in SETS}
     found = {name: run for name, run in inner.items() if run.exists}
     return found if found and not RunFolder(path).exists else {"all": RunFolder(path)}
+
+
+def _refuse_unknown_method(content: Row, name: str) -> None:
+    """The model comes last, so a file that has one was not cut short in its method's name."""
+    method = content["config"].get("method") if isinstance(content.get("config"), dict) else None
+    if isinstance(method, str) and method not in METHODS and "model" in content:
+        raise LaterFormatError(
+            f"{name} is of the method {method}, and this darkworlds has only "
+            f"{' and '.join(METHODS)}; open it with the darkworlds that made it"
+        )
 
 
 @functools.lru_cache(maxsize=4)  # one command asks several times, and YAML is slow

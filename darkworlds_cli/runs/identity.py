@@ -6,57 +6,22 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
-from darkworlds_cli.catalogues.regions import Region
+from darkworlds_cli import __version__
 from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.yaml_files import plain
+from darkworlds_cli.methods import METHODS
 from darkworlds_cli.sky import Row
-from darkworlds_cli.solving.solver import Known, Solver
+from darkworlds_cli.solving.solver import Solver
 
 
 def identity(solver: Solver) -> Row:
-    """The settings that can change a result."""
-    config = solver.config
-    section, reading = _without_defaults(config.section), _without_defaults(config.input)
-    del section["model"], reading["check_signs"]
-    section.pop("training", None)
-    later = {
-        name: _without_defaults(getattr(config, name)) for name in ("targets", "maps", "survey")
-    }
-    return {name: keys for name, keys in later.items() if keys} | {
-        "method": config.method,
-        "seed": config.seed,
-        "counts": list(config.counts or solver.method.usual_counts()),
-        "count_odds": config.count_odds,
-        "input": reading,
-        "cosmology": _without_defaults(config.cosmology),
-        config.method: section,
-        "model": plain(solver.model),
-    }
-
-
-def _without_defaults(settings: Any) -> Any:
-    """A key that is newer than a run folder has a default. Leaving it out while it has that value
-    keeps the folder's fingerprints good.
-    """
-    if not isinstance(settings, msgspec.Struct):
-        return plain(settings)
-    return {
-        field.name: _without_defaults(value)
-        for field in msgspec.structs.fields(settings)
-        if (value := getattr(settings, field.name)) != field.default
-    }
-
-
-class Fingerprints:
-    """A sky's fingerprint changes with anything that could change its result."""
-
-    def __init__(self, solver: Solver) -> None:
-        self._settings, self._allowed_counts = digest(identity(solver)), solver.config.counts
-
-    def of(self, data: bytes, known: Known | Region) -> str:
-        return digest(data, self._allowed_counts if known is None else known, self._settings)
+    """The release, and every setting that can change a result."""
+    config, method = plain(solver.config), solver.config.method
+    for key in ("jobs", "max_training_skies", *METHODS.keys() - {method}):
+        del config[key]
+    del config["input"]["check_signs"], config[method]["model"]
+    config[method].pop("training", None)
+    return {"release": __version__} | config | {"model": plain(solver.model)}
 
 
 def digest(*parts: Any) -> str:
@@ -69,11 +34,14 @@ def digest(*parts: Any) -> str:
 
 
 def refuse_changes(path: Path, before: Row, now: Row) -> None:
-    if changes := list(_differences(before, now, "")):
+    fix = "Give another -o, or --overwrite to start again"
+    if before.get("release") != now.get("release"):
         raise InputError(
-            f"{path} holds a run with other settings: {some(changes, 4)}. "
-            "Give another -o, or --overwrite to start again"
+            f"{path} holds a run of another release of darkworlds, whose answers may differ from "
+            f"those of {__version__}. {fix}"
         )
+    if changes := list(_differences(before, now, "")):
+        raise InputError(f"{path} holds a run with other settings: {some(changes, 4)}. {fix}")
 
 
 def _differences(before: Any, now: Any, key: str) -> Iterator[str]:

@@ -1,27 +1,32 @@
-"""One sky's saved result: an .npz file that holds its answer, its draws and its galaxies."""
+"""A field's or a region's saved result: an .npz file that holds its answer and its arrays."""
 
 import dataclasses
 import io
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from darkworlds_cli.answer import MASS_NAMES, Answer, Draws, Round, Subtracted
-from darkworlds_cli.catalogues.catalogue import Catalogue, SurveyField
+from darkworlds_cli.answer import MASS_NAMES, Answer, Draws, Round, Solution, Subtracted
+from darkworlds_cli.catalogues.catalogue import Catalogue, Outline
+from darkworlds_cli.catalogues.maps import ds9_markers, field_maps
+from darkworlds_cli.catalogues.settings import MapSettings
 from darkworlds_cli.formats.files import contents_of
 from darkworlds_cli.formats.sources import ZIP_ERRORS
 from darkworlds_cli.geometry.projection import Origin
+from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.runs.identity import digest
+from darkworlds_cli.settings.migration import current_solution
 from darkworlds_cli.sky import Array, Box, Depth, Footprint, Row, Sky
 
 _RECORD = "record.json"
 _NAME_AT = 30  # bytes into a zip, its first member's name starts
 _DEPTH_ARRAYS = ("efficiency", "cosmic_shear")
 DRAW_ARRAYS = ("draws", "log_prob", *MASS_NAMES)
-ALL_ARRAYS = (*DRAW_ARRAYS, "subtracted", "galaxies", "covered", "snr", *_DEPTH_ARRAYS)
+ALL_ARRAYS = (*DRAW_ARRAYS, "lenses", "subtracted", "galaxies", "covered", "snr", *_DEPTH_ARRAYS)
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,14 @@ class Record:
     profiles: tuple[list[Row], ...] = ()
     is_targeted: bool = False
     spread: float = 0.0  # of the sky's depth
+    regions: tuple[str, ...] = ()  # those that it was joined from, which have records too
+    is_equal_area: bool = True  # the plane of a record that has no galaxies
+
+
+class Encoded(NamedTuple):
+    text: str  # the record, as JSON
+    file: bytes
+    maps: dict[str, bytes]  # by suffix
 
 
 @dataclass(frozen=True)
@@ -55,6 +68,7 @@ class Saved:
         return dataclasses.replace(
             Answer.from_rows(record.halos, record.facts),
             draws=Draws(arrays["draws"], arrays["log_prob"], masses) if "draws" in arrays else None,
+            lenses=Lenses(arrays["lenses"]) if "lenses" in arrays else None,
             profiles=record.profiles,
             is_targeted=record.is_targeted,
             summary=tuple(record.tables.get("summary", ())),
@@ -63,22 +77,32 @@ class Saved:
             subtracted=tuple(Subtracted(*row) for row in arrays.get("subtracted", ())),
         )
 
-    def sky(self, sky_id: str) -> Sky:
-        x, y, e1, e2, weight = self.arrays["galaxies"].astype(float)
-        footprint = Footprint(*self.record.box, self.arrays["covered"])
-        values = sky_id, x, y, e1 + 1j * e2, weight, footprint, self.record.notes
-        if not (origin := self.record.origin):
-            return Sky(*values)
+    def solution(self, sky_id: str) -> Solution:
+        """It needs all the arrays."""
+        return current_solution(Solution(self._sky(sky_id), self.answer(), self.record.regions))
+
+    def _sky(self, sky_id: str) -> Sky:
+        record, arrays = self.record, self.arrays
+        x, y, e1, e2, weight = arrays["galaxies"].astype(float)
+        values = sky_id, x, y, e1 + 1j * e2, weight, Footprint(*record.box, arrays["covered"])
+        if not record.origin:
+            return Sky(*values, record.notes)
         if not len(x):
-            count, snr = self.record.galaxies, self.arrays.get("snr")
-            return SurveyField.of(sky_id, footprint, self.record.notes, origin, count, snr)
-        known = {name: self.arrays[name] for name in _DEPTH_ARRAYS if name in self.arrays}
-        depth = Depth(spread=self.record.spread, **known)  # type: ignore[arg-type]
-        return Catalogue(*values, depth=depth, origin=origin)
+            kept: Row = {"galaxies": record.galaxies, "is_equal_area": record.is_equal_area}
+            return Outline(
+                *values, record.notes, origin=record.origin, snr=arrays.get("snr"), **kept
+            )
+        known = {name: arrays[name] for name in _DEPTH_ARRAYS if name in arrays}
+        depth = Depth(spread=record.spread, **known)  # type: ignore[arg-type]
+        return Catalogue(*values, record.notes, depth=depth, origin=record.origin)
 
 
-def encode(sky: Sky, answer: Answer, fingerprint: str, maps: dict[str, bytes]) -> tuple[str, bytes]:
-    """The record as JSON, and the whole file."""
+def encode(solution: Solution, fingerprint: str, settings: MapSettings) -> Encoded:
+    sky, answer, regions = solution
+    images = field_maps(sky, answer, settings)
+    maps = {".fits": images.fits()} if images else {}
+    if images or regions:
+        maps[".reg"] = ds9_markers(answer.halos).encode()
     tables = {
         "summary": list(answer.summary),
         "rounds": [row._asdict() for row in answer.rounds],
@@ -97,15 +121,17 @@ def encode(sky: Sky, answer: Answer, fingerprint: str, maps: dict[str, bytes]) -
         answer.profiles,
         answer.is_targeted,
         sky.depth.spread,
+        regions,
+        isinstance(sky, Catalogue) and sky.is_equal_area,
     )
     text = msgspec.json.encode(record, enc_hook=np.generic.item).decode()
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_RECORD), text)
+        archive.writestr(zipfile.ZipInfo(_RECORD), text, zipfile.ZIP_DEFLATED, 1)
         for name, array in _arrays(sky, answer).items():
             with archive.open(f"{name}.npy", "w") as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
-    return text, stream.getvalue()
+    return Encoded(text, stream.getvalue(), maps)
 
 
 def _arrays(sky: Sky, answer: Answer) -> dict[str, Array]:
@@ -113,12 +139,14 @@ def _arrays(sky: Sky, answer: Answer) -> dict[str, Array]:
     if answer.draws is not None:
         arrays |= {"draws": answer.draws.values, "log_prob": answer.draws.log_posterior}
         arrays |= answer.draws.masses
+    if answer.lenses is not None:
+        arrays["lenses"] = answer.lenses.values
     if answer.subtracted:
         arrays["subtracted"] = np.array(answer.subtracted)
     for name in _DEPTH_ARRAYS:
         if np.ndim(values := getattr(sky.depth, name)) and len(values):
             arrays[name] = values.astype(np.float32)
-    if isinstance(sky, SurveyField) and sky.snr is not None:
+    if isinstance(sky, Outline) and sky.snr is not None:
         arrays["snr"] = sky.snr
     galaxies = np.array([sky.x, sky.y, sky.e.real, sky.e.imag, sky.weight], np.float32)
     return arrays | {"galaxies": galaxies, "covered": sky.footprint.covered}

@@ -8,7 +8,6 @@ import msgspec
 
 from darkworlds_cli.formats.files import contents_of, remove_partial_files, update_file, write_file
 from darkworlds_cli.runs.folder import (
-    FORMAT,
     SETS,
     SETTINGS,
     RunFolder,
@@ -16,6 +15,7 @@ from darkworlds_cli.runs.folder import (
     refuse_strangers,
 )
 from darkworlds_cli.runs.identity import digest
+from darkworlds_cli.settings.migration import RUN_FORMAT
 from darkworlds_cli.sky import Row
 
 _STATE, MODEL = "state.json", "model.yaml"
@@ -26,7 +26,7 @@ _FILES = (_STATE, MODEL, *_PRODUCTS)
 class Notes(msgspec.Struct, kw_only=True):
     """state.json."""
 
-    format: int = FORMAT
+    format: int = RUN_FORMAT
     training: Row | None  # the settings that trained the model; None if it was given
     trained_on: str | None  # a digest of those skies and their truth
     model: str | None = None  # model.yaml as it was trained, to mend that file from

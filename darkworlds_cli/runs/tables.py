@@ -1,5 +1,6 @@
 """A run's tables, written from its records."""
 
+import itertools
 from pathlib import Path
 
 from darkworlds_cli.answer import HALO_COLUMNS
@@ -47,7 +48,8 @@ def table_texts(outcomes: Outcomes) -> dict[str, str]:
         rounds += _numbered(sky, "round", outcome.tables.get("rounds", []))
         notes += [{"sky": sky, "note": note} for note in outcome.notes]
         for number, profile in enumerate(outcome.profiles, 1):
-            rings += [{"sky": sky, "halo": number} | ring for ring in profile]
+            profile[:] = [{"sky": sky, "halo": number} | ring for ring in profile]  # spares memory
+            rings += profile
             targets_rings += profile if outcome.is_targeted else []
     optional = {"rounds.csv": rounds, "notes.csv": notes, "profiles.csv": rings}
     optional["stacked_profile.csv"] = stacked(targets_rings)
@@ -62,4 +64,4 @@ def _numbered(sky: str, label: str, rows: list[Row]) -> list[Row]:
 
 
 def _columns(rows: list[Row], *first: str) -> list[str]:
-    return list(dict.fromkeys([*first, *(column for row in rows for column in row)]))
+    return list(dict.fromkeys(itertools.chain(first, *rows)))

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from darkworlds_cli.errors import InputError, LaterFormatError
+from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.yaml_files import convert, parse_yaml, read_yaml, yaml_text
 from darkworlds_cli.methods import METHODS
 from darkworlds_cli.methods.interface import Training
+from darkworlds_cli.settings.migration import MODEL_FORMAT, current_file
 from darkworlds_cli.settings.presets import MODELS, locate_file
 from darkworlds_cli.sky import Row
 
-FORMAT = 2  # format 1 lacks some keys, which all have defaults
 _WRITTEN_KEYS = ["format", "method", "values", "training", "summary"]
 
 
@@ -26,7 +26,7 @@ def model_in(content: Row, method: str, name: str) -> Any:
     """From a whole model file's keys."""
     if "values" not in content:
         raise InputError(f"{name} is not a model file; give one that `darkworlds train` wrote")
-    check_format(content, FORMAT, name)
+    content = current_file(content, MODEL_FORMAT, name)
     if content.get("method") != method:
         raise InputError(
             f"{name} is a {content.get('method')} model, but the config's method is {method}; "
@@ -36,21 +36,7 @@ def model_in(content: Row, method: str, name: str) -> Any:
 
 
 def model_from(values: Any, method: str, name: str) -> Any:
-    if isinstance(values, dict) and isinstance(shapes := values.get("shapes"), dict):
-        # Earlier models have `tails`, which no likelihood uses now.
-        values = values | {"shapes": {key: v for key, v in shapes.items() if key != "tails"}}
     return convert(values, METHODS[method].model_type, name)
-
-
-def check_format(content: Row, latest: int, name: str) -> None:
-    stated = str(content.get("format"))
-    if not stated.isdecimal() or not int(stated):
-        raise InputError(f"{name} does not state its format; start it with `format: {latest}`")
-    if int(stated) > latest:
-        raise LaterFormatError(
-            f"{name} has format {stated}, and this darkworlds reads up to format {latest}; "
-            "upgrade darkworlds"
-        )
 
 
 def model_text(training: Training, method: str) -> str:
@@ -58,7 +44,7 @@ def model_text(training: Training, method: str) -> str:
         {key: float(f"{v:.4g}") if isinstance(v, float) else v for key, v in row.items()}
         for row in training.summary
     ]
-    values = FORMAT, method, training.model, training.facts, summary
+    values = MODEL_FORMAT, method, training.model, training.facts, summary
     return yaml_text(dict(zip(_WRITTEN_KEYS, values, strict=True)))
 
 

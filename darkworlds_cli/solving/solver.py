@@ -11,7 +11,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from darkworlds_cli.answer import Answer, Counts
-from darkworlds_cli.catalogues.clusters.targets import Targets
+from darkworlds_cli.catalogues.catalogue import Catalogue
+from darkworlds_cli.catalogues.clusters.targets import Known, Targets, Unfitted, cut_out
+from darkworlds_cli.competition.reading import check_field
 from darkworlds_cli.compiled import cache
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.methods import METHODS
@@ -19,15 +21,11 @@ from darkworlds_cli.methods.interface import Each, Method, Training, one_by_one
 from darkworlds_cli.settings.config import Config
 from darkworlds_cli.settings.models import load_model
 from darkworlds_cli.sky import Labelled, Sky, Truth
-from darkworlds_cli.solving.kinds import kind_of
 
-# What the user knows of a sky's halos: their count, or each one's centre, or nothing.
-Known = int | Targets | None
-
-
-def _count_and_targets(known: Known) -> tuple[int | None, Targets]:
-    """Each target is fitted by itself, as one halo."""
-    return (1, known) if isinstance(known, tuple) else (known, ())
+_AT_THE_CAP = (
+    "it has as many halos as a pointed field may, so there may be more; "
+    "to list them all, set survey.mode to survey in a config"
+)
 
 
 def random_for(seed: int, name: str) -> np.random.Generator:
@@ -74,34 +72,93 @@ class Solver:
         odds = {count: value * self.config.count_odds**count for count, value in allowed.items()}
         return {count: value / sum(odds.values()) for count, value in odds.items()}
 
-    def check(self, name: str, sky: Sky, known: Known) -> None:
-        """Raise InputError, without sampling, if the file `name` cannot be solved like this."""
-        (count, targets), kind = _count_and_targets(known), kind_of(sky, self.config)
-        method = kind.adapt(name, self.method)
-        kind.check(name, sky, method, targets)
-        method.check(self.count_prior(method, sky, count))
+    def method_for(self, sky: Sky) -> Method:
+        return self.method.for_catalogues() if isinstance(sky, Catalogue) else self.method
 
-    def solve(self, sky: Sky, known: Known, summarise: bool = False) -> tuple[Sky, Answer]:
-        """The sky as it was solved, and its answer."""
-        (count, targets), kind = _count_and_targets(known), kind_of(sky, self.config)
-        sky, method = kind.prepare(sky, targets), kind.adapt(sky.id, self.method)
+    def check_settings(self, name: str, targets: Targets, has_redshifts: bool) -> None:
+        """Raise InputError if they cannot serve the catalogue `name`, whatever its galaxies."""
+        try:
+            method, cosmology = self.method.for_catalogues(), self.config.cosmology
+        except InputError as error:
+            raise InputError(f"{name} is a real catalogue, and {error}") from error
+        if targets and not method.takes_priors:
+            raise InputError(
+                f"the {self.config.method} method only searches, and cannot weigh a cluster at a "
+                "given centre; use the cluster config"
+            )
+        redshifts = [target.z or cosmology.z_lens for target in targets] or [cosmology.z_lens]
+        if any(redshifts) and not (has_redshifts or cosmology.z_source):
+            raise InputError(
+                f"{name} has no redshifts, which a mass needs; give the galaxies' effective one "
+                "as --z-source, or their column as --columns z=NAME"
+            )
+        if self.config.targets.sets_radii and not (targets and all(redshifts)):
+            raise InputError(
+                "--rmin and --rmax need a centre and its redshift; give --centre and --z-lens, "
+                "or --targets"
+            )
 
-        def locate(part: Sky) -> Answer:
-            prior, rng = self.count_prior(method, part, count), self._random_for(part)
-            answer = method.locate(part, prior, rng, summarise)
-            if len(prior) > 1 and len(answer.halos) == max(prior):
-                answer = dataclasses.replace(answer, warnings=answer.warnings + kind.cap_warnings)
+    def check(self, name: str, sky: Sky, known: Known) -> bool:
+        """Raise InputError, without sampling, if the file `name` cannot be solved like this.
+
+        Returns whether its shapes confirm the axes that they were read on.
+        """
+        from darkworlds_cli.lensing.conventions import check_convention
+
+        config, method = self.config, self.method_for(sky)
+        method.check(self.count_prior(method, sky, 1 if known.targets else known.halos))
+        if isinstance(sky, Catalogue):
+            self._check_catalogue(name, sky, known)
+        elif config.cosmology.z_lens or config.cosmology.z_source or known.targets:
+            raise InputError(
+                f"{name} is in pixels, so it has no masses; leave out the redshifts and targets"
+            )
+        else:
+            check_field(name, sky, config.input, method.length_scale)
+        return check_convention(name, self.prepare(sky, known), config.input)
+
+    def _check_catalogue(self, name: str, sky: Catalogue, known: Known) -> None:
+        from darkworlds_cli.catalogues.depth import depth_of
+
+        cosmology = self.config.cosmology
+        if (z := cosmology.z_lens) and not depth_of(sky, cosmology, z):
+            raise InputError(f"{name} has no galaxy behind z = {z:g}; check that redshift")
+        if (centre := known.centre) and isinstance(
+            cut_out(sky, centre, self.config.targets, cosmology), Unfitted
+        ):
+            raise InputError(
+                f"{name} has too few galaxies about {centre.label}. The field's middle is at "
+                f"{sky.origin[0]:.5f}, {sky.origin[1]:.5f}; check the centre, --rmin and --rmax"
+            )
+
+    def prepare(self, sky: Sky, known: Known = Known()) -> Sky:  # noqa: B008
+        """A catalogue gets inverse variances, and the depth of its lens or its middle target."""
+        if not isinstance(sky, Catalogue):
+            return sky
+        from darkworlds_cli.catalogues.depth import depth_of
+        from darkworlds_cli.catalogues.inverse_variances import with_inverse_variances
+
+        sky, cosmology = with_inverse_variances(sky), self.config.cosmology
+        redshifts = sorted(target.z for target in known.targets if target.z)
+        z = redshifts[len(redshifts) // 2] if redshifts else cosmology.z_lens
+        return dataclasses.replace(sky, depth=depth_of(sky, cosmology, z) or sky.depth)
+
+    def solve(self, sky: Sky, halos: int | None, summarise: bool = False) -> Answer:
+        """Of a prepared sky. A catalogue's halos are also measured."""
+        method = self.method_for(sky)
+        prior = self.count_prior(method, sky, halos)
+        answer = method.locate(sky, prior, self.random_for(sky), summarise)
+        if not isinstance(sky, Catalogue):
             return answer
+        from darkworlds_cli.catalogues.clusters.measurements import with_measurements
 
-        return sky, kind.solve(sky, targets, locate)
+        if len(prior) > 1 and len(answer.halos) == max(prior):
+            answer = dataclasses.replace(answer, warnings=(*answer.warnings, _AT_THE_CAP))
+        return with_measurements(sky, answer, self.config.targets)
 
-    def fitted_part(self, sky: Sky, known: Known) -> tuple[Sky, np.random.Generator]:
-        """The galaxies that `solve` gives the method, and its generator. For at most one target."""
-        part = kind_of(sky, self.config).fitted_part(sky, _count_and_targets(known)[1])
-        return part, self._random_for(part)
-
-    def _random_for(self, sky: Sky) -> np.random.Generator:
-        return random_for(self.config.seed, kind_of(sky, self.config).seed_name(sky))
+    def random_for(self, sky: Sky) -> np.random.Generator:
+        """The same galaxies of a catalogue give the same answer, whatever their file is called."""
+        return random_for(self.config.seed, str(len(sky)) if isinstance(sky, Catalogue) else sky.id)
 
     def log_likelihood(self, sky: Sky, truth: Truth) -> float | None:
         return self.method.log_likelihood(sky, truth, random_for(0, sky.id))

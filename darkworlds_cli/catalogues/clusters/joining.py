@@ -1,61 +1,54 @@
-"""Join the fits of a catalogue's targets into one answer, with a halo for every target."""
+"""Each target's row of halos.csv, and one answer from a list's."""
 
 import dataclasses
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from darkworlds_cli.answer import Answer, Diagnostics, Draws, Halo
-from darkworlds_cli.catalogues.clusters.targets import Target, Targets
+from darkworlds_cli.catalogues.clusters.targets import Target, Unfitted
 from darkworlds_cli.lenses import LENS_COLUMNS
 from darkworlds_cli.sky import Array
 
-# What is known of a target that was not weighed.
 _UNMEASURED = dict.fromkeys(("m200", "m200_low", "m200_high", "m200_upper95"))
+_NO_REDSHIFT = "it has no mass, as it has no redshift; give --z-lens"
 
-Fit = Answer | str  # of one target, or else why there is none
+
+def target_answer(target: Target, z_lens: float | None, fit: Answer | Unfitted) -> Answer:
+    """Its one halo says which target it is, and how far to trust it. With no fit it is at NaN."""
+    z, rhat, ess = target.z or z_lens, None, None
+    if isinstance(fit, Unfitted):
+        place = {"ra": target.ra, "dec": target.dec}
+        halo = Halo(math.nan, math.nan, math.nan, measurements=place | _UNMEASURED)
+        status, fit = fit.status, Answer((halo,), warnings=(fit.reason,), profiles=([],))
+    else:
+        status = "ok" if fit.converged else "unconverged"
+        fit = fit if z else dataclasses.replace(fit, warnings=(_NO_REDSHIFT, *fit.warnings))
+    if fit.diagnostics:
+        rhat, ess = fit.diagnostics.rhat, fit.diagnostics.ess
+    trust = {"status": status, "rhat": rhat, "ess": ess, "warnings": fit.facts.get("warnings")}
+    row = {"name": target.name, "z": z} | fit.halos[0].measurements | trust
+    return dataclasses.replace(fit, halos=(fit.halos[0].with_measurements(row),), is_targeted=True)
 
 
-def joined(targets: Targets, fits: list[Fit], z_lens: float | None) -> Answer:
-    answers = [fit for fit in fits if isinstance(fit, Answer)]
-    pairs = list(zip(targets, fits, strict=True))
-    warnings = [
-        f"{target.label}: {warning}" if len(targets) > 1 or isinstance(fit, str) else warning
-        for target, fit in pairs
-        for warning in _warnings(target, fit, z_lens)
-    ]
-    whole = answers[0] if len(fits) == len(answers) == 1 else Answer(())
-    if len(fits) > 1 and answers:
-        whole = Answer((), draws=_side_by_side(fits), diagnostics=_worst(answers))
-    return dataclasses.replace(
-        whole,
-        halos=tuple(_halo(target, fit, z_lens) for target, fit in pairs),
-        profiles=tuple([] if isinstance(fit, str) else fit.profiles[0] for fit in fits),
-        warnings=tuple(warnings),
+def joined(answers: Sequence[Answer]) -> Answer:
+    """With a halo for each target, and the diagnostics of the worst."""
+    if len(answers) == 1:
+        return answers[0]
+    return Answer(
+        tuple(answer.halos[0] for answer in answers),
+        draws=_side_by_side([answer.draws for answer in answers]),
+        diagnostics=_worst([answer.diagnostics for answer in answers if answer.diagnostics]),
+        profiles=tuple(answer.profiles[0] for answer in answers),
         is_targeted=True,
     )
 
 
-def _warnings(target: Target, fit: Fit, z_lens: float | None) -> tuple[str, ...]:
-    if isinstance(fit, str):
-        return (fit,)
-    if target.z or z_lens:
-        return fit.warnings
-    return "it has no mass, as it has no redshift; give --z-lens", *fit.warnings
-
-
-def _halo(target: Target, fit: Fit, z_lens: float | None) -> Halo:
-    known = {"name": target.name, "z": target.z or z_lens}
-    if isinstance(fit, str):
-        place = {"ra": target.ra, "dec": target.dec}
-        return Halo(math.nan, math.nan, math.nan, measurements=known | place | _UNMEASURED)
-    return fit.halos[0].with_measurements(known | fit.halos[0].measurements)
-
-
-def _side_by_side(fits: list[Fit]) -> Draws:
+def _side_by_side(chains: list[Draws | None]) -> Draws | None:
     """A slot for each target. Longer chains are thinned to the shortest one's length."""
-    chains = [fit.draws if isinstance(fit, Answer) else None for fit in fits]
-    present = [chain for chain in chains if chain is not None]
+    if not (present := [chain for chain in chains if chain is not None]):
+        return None
     steps, walkers = min(chain.log_posterior.shape for chain in present)
 
     def thinned(values: Array) -> Array:
@@ -73,7 +66,8 @@ def _side_by_side(fits: list[Fit]) -> Draws:
     )
 
 
-def _worst(answers: list[Answer]) -> Diagnostics:
-    each = [answer.diagnostics for answer in answers if answer.diagnostics]
+def _worst(each: list[Diagnostics]) -> Diagnostics | None:
+    if not each:
+        return None
     converged, rhat, ess, steps, acceptance = zip(*each, strict=True)
     return Diagnostics(all(converged), max(rhat), min(ess), max(steps), float(np.mean(acceptance)))

@@ -11,11 +11,10 @@ from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.delimited import read_table
 from darkworlds_cli.formats.files import unpacked
 from darkworlds_cli.formats.sources import Source
-from darkworlds_cli.geometry import projection
-from darkworlds_cli.lensing.cosmology import ARCSEC, Cosmology
+from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.sky import Centre, Footprint
 
-MIN_GALAXIES = 20  # between the radii
+FEWEST_FITTED = 20  # galaxies between the radii
 _LEAST_ERROR = 0.05  # arcseconds: a centre that is known exactly
 _COLUMNS = {
     "sky": ("sky", "catalogue", "field"),
@@ -39,6 +38,22 @@ class Target(NamedTuple):
 
 
 Targets = tuple[Target, ...]
+
+
+class Known(NamedTuple):
+    """What the user knows of a field's halos: their number, or each one's centre, or nothing."""
+
+    halos: int | None = None
+    targets: Targets = ()
+
+    @property
+    def centre(self) -> Target | None:
+        """A target that was given by itself, so that it is a mistake if it cannot be weighed."""
+        return next((target for target in self.targets[:1] if not target.is_listed), None)
+
+    @property
+    def is_nothing(self) -> bool:
+        return self == Known()
 
 
 def read_targets(source: Source) -> dict[str, list[Target]]:
@@ -68,27 +83,34 @@ def read_targets(source: Source) -> dict[str, list[Target]]:
     return targets
 
 
-def position_of(target: Target, sky: Catalogue) -> complex | None:
-    """On the catalogue's plane. None if it is far outside the field."""
-    ra, dec = np.array([target.ra]), np.array([target.dec])
-    if projection.separation(ra, dec, sky.origin)[0] > 45:
-        return None
-    x, y, _ = projection.project(ra, dec, np.zeros(1), sky.origin)
-    return complex(x[0], y[0])
+class Unfitted(NamedTuple):
+    """Why a target has no fit."""
+
+    status: str
+    reason: str
+
+
+OUTSIDE = Unfitted("outside", "it has no mass, as it lies outside the field")
+TOO_FEW = Unfitted("unfitted", "it has no mass, as the catalogue has too few galaxies about it")
+NONE_BEHIND = Unfitted("unfitted", "it has no mass, as no galaxy lies behind it")
 
 
 def cut_out(
     sky: Catalogue, target: Target, settings: TargetSettings, cosmology: Cosmology
-) -> Catalogue | None:
-    """The galaxies between the radii to fit. None if the catalogue does not cover the target."""
-    position = position_of(target, sky)
-    if position is None or not sky.footprint.contains(*np.array([position.real, position.imag])):
-        return None
+) -> Catalogue | Unfitted:
+    """The galaxies between the radii to fit, with the target's centre and its depth."""
+    from darkworlds_cli.catalogues.depth import depth_of
+
+    x, y = sky.x_y(target.ra, target.dec)
+    if np.isnan(x) or not sky.footprint.contains(x, y):
+        return OUTSIDE
     if z := target.z or cosmology.z_lens:
-        arcsec = float(cosmology.distance(z)) / (1 + z) * ARCSEC
-        radii = np.hypot(sky.x - position.real, sky.y - position.imag) * arcsec
+        radii = np.hypot(sky.x - x, sky.y - y) * cosmology.plane(z, 1.0).arcsec
         sky = sky.select((radii >= settings.rmin) & (radii <= settings.rmax))
-    if len(sky) < MIN_GALAXIES:
-        return None
-    centre = Centre(position, max(settings.centre_error, _LEAST_ERROR))
-    return dataclasses.replace(sky, footprint=Footprint.around(sky.x, sky.y), centre=centre)
+    if len(sky) < FEWEST_FITTED:
+        return TOO_FEW
+    if not (depth := depth_of(sky, cosmology, z)):
+        return NONE_BEHIND
+    centre = Centre(complex(x, y), max(settings.centre_error, _LEAST_ERROR))
+    footprint = Footprint.around(sky.x, sky.y)
+    return dataclasses.replace(sky, footprint=footprint, centre=centre, depth=depth)

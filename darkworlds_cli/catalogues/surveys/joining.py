@@ -1,7 +1,6 @@
 """Join the tiles' halos into one list, and their maps into one picture."""
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 from scipy import ndimage, spatial
@@ -29,24 +28,18 @@ def surest_first(halos: list[Halo], radius: float) -> list[Halo]:
     return [halos[index] for index, kept in zip(order, is_kept, strict=True) if kept]
 
 
-def joined_maps(
-    tiles: Iterable[tuple[Tile, Maps]], origin: projection.Origin, box: Box
-) -> Maps | None:
-    """On the equal-area plane about `origin`. Each pixel comes from the tile that holds it."""
-    whole = None
-    for tile, maps in tiles:
-        if whole is None:
-            left, bottom, width, height = box
-            pixel = max(maps.pixel, max(width, height) / _MOST_PIXELS)
-            shape = math.ceil(height / pixel), math.ceil(width / pixel)
-            images = {name: np.full(shape, np.nan, np.float32) for name in maps.images}
-            first = complex(left + pixel / 2, bottom + pixel / 2)
-            whole = Maps(images, origin, first, pixel, maps.smoothing, is_equal_area=True)
-        _paint(whole, tile, maps)
-    return whole
+def blank_maps(like: Maps, origin: projection.Origin, box: Box) -> Maps:
+    """To `paint` the tiles on: the equal-area plane about `origin`."""
+    left, bottom, width, height = box
+    pixel = max(like.pixel, max(width, height) / _MOST_PIXELS)
+    shape = math.ceil(height / pixel), math.ceil(width / pixel)
+    images = {name: np.full(shape, np.nan, np.float32) for name in like.images}
+    first = complex(left + pixel / 2, bottom + pixel / 2)
+    return Maps(images, origin, first, pixel, like.smoothing, is_equal_area=True)
 
 
-def _paint(whole: Maps, tile: Tile, maps: Maps) -> None:
+def paint(whole: Maps, tile: Tile, maps: Maps) -> None:
+    """Fill the pixels that the tile holds from its own maps."""
     across, up = np.linspace(-0.5, 0.5, 9)[:, None], np.linspace(-0.5, 0.5, 9)
     outline = np.broadcast_arrays(tile.ra + tile.width * across, tile.dec + tile.height * up)
     shape = next(iter(whole.images.values())).shape

@@ -1,0 +1,134 @@
+"""The one way through, for the commands and the API: read, plan, check, solve and join."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import IO
+
+from darkworlds_cli.batch.progress import SILENT, Progress
+from darkworlds_cli.batch.runner import Key, Records, Task, run_tasks
+from darkworlds_cli.batch.workers import Work, Workers, here
+from darkworlds_cli.catalogues.catalogue import Galaxies
+from darkworlds_cli.catalogues.regions import Region, Tiling
+from darkworlds_cli.errors import Failure
+from darkworlds_cli.formats.galaxy_tables import TooFewError
+from darkworlds_cli.formats.sources import Source
+from darkworlds_cli.settings.config import Config
+from darkworlds_cli.sky import Sky
+from darkworlds_cli.solving import join
+from darkworlds_cli.solving.plan import Field
+from darkworlds_cli.solving.reading import parse_file
+from darkworlds_cli.solving.solve import Checked, check, solve
+from darkworlds_cli.solving.spool import Piece, Rows, SkySpool, Spool
+
+_HEAVY_GALAXIES = 5000  # a field with more goes to a worker by itself, and not in a chunk
+_TARGETS_FOR_A_WORKER = 16  # fewer are weighed sooner than another process starts
+
+Spools = dict[str, Spool | SkySpool]
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    pool: Workers
+    stream: IO[bytes]  # an empty file, for the spools
+    progress: Progress = SILENT
+
+    def read(
+        self, sources: Mapping[str, Source], config: Config, heavy: bool
+    ) -> tuple[Spools, dict[str, Failure]]:
+        """Each field's files, once. Its first bad one fails it."""
+        work = {
+            (key, number): partial(_reading, file, config, bool(source.parts))
+            for key, source in sources.items()
+            for number, file in enumerate(source.parts or [source])
+        }
+        spools: Spools = {key: Spool(self.stream) for key in sources}
+        failures = {}
+        results = self.pool.map(work, heavy)
+        for (key, number), found in self.progress.track(results, len(work), "Reading"):
+            if isinstance(found, Failure):
+                failures[key, number] = found
+            elif isinstance(found, Sky):
+                spools[key] = SkySpool(self.stream, found)
+            elif found and isinstance(spool := spools[key], Spool):
+                spool.add(number, found)
+        return spools, {key: failures[key, n] for key, n in sorted(failures, reverse=True)}
+
+    def check(self, fields: Mapping[str, Field]) -> Iterator[tuple[str, Checked | Failure]]:
+        work = {key: partial(_checking, field) for key, field in fields.items()}
+        results = self.pool.map(work, _are_heavy(fields))
+        return self.progress.track(results, len(work), "Checking")
+
+    def solve(
+        self, fields: Mapping[str, Field], records: Records, summarise: bool = False
+    ) -> dict[str, Failure]:
+        """Give each field a record. Returns why some have none."""
+        # The most halos come first, so that no worker ends on slow skies.
+        order = sorted(fields, key=lambda key: -(fields[key].known.halos or 0))
+        regions = {
+            Key(key, region.name): partial(_solving, fields[key], region, summarise)
+            for key in order
+            for region in fields[key].regions
+        }
+        least = _TARGETS_FOR_A_WORKER if any(f.known.targets for f in fields.values()) else 1
+        send = partial(self.pool.map, heavy=_are_heavy(fields), least=least)
+        failures = _first(run_tasks(regions, records, send, self.progress, "Solving"))
+        parted = [key for key in fields if Key(key) not in regions and key not in failures]
+        for pool, is_heavy in ((self.pool, False), (here(), True)):
+            joins = {
+                Key(key): partial(_joining, key, fields[key], records)
+                for key in parted
+                if join.is_heavy(fields[key]) == is_heavy
+            }
+            send = partial(pool.map, heavy=True)
+            failures |= _first(run_tasks(joins, records, send, self.progress, "Joining"))
+        return failures
+
+
+def _first(failures: Iterable[tuple[Key, Failure]]) -> dict[str, Failure]:
+    """Each field's first, whichever worker was quickest."""
+    return {
+        field: dataclasses.replace(failure, reason=f"{region}: {failure.reason}")
+        if region
+        else failure
+        for (field, region), failure in sorted(failures, reverse=True)
+    }
+
+
+def _are_heavy(fields: Mapping[str, Field]) -> bool:
+    return any(field.spool.galaxies > _HEAVY_GALAXIES for field in fields.values())
+
+
+def _reading(file: Source, config: Config, in_mosaic: bool) -> Work:
+    return partial(_read, file.name, file.read(), config, in_mosaic)
+
+
+def _read(name: str, data: bytes, config: Config, in_mosaic: bool) -> Sky | Piece | None:
+    """None for a mosaic's file that has no galaxy to use."""
+    try:
+        found = parse_file(name, data, config, in_mosaic)
+    except TooFewError:
+        if in_mosaic:
+            return None
+        raise
+    return (
+        Piece.of(name, found, Tiling(config.survey.tile)) if isinstance(found, Galaxies) else found
+    )
+
+
+def _checking(field: Field) -> Work:
+    return partial(check, field.solver, field.cut(field.checked), field.known)
+
+
+def _solving(field: Field, region: Region, summarise: bool) -> Task:
+    """Only a field's one fit has a summary."""
+    cutout, summarise = field.cut(region), summarise and len(field.known.targets) <= 1
+    work = partial(solve, field.solver, cutout, field.known.halos, summarise)
+    galaxies = cutout.content.data if isinstance(cutout.content, Rows) else None
+    return Task(work, (galaxies, region, cutout.origin, summarise))
+
+
+def _joining(key: str, field: Field, records: Records) -> Task:
+    solutions = (records.load(Key(key, region.name)) for region in field.regions)
+    return Task(join.joining(field, solutions))

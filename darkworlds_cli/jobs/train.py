@@ -1,0 +1,33 @@
+"""Learn a model from labelled skies, for `train`, `run` and the API."""
+
+from darkworlds_cli.batch.progress import SILENT, Progress
+from darkworlds_cli.batch.workers import Workers, workers
+from darkworlds_cli.catalogues.catalogue import Catalogue
+from darkworlds_cli.catalogues.clusters.targets import Known
+from darkworlds_cli.errors import InputError
+from darkworlds_cli.methods.interface import Training
+from darkworlds_cli.sky import Labelled, Sky
+from darkworlds_cli.solving.solver import Solver
+
+
+def check_and_train(start: Solver, labelled: Labelled, progress: Progress = SILENT) -> Training:
+    start.compile(progress.say)
+    for sky, truth in labelled:
+        start.check(sky.id, in_pixels(sky.id, sky), Known(len(truth.positions)))
+    with workers(start.config.jobs, None, len(labelled)) as pool:
+        return train(start, labelled, pool, progress)
+
+
+def train(start: Solver, labelled: Labelled, pool: Workers, progress: Progress) -> Training:
+    used = min(len(labelled), start.config.max_training_skies)
+    progress.say(f"Training on {used:,} of {len(labelled):,} labelled skies")
+    training = start.train(labelled, pool.each)
+    if training.warning:
+        progress.say(training.warning)
+    return training
+
+
+def in_pixels(name: str, sky: Sky) -> Sky:
+    if isinstance(sky, Catalogue):
+        raise InputError(f"{name} is a real catalogue; truth needs skies with x,y,e1,e2")
+    return sky

@@ -1,0 +1,128 @@
+"""Check or solve one region. Its galaxies come with it, so a worker needs no disk."""
+
+import contextlib
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from darkworlds_cli.answer import Answer, Solution
+from darkworlds_cli.catalogues.catalogue import MIN_GALAXIES, Catalogue, Galaxies, Outline, on_plane
+from darkworlds_cli.catalogues.clusters.joining import target_answer
+from darkworlds_cli.catalogues.clusters.targets import (
+    FEWEST_FITTED,
+    TOO_FEW,
+    Known,
+    Target,
+    Unfitted,
+    cut_out,
+)
+from darkworlds_cli.catalogues.maps import Maps
+from darkworlds_cli.catalogues.regions import WHOLE, Region, Tile, Tiling
+from darkworlds_cli.formats.galaxy_tables import TooFewError
+from darkworlds_cli.geometry.projection import Origin
+from darkworlds_cli.lensing.population import Physical
+from darkworlds_cli.sky import Footprint, Sky
+from darkworlds_cli.solving.solver import Solver, random_for
+from darkworlds_cli.solving.spool import Rows
+
+
+class Cutout(NamedTuple):
+    """A region of the field `id`, whose file or folder is `name`."""
+
+    id: str
+    name: str
+    region: Region
+    content: Sky | Rows
+    origin: Origin | None  # of the plane to put it on; None is its galaxies' middle
+    notes: tuple[str, ...]
+
+    def sky(self) -> Sky:
+        """Raises TooFewError if the galaxies cannot show anything."""
+        return self.content if isinstance(self.content, Sky) else self.catalogue(self.galaxies())
+
+    def galaxies(self) -> Galaxies:
+        assert isinstance(self.content, Rows)
+        return dataclasses.replace(self.content.galaxies(self.region), notes=self.notes)
+
+    def catalogue(self, galaxies: Galaxies, least: int = FEWEST_FITTED) -> Catalogue:
+        if len(galaxies.ra) < least:
+            raise TooFewError(f"{self.name} has too few galaxies about that place; check it")
+        return on_plane(self.id, self.name, galaxies, self.origin)
+
+
+class Checked(NamedTuple):
+    notes: tuple[str, ...]  # a whole field's, with what only its plane shows
+    confirms_axes: bool  # its halos are clear enough to show that e1 and e2 were read rightly
+
+
+def check(solver: Solver, cutout: Cutout, known: Known) -> Checked:
+    """Raise InputError, before any sampling, if solving the field would be a mistake."""
+    is_whole = cutout.region == WHOLE
+    try:
+        sky = cutout.sky()
+    except TooFewError:
+        if is_whole or known.centre:
+            raise
+        return Checked((), confirms_axes=False)
+    if isinstance(sky, Catalogue) and is_whole:
+        solver.config.maps.check_size(cutout.name, max(sky.footprint.box[2:]))
+    return Checked(sky.notes if is_whole else (), solver.check(cutout.name, sky, known))
+
+
+def solve(solver: Solver, cutout: Cutout, halos: int | None, summarise: bool) -> Solution:
+    """A whole field keeps its galaxies, and a part of one only their outline."""
+    if isinstance(region := cutout.region, Tile):
+        return _search(solver, cutout, region)
+    if region.target:
+        return _weigh(solver, cutout, region.target, summarise)
+    sky = solver.prepare(cutout.sky())
+    return Solution(sky, solver.solve(sky, halos, summarise))
+
+
+def about_target(solver: Solver, cutout: Cutout, target: Target) -> Catalogue | Unfitted:
+    from darkworlds_cli.catalogues.inverse_variances import with_inverse_variances
+
+    with contextlib.suppress(TooFewError):
+        sky = with_inverse_variances(cutout.catalogue(cutout.galaxies()))
+        return cut_out(sky, target, solver.config.targets, solver.config.cosmology)
+    return TOO_FEW
+
+
+def _weigh(solver: Solver, cutout: Cutout, target: Target, summarise: bool) -> Solution:
+    sky, z_lens = about_target(solver, cutout, target), solver.config.cosmology.z_lens
+    if isinstance(sky, Unfitted):
+        return Solution(_outline(cutout), target_answer(target, z_lens, sky))
+    answer = target_answer(target, z_lens, solver.solve(sky, 1, summarise))
+    return Solution(_outline(cutout, sky, len(sky)), answer)
+
+
+def _search(solver: Solver, cutout: Cutout, tile: Tile) -> Solution:
+    from darkworlds_cli.catalogues.inverse_variances import with_inverse_variances
+    from darkworlds_cli.catalogues.surveys.search import TileSearch
+
+    try:
+        sky = cutout.catalogue(galaxies := cutout.galaxies(), MIN_GALAXIES)
+    except TooFewError:
+        return Solution(_outline(cutout), Answer(()))
+    config, method = solver.config, solver.method_for(sky)
+    rng, tiling = random_for(config.seed, tile.name), Tiling(config.survey.tile)
+
+    def sample(part: Sky, count: int, prior: Physical) -> Answer:
+        return method.with_prior(prior).locate(part, {count: 1.0}, rng)
+
+    sampler = sample if method.takes_priors else None
+    search = TileSearch(config.cosmology, config.survey, config.maps, sampler)
+    answer, maps = search(with_inverse_variances(sky), tile, rng)
+    index = tiling.indices(np.array([tile.ra]), np.array([tile.dec]))
+    own = int(np.count_nonzero(tiling.indices(galaxies.ra, galaxies.dec) == index))
+    return Solution(_outline(cutout, sky, own, maps), answer)
+
+
+def _outline(
+    cutout: Cutout, sky: Catalogue | None = None, galaxies: int = 0, maps: Maps | None = None
+) -> Outline:
+    region = cutout.region
+    footprint = sky.footprint if sky else Footprint.square(1)
+    origin = sky.origin if sky else (region.ra, region.dec)
+    return Outline.of(region.name, footprint, origin=origin, galaxies=galaxies, maps=maps)
