@@ -14,6 +14,7 @@ from darkworlds_cli.lensing.conventions import check_convention
 from darkworlds_cli.lensing.simulator import simulate
 from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.settings.models import load_model
+from darkworlds_cli.solving.solver import Solver
 
 PLACE = 120 - 60j
 MISTAKES = {
@@ -103,7 +104,7 @@ def verdict(sky, **changes):
 
 def test_a_catalogue_confirms_its_axes_only_if_it_shows_a_halo(cluster):
     strong, blank = (
-        kind_of(sky, load_config()).prepare(sky) for sky in map(api.read_sky, (cluster, field({})))
+        Solver(load_config(), None).prepare(sky) for sky in map(api.read_sky, (cluster, field({})))
     )
     assert verdict(strong) is True
     assert verdict(strong.with_shapes(-strong.e)) is None

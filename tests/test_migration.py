@@ -48,3 +48,11 @@ def test_a_config_and_a_model_of_format_2_give_the_same_masses(config, name, tmp
     before, now = table(OLD / name, "halos"), table(run, "halos")
     np.testing.assert_allclose(now.m200, before.m200, rtol=0.2)
     np.testing.assert_allclose(now[["x", "y"]], before[["x", "y"]], atol=3)
+
+
+def test_a_run_whose_cosmology_is_no_longer_allowed_still_opens(tmp_path):
+    run = shutil.copytree(OLD / "search", tmp_path / "run")
+    settings = (run / "run.yaml").read_text()
+    assert "hubble: 70.0" in settings
+    (run / "run.yaml").write_text(settings.replace("hubble: 70.0", "hubble: 200.0"))
+    assert len(api.open_run(run).answer("field").halos) == 1
