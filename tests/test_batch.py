@@ -19,7 +19,7 @@ from support import darkworlds, launch, refused, snapshot, table, wait_until
 from darkworlds_cli.batch.local_pool import default_jobs
 from darkworlds_cli.batch.workers import workers
 from darkworlds_cli.formats.yaml_files import read_yaml
-from darkworlds_cli.methods.bayesian.training import chain
+from darkworlds_cli.methods.bayesian.training.gibbs import Gibbs
 from darkworlds_cli.runs.lock import locked
 from darkworlds_cli.solving.solver import Solver
 
@@ -329,7 +329,7 @@ def test_run_trains_on_the_cluster_and_gets_the_same_model(
     command = "run", simulated, "-c", tmp_path / "brief.yaml", "--effort", "quick", "-o"
     darkworlds(*command, tmp_path / "here")
     cluster.scale(1)
-    monkeypatch.setattr(chain, "LabelledSkies", lambda *_: pytest.fail("it trained here"))
+    monkeypatch.setattr(Gibbs, "run", lambda *_, **__: pytest.fail("it trained here"))
     darkworlds(*command, tmp_path / "there", "--scheduler", cluster.scheduler_address)
     assert snapshot(tmp_path / "there") == snapshot(tmp_path / "here")
 

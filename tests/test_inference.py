@@ -18,10 +18,14 @@ from darkworlds_cli.lensing.distributions import Uniform
 from darkworlds_cli.lensing.population import Family, Role
 from darkworlds_cli.lensing.prior import FAMILY, Prior
 from darkworlds_cli.methods.bayesian import diagnostics
-from darkworlds_cli.methods.bayesian.training import placing
-from darkworlds_cli.methods.bayesian.training.chain import run_chain
-from darkworlds_cli.methods.bayesian.training.labelled import LabelledSkies, mass_ratios
+from darkworlds_cli.methods.bayesian.training.labelled import (
+    LabelledSkies,
+    mass_ratios,
+    place,
+    tabled_signals,
+)
 from darkworlds_cli.methods.bayesian.training.parameters import FreeParameters
+from darkworlds_cli.methods.bayesian.training.population import ChainState, run_chain
 from darkworlds_cli.runs import records
 from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.sky import Truth
@@ -127,8 +131,8 @@ def test_placed_halos_with_their_weights_follow_the_prior(family, ratio):
     fits = np.empty((2, size, 2, 3))
     fits[1] = 4.0, 30.0, 50.0
     fits[0, ..., 1:] = 1.0, -1.0
-    fits[0, ..., 0] = 4.0 * placing.tabled_signals(prior, 170)
-    placed, logs = placing.place(prior, fits, np.log(np.tile([np.nan, ratio], (size, 1))), states)
+    fits[0, ..., 0] = 4.0 * tabled_signals(prior, 170)
+    placed, logs = place(prior, fits, np.log(np.tile([np.nan, ratio], (size, 1))), states)
     lenses, weights = prior.lenses(placed), np.exp(logs - logs.max())
     main, masses = PHYSICAL.main, lenses.mass[:, 0]
     assert np.average(lenses.a[:, 0] ** 2, weights=weights) == pytest.approx(
@@ -145,7 +149,8 @@ def test_placed_halos_with_their_weights_follow_the_prior(family, ratio):
 
 def test_a_finished_chain_frees_its_skies_without_the_collector():
     skies = LabelledSkies(labelled_skies(3, seed=14), use_ratios=True)
-    job = skies, FreeParameters(PHYSICAL, ("shapes.sigma",)), np.random.default_rng(0), 6
+    parameters = FreeParameters(PHYSICAL, ("shapes.sigma",))
+    job = skies, parameters, ChainState.start(skies, parameters, np.random.default_rng(0)), 6
     gc.collect()
     gc.disable()
     try:

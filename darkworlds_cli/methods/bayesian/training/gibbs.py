@@ -1,80 +1,109 @@
-"""An emcee move for training: values shared by all skies, and local ones for each sky."""
+"""Training's sampler, for values shared by all skies and local ones for each sky."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol
 
-import emcee
 import numpy as np
 
-from darkworlds_cli.methods.bayesian.training.approximation import Approximation, Trial
 from darkworlds_cli.sky import Array
+
+Trial = tuple[Array, Array, float]  # a proposal's start and end, and its gain in log posterior
+
+_TAILS = 5  # of the Student's t that proposals follow along each of its axes
 
 _AXES_AT_ONCE = 4  # of the approximation, in one proposal
 _WALKS = 2  # in each sweep that has an approximation
 
 
 @dataclass(frozen=True)
-class Hierarchy:
-    log_prior: Callable[[Array], float]  # of the shared values
-    log_terms: Callable[[Array, Array], Array]  # each sky's, from shared and local [sky, value]
-    # Edits of every sky's local values. Each is reversible for whatever `log_terms` leaves out.
-    proposals: list[Callable[[Array], None]]
+class Approximation:
+    """A Gaussian close to the posterior of the shared values, to draw proposals from."""
+
+    mean: Array
+    axes: Array  # [axis, value]: each is one standard deviation long
+    whitening: Array  # the inverse of `axes`
+
+    @classmethod
+    def of(cls, trials: list[Trial]) -> "Approximation | None":
+        """Fit a parabola to the log posterior's gains. None if there are too few trials.
+
+        Every proposal tells of the curvature, accepted or not, so this needs far fewer steps than
+        the draws' own covariance would.
+        """
+        if not trials or len(trials) < len(trials[0][0]) ** 2 + 20:
+            return None
+        before, after, gains = map(np.array, zip(*trials, strict=True))
+        mean, scale = before.mean(0), np.sqrt(np.mean((after - before.mean(0)) ** 2, axis=0))
+        rows, columns = np.triu_indices(len(mean))
+
+        def terms(points: Array) -> Array:
+            points = (points - mean) / scale
+            return np.hstack([points, points[:, rows] * points[:, columns]])
+
+        design = (terms(after) - terms(before)) / (1 + np.abs(gains[:, None]) / 4)
+        target, ridge = gains / (1 + np.abs(gains) / 4), 1e-3 * np.eye(design.shape[1])
+        solution = np.linalg.solve(design.T @ design + ridge, design.T @ target)
+        curvature = np.zeros((len(mean), len(mean)))
+        curvature[rows, columns] = -solution[len(mean) :]
+        precisions, vectors = np.linalg.eigh(curvature + curvature.T)
+        # Noise can flatten an axis, but none is much longer than the points that were tried.
+        root = vectors / np.sqrt(np.maximum(precisions, 0.25)) @ vectors.T
+        axes = root * scale
+        return cls(mean, axes, np.linalg.inv(axes))
+
+    def propose(
+        self, values: Array, chosen: Array, rng: np.random.Generator
+    ) -> tuple[Array, float]:
+        """Draw anew along the chosen axes. Also returns ln q(old) − ln q(new)."""
+        old = (values - self.mean) @ self.whitening[:, chosen]
+        new = rng.standard_t(_TAILS, len(chosen))
+        ratio = (_TAILS + 1) / 2 * np.log((_TAILS + new**2) / (_TAILS + old**2)).sum()
+        return values + (new - old) @ self.axes[chosen], float(ratio)
 
 
-def jitter(columns: Any, scale: float, rng: np.random.Generator) -> Callable[[Array], None]:
-    """A random-walk proposal, of between a tenth of `scale` and all of it."""
+class Hierarchy(Protocol):
+    """A posterior of shared values [value] and local ones [sky, value]."""
 
-    def propose(local: Array) -> None:
-        sizes = scale * 10 ** -rng.random((len(local), 1))
-        local[:, columns] += sizes * rng.standard_normal(local[:, columns].shape)
+    def log_prior(self, shared: Array) -> float: ...
 
-    return propose
+    def log_terms(self, shared: Array, local: Array) -> Array:
+        """Each sky's."""
+
+    def proposals(self, local: Array, rng: np.random.Generator) -> Iterator[Array]:
+        """Edited copies of the local values. Each is reversible for what `log_terms` leaves out."""
 
 
-class Gibbs(emcee.moves.Move):
+class Gibbs:
     """Metropolis within Gibbs. Skies are independent given the shared values, so move together."""
 
-    def __init__(self, hierarchy: Hierarchy, directions: Array, rng: np.random.Generator) -> None:
+    def __init__(self, directions: Array, rng: np.random.Generator) -> None:
         """`directions` are the shared values' steps, a row each. Warm-up tunes their lengths."""
-        self.hierarchy, self.directions, self.rng = hierarchy, np.array(directions, float), rng
+        self.directions, self.rng = directions, rng
         self.approximation: Approximation | None = None  # if set, most steps are drawn from it
-        self.slowness = np.ones(len(directions))  # each value's odds of a random walk, in that case
-        self.trials: list[Trial] = []  # from, to, and the gain
-        self.tuning, self.proposed, self.accepted = True, 0, 0
-        self.log_posterior = -math.inf  # the walkers' mean, after the latest step
+        self.slowness = np.ones(len(directions))  # each value's odds of a random walk, once tuned
+        self.trials: list[Trial] = []
+        self.log_posterior = -math.inf  # the chains' mean, after the latest step
 
-    def run(self, shared: Array, local: Array, steps: int, tuning: bool) -> Iterator[list[Array]]:
-        """From shared [walker, value] and local [walker, sky, value], yield both at each step."""
-        self.tuning, self._shape = tuning, local.shape[1:]
-        states = np.hstack([shared, local.reshape(len(local), -1)])
-        sampler = emcee.EnsembleSampler(*states.shape, self._log_prob, moves=self, vectorize=True)
-        for state in sampler.sample(
-            states, iterations=steps, store=False, skip_initial_state_check=True
-        ):
-            self.log_posterior = float(state.log_prob.mean())
-            yield [np.array(part) for part in zip(*map(self._split, state.coords), strict=True)]
+    def run(
+        self, hierarchy: Hierarchy, shared: Array, local: Array, steps: int, tuning: bool
+    ) -> Iterator[tuple[Array, Array]]:
+        """Move shared [chain, value] and local [chain, sky, value]. Yields copies at each step."""
+        self._tuning, self._proposed, self._accepted = tuning, 0, 0
+        chains = [(*each, hierarchy.log_terms(*each)) for each in zip(shared, local, strict=True)]
+        for _ in range(steps):
+            self.log_posterior = float(np.mean([self._sweep(hierarchy, *each) for each in chains]))
+            yield shared.copy(), local.copy()
 
-    def propose(self, model: Any, state: emcee.State) -> tuple[emcee.State, Array]:
-        walkers = zip(state.coords, self._terms, strict=True)
-        state.log_prob = np.array([self._sweep(*self._split(row), terms) for row, terms in walkers])
-        return state, np.ones(len(state.coords), bool)
+    @property
+    def acceptance(self) -> float:
+        """Of the shared values' proposals, in the latest run."""
+        return self._accepted / self._proposed
 
-    def _split(self, row: Array) -> tuple[Array, Array]:
-        return row[: len(self.directions)], row[len(self.directions) :].reshape(self._shape)
-
-    def _log_prob(self, states: Array) -> Array:
-        """emcee calls it once, at the start. The sweeps then keep each sky's term up to date."""
-        walkers = list(map(self._split, states))
-        self._terms = np.array([self.hierarchy.log_terms(*walker) for walker in walkers])
-        return self._terms.sum(1) + [self.hierarchy.log_prior(shared) for shared, _ in walkers]
-
-    def _sweep(self, shared: Array, local: Array, terms: Array) -> float:
-        hierarchy, rng = self.hierarchy, self.rng
-        for propose in hierarchy.proposals:
-            trial = local.copy()
-            propose(trial)
+    def _sweep(self, hierarchy: Hierarchy, shared: Array, local: Array, terms: Array) -> float:
+        rng = self.rng
+        for trial in hierarchy.proposals(local, rng):
             trial_terms = hierarchy.log_terms(shared, trial)
             accept = -rng.standard_exponential(len(terms)) < trial_terms - terms
             local[accept], terms[accept] = trial[accept], trial_terms[accept]
@@ -89,9 +118,8 @@ class Gibbs(emcee.moves.Move):
             accepted = bool(-rng.standard_exponential() < value - current + log_ratio)
             if accepted:
                 shared[:], terms[:], current = trial, trial_terms, value
-            if not self.tuning:
-                self.proposed, self.accepted = self.proposed + 1, self.accepted + accepted
-            elif direction is not None:
+            self._proposed, self._accepted = self._proposed + 1, self._accepted + accepted
+            if self._tuning and direction is not None:
                 direction *= math.exp(0.3 * (accepted - 0.35))
         return float(current)
 
@@ -106,7 +134,7 @@ class Gibbs(emcee.moves.Move):
         for start in range(0, len(order), _AXES_AT_ONCE):
             yield *approximation.propose(shared, order[start : start + _AXES_AT_ONCE], rng), None
         # Random walks serve the values for which the approximation is poor.
-        odds = self.slowness.cumsum()
+        odds = np.cumsum(np.ones(len(shared)) if self._tuning else self.slowness)
         for index in np.searchsorted(odds, odds[-1] * rng.random(_WALKS)):
             yield shared + self._length() * self.directions[index], 0.0, self.directions[index]
 

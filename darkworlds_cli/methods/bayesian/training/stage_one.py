@@ -4,6 +4,7 @@ sig2 is shared by all skies, and rmax by all halos of a role. Each halo has its 
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from darkworlds_cli.lensing.profiles import PROFILES
 from darkworlds_cli.methods.bayesian import diagnostics
 from darkworlds_cli.methods.bayesian.evidence import envelope_of, log_mean_exp
 from darkworlds_cli.methods.bayesian.settings import TrainingSettings
-from darkworlds_cli.methods.bayesian.training.gibbs import Gibbs, Hierarchy, jitter
+from darkworlds_cli.methods.bayesian.training.gibbs import Gibbs, Hierarchy
 from darkworlds_cli.methods.bayesian.training.labelled import true_slots
 from darkworlds_cli.methods.interface import Training
 from darkworlds_cli.sky import Array, Labelled
@@ -27,41 +28,61 @@ LM_MEAN, LM_VARIANCE = 1.0, 10.0
 SIG2_SHAPE = SIG2_SCALE = 0.1
 
 
-def train(labelled: Labelled, settings: TrainingSettings, rng: np.random.Generator) -> Training:
-    counts, on, truths = true_slots(labelled)
-    roles = np.minimum(np.arange(on.shape[1]), 1)
-    packed = PackedSkies([sky for sky, _ in labelled])
+class _StageOne:
+    """A `Hierarchy`. Shared: sig2, then each role's rmax. Local: each halo's dx, dy and lm."""
 
-    def log_terms(shared: Array, local: Array) -> Array:
-        """Shared: sig2, then each role's rmax. Local: each halo's offset from the truth, and lm."""
+    def __init__(self, labelled: Labelled) -> None:
+        self._counts, self.on, self.truths = true_slots(labelled)
+        self.roles = np.minimum(np.arange(self.on.shape[1]), 1)
+        self._packed = PackedSkies([sky for sky, _ in labelled])
+
+    def log_prior(self, shared: Array) -> float:
+        sig2, rmax = shared[0], shared[1:]
+        if sig2 <= 0 or rmax.min() < RMAX_LOW or rmax.max() > RMAX_HIGH:
+            return -math.inf
+        gamma = (
+            SIG2_SHAPE * math.log(SIG2_SCALE / sig2) - SIG2_SCALE / sig2 - math.lgamma(SIG2_SHAPE)
+        )
+        return gamma - math.log(sig2) - len(rmax) * math.log(RMAX_HIGH - RMAX_LOW)
+
+    def log_terms(self, shared: Array, local: Array) -> Array:
+        """dx and dy are offsets from the truth."""
         sig2, (dx, dy, lm) = shared[0], local.reshape(len(local), -1, 3).transpose(2, 0, 1)
-        lenses = Lenses.zeros(*on.shape)
-        lenses.x[:], lenses.y[:] = truths.real + dx, truths.imag + dy
-        lenses.strength[:], lenses.radius[:] = np.exp(lm), 1 / shared[1 + roles]
+        lenses = Lenses.zeros(*self.on.shape)
+        lenses.x[:], lenses.y[:] = self.truths.real + dx, self.truths.imag + dy
+        lenses.strength[:], lenses.radius[:] = np.exp(lm), 1 / shared[1 + self.roles]
         lenses.profile[:] = PROFILES.index("flat-core")
         priors = (
             _log_normal(dx, sig2) + _log_normal(dy, sig2) + _log_normal(lm - LM_MEAN, LM_VARIANCE)
         )
         noise, skies = NoiseValues.of(ShapeNoise("linear", math.sqrt(sig2))), np.arange(len(local))
-        return (priors * on).sum(1) + packed.log_likelihoods(noise, lenses, counts, skies)
+        likelihoods = self._packed.log_likelihoods(noise, lenses, self._counts, skies)
+        return (priors * self.on).sum(1) + likelihoods
 
-    proposals = []
-    for slot in range(on.shape[1]):
-        proposals += [jitter([3 * slot, 3 * slot + 1], 0.8, rng), jitter([3 * slot + 2], 2.5, rng)]
-    hierarchy = Hierarchy(_log_prior, log_terms, proposals)
+    def proposals(self, local: Array, rng: np.random.Generator) -> Iterator[Array]:
+        """Random walks in each halo's position and then its lm, of a tenth to all of a scale."""
+        for at in range(0, local.shape[1], 3):
+            for columns, scale in (([at, at + 1], 0.8), ([at + 2], 2.5)):
+                trial, sizes = local.copy(), scale * 10 ** -rng.random((len(local), 1))
+                trial[:, columns] += sizes * rng.standard_normal((len(local), len(columns)))
+                yield trial
+
+
+def train(labelled: Labelled, settings: TrainingSettings, rng: np.random.Generator) -> Training:
+    hierarchy = _StageOne(labelled)
+    on, truths, roles = hierarchy.on, hierarchy.truths, hierarchy.roles
     start = np.array([0.05, 0.01, 0.01][: 2 + roles.max()])
-    move = Gibbs(hierarchy, np.diag(start / 5), rng)
+    move = Gibbs(np.diag(start / 5), rng)
+    shared = np.tile(start, (settings.chains, 1))
     local = np.tile([0.0, 0.0, 3.0], (settings.chains, *on.shape))
     # Many skies pin the shared values down, and pool their halos' draws, in far fewer steps.
     steps = max(settings.steps // math.isqrt(len(labelled)), 30)
-    *_, (shared, local) = move.run(
-        np.tile(start, (settings.chains, 1)), local, max(steps // 3, 100), tuning=True
-    )
-    chain = move.run(shared, local, steps, tuning=False)
+    *_, (shared, local) = move.run(hierarchy, shared, local, max(steps // 3, 100), tuning=True)
+    chain = move.run(hierarchy, shared, local, steps, tuning=False)
     shared, local = map(np.array, zip(*chain, strict=True))
 
     columns, priors = {}, []
-    facts = {"acceptance": move.accepted / move.proposed}
+    facts = {"acceptance": move.acceptance}
     if len(labelled) == 1:
         columns = {
             "x": truths[0, 0].real + local[..., 0, 0],
@@ -84,14 +105,6 @@ def train(labelled: Labelled, settings: TrainingSettings, rng: np.random.Generat
 
 def _log_normal(deviation: Array, variance: float) -> Array:
     return -(deviation**2 / variance + math.log(math.tau * variance)) / 2
-
-
-def _log_prior(shared: Array) -> float:
-    sig2, rmax = shared[0], shared[1:]
-    if sig2 <= 0 or rmax.min() < RMAX_LOW or rmax.max() > RMAX_HIGH:
-        return -math.inf
-    gamma = SIG2_SHAPE * math.log(SIG2_SCALE / sig2) - SIG2_SCALE / sig2 - math.lgamma(SIG2_SHAPE)
-    return gamma - math.log(sig2) - len(rmax) * math.log(RMAX_HIGH - RMAX_LOW)
 
 
 def _log_evidence(
