@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from darkworlds_cli.formats.yaml_files import read_yaml, yaml_text
-from darkworlds_cli.jobs.evaluate import Entry, evaluate
+from darkworlds_cli.jobs.evaluate import Contender, evaluate
 from darkworlds_cli.jobs.inputs import find_labelled
 from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.settings.presets import MODELS
@@ -53,11 +53,11 @@ def config_for(changes, fitted, path):
 def main(data):
     labelled = find_labelled([data / "Train_Skies"], data / "Training_halos.csv", load_config())
     with tempfile.TemporaryDirectory() as folder:
-        entries = [
-            Entry(name, config_for(*candidate, Path(folder, f"{index}.yaml")), labelled)
+        contenders = [
+            Contender(name, config_for(*candidate, Path(folder, f"{index}.yaml")), labelled)
             for index, (name, candidate) in enumerate(CANDIDATES.items())
         ]
-        results = evaluate(entries, folds=4, modes=["given"])["results"]
+        results = evaluate(contenders, folds=4, modes=["given"])["results"]
     for row in results:
         gain = row["difference"].get("log_likelihood")
         against = f"{gain['value']:+.3f} [{gain['low']:+.3f}, {gain['high']:+.3f}]" if gain else ""

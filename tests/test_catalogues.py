@@ -17,10 +17,10 @@ from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.formats.yaml_files import read_yaml
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.lensing import maps
+from darkworlds_cli.lensing.maps import LookElsewhere
 from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.lensing.profiles.nfw import PROFILE as NFW
 from darkworlds_cli.lensing.shear_grid import ShearGrid
-from darkworlds_cli.lensing.significance import LookElsewhere
 from darkworlds_cli.settings.presets import MODELS
 
 CENTRE = SkyCoord(0.4, 85.03, unit="deg")  # far north, in a field that straddles RA = 0

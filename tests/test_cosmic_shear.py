@@ -12,9 +12,9 @@ from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing import cosmic_shear
 from darkworlds_cli.lensing.cosmology import ARCSEC, Cosmology
 from darkworlds_cli.lensing.likelihoods import ShapeNoise
+from darkworlds_cli.lensing.likelihoods.dispatch import PackedSkies
 from darkworlds_cli.lensing.likelihoods.measured import LIKELIHOOD
 from darkworlds_cli.lensing.matched_filter import MatchedFilter
-from darkworlds_cli.lensing.packed_skies import PackedSkies
 from darkworlds_cli.lensing.shear_grid import ShearGrid
 from darkworlds_cli.sky import Centre, Depth
 

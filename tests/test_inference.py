@@ -12,7 +12,7 @@ from scipy.signal import lfilter
 from support import PHYSICAL, complex_normal, darkworlds, labelled_skies, table
 
 from darkworlds_cli import api
-from darkworlds_cli.competition.comparison import Trial, resamples
+from darkworlds_cli.competition.comparison import Outcome, resamples
 from darkworlds_cli.formats.yaml_files import read_yaml
 from darkworlds_cli.lensing.distributions import Uniform
 from darkworlds_cli.lensing.population import Family, Role
@@ -76,7 +76,7 @@ def test_rhat_sees_one_ensemble_apart_or_too_narrow_and_ignores_constants(walker
 def figures(labelled, hide_counts):
     finder, truths = api.Finder(), [truth for _, truth in labelled]
     answers = [finder.locate(sky, None if hide_counts else len(t.positions)) for sky, t in labelled]
-    return Trial(answers, [a.positions for a in answers], truths).figures(
+    return Outcome(answers, [a.positions for a in answers], truths).figures(
         resamples(len(truths))
     ), answers
 

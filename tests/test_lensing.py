@@ -22,7 +22,7 @@ from darkworlds_cli.compiled import fastmath
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing import distributions, maps, simulator
 from darkworlds_cli.lensing.likelihoods import NoiseValues, ShapeNoise
-from darkworlds_cli.lensing.packed_skies import PackedSkies
+from darkworlds_cli.lensing.likelihoods.dispatch import PackedSkies
 from darkworlds_cli.sky import Footprint, Sky
 
 ISOTHERMAL, NFW, FLAT_CORE = "isothermal", "nfw", "flat-core"

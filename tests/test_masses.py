@@ -14,8 +14,7 @@ from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.lensing.masses import axis_ratio, masses, nfw_scales
 from darkworlds_cli.lensing.prior import Prior
 from darkworlds_cli.lensing.profiles.nfw import PROFILE as NFW
-from darkworlds_cli.methods.bayesian.bounds import bound_warnings
-from darkworlds_cli.methods.bayesian.locate import locate
+from darkworlds_cli.methods.bayesian.locate import bound_warnings, locate
 from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.settings.models import load_model
 from darkworlds_cli.sky import Centre, Depth

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment, minimize
 from support import complex_normal, complex_uniform, darkworlds
 
-from darkworlds_cli.competition import joint
 from darkworlds_cli.competition.labels import read_submission
 from darkworlds_cli.competition.score import measure
+from darkworlds_cli.competition.submission import decide_jointly, shift_options
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.geometry.medians import matched_medians
 from darkworlds_cli.sky import Truth
@@ -83,9 +83,11 @@ def test_the_joint_decision_trades_a_little_distance_for_much_of_g():
         truths.append(Truth(draws[0], np.average(draws[0], weights=masses)))
         answers.append(np.array([main, 2100 + 2100j]))
         options.append(
-            joint.options(answers[-1], draws[1:], np.tile(masses, (200, 1)), (0, 0, 4200, 4200))
+            shift_options(answers[-1], draws[1:], np.tile(masses, (200, 1)), (0, 0, 4200, 4200))
         )
-    before, after = (measure(found, truths).summary() for found in (answers, joint.decide(options)))
+    before, after = (
+        measure(found, truths).summary() for found in (answers, decide_jointly(options))
+    )
     assert before["G"] > 0.2
     assert after["G"] < 0.07
     assert after["F"] < before["F"] + 25

@@ -12,12 +12,11 @@ from support import complex_normal, complex_uniform, sky_at
 from darkworlds_cli.lensing import maps
 from darkworlds_cli.lensing.distributions import LogUniform, Uniform
 from darkworlds_cli.lensing.likelihoods import ShapeNoise
-from darkworlds_cli.lensing.packed_skies import PackedSkies
+from darkworlds_cli.lensing.likelihoods.dispatch import PackedSkies
 from darkworlds_cli.lensing.population import Family, Population, Role
 from darkworlds_cli.lensing.prior import COUNT, FAMILY, FIRST_HALO, HALO_WIDTH, Z_MASS, slots_of
 from darkworlds_cli.methods.bayesian.evidence import log_mean_exp, sky_log_evidence
-from darkworlds_cli.methods.bayesian.log_probability import LogPosterior
-from darkworlds_cli.methods.bayesian.posterior import Posterior, fit_sky
+from darkworlds_cli.methods.bayesian.posterior import LogPosterior, Posterior, fit_sky
 from darkworlds_cli.methods.bayesian.sampling import moves, proposals
 from darkworlds_cli.methods.bayesian.sampling.position_proposal import (
     PositionProposal,
@@ -259,7 +258,7 @@ def test_the_position_proposal_states_the_density_that_it_draws_from():
 
 def test_the_whole_sampler_finds_the_islands_weights(integral):
     settings = replace(load_config().bayesian.sampler, steps=6000, max_steps=6000)
-    chain = sample(integral.fitted, integral.posterior, MODEL, settings, np.random.default_rng(3))
+    chain = sample(integral.sky, COUNTS, MODEL, settings, np.random.default_rng(3))
     assert (
         integral.discrepancy(
             chain.states.reshape(-1, chain.states.shape[2]), chain.diagnostics.ess / 2
@@ -272,12 +271,10 @@ def test_the_whole_sampler_finds_the_islands_weights(integral):
 def test_the_evidence_matches_the_integral_over_the_footprint(integral, covered):
     footprint = dataclasses.replace(integral.sky.footprint, covered=np.array(covered))
     sky, rng = dataclasses.replace(integral.sky, footprint=footprint), np.random.default_rng(4)
-    fitted = fit_sky(sky, {2: 1.0}, MODEL)
-    posterior = Posterior.of(fitted, {2: 1.0}, MODEL)
-    chain = sample(fitted, posterior, MODEL, load_config("two-stage").bayesian.sampler, rng)
+    chain = sample(sky, {2: 1.0}, MODEL, load_config("two-stage").bayesian.sampler, rng)
     is_low = slots_of(integral.states)[:, :2, :2] < SIDE / 2
     is_covered = is_low.all((1, 2)) | footprint.covered.all()
     expected = log_mean_exp(integral.log_likelihoods[is_covered & (integral.states[:, COUNT] == 2)])
     # With four modes for each halo, one estimate scatters by about 0.2.
-    estimates = [sky_log_evidence(sky, posterior, chain.states, rng) for _ in range(40)]
+    estimates = [sky_log_evidence(sky, chain.posterior, chain.states, rng) for _ in range(40)]
     assert log_mean_exp(np.array(estimates)) == pytest.approx(expected, abs=0.15)

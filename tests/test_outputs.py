@@ -160,8 +160,6 @@ def test_simulating_again_replaces_only_what_was_simulated(data, tmp_path):
     ]
     assert len(api.read_sky(data / "Train_Skies/Training_Sky1.csv")) == 40
 
-    (data / "simulated.sha256").unlink()  # as release 0.1.0 left its folders
-    darkworlds(*smaller)
     for name in ("simulated.sha256", "simulated.json"):
         (data / name).unlink()
     assert "from something else" in refused_unchanged(tmp_path, *smaller)

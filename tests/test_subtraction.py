@@ -63,7 +63,7 @@ def lone_halo(centre):
 
 def test_a_fraction_leaves_the_rest_and_the_edge_rejects_peaks():
     sky, settings = lone_halo(2000 + 2000j), load_config("subtraction").subtraction
-    first, second = rounds.find_peaks(sky, settings, 0.5, 2)
+    first, second = rounds.find_clumps(sky, settings, 0.5, 2)
     assert abs(first.position - (2000 + 2000j)) < 20
     assert first.strength == pytest.approx(100, rel=0.03)
     assert second.strength == pytest.approx(50, rel=0.25)

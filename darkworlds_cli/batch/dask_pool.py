@@ -5,6 +5,7 @@ that kills every worker that it meets would hang the run.
 """
 
 import contextlib
+import functools
 import itertools
 import logging
 from collections.abc import Callable, Iterable, Iterator
@@ -42,7 +43,8 @@ class DaskPool:
             room = max(_CALLS_PER_THREAD * self.size - len(flying), 0)
             with self._connection():
                 for call in itertools.islice(waiting, room):
-                    flying.add(self.client.submit(_unpack, function, _Sealed(call), pure=False))
+                    # Bound, or Dask would run any tuple of arguments that starts with a function.
+                    flying.add(self.client.submit(functools.partial(function, *call), pure=False))
                 if not flying:
                     return
                 try:
@@ -70,17 +72,6 @@ class DaskPool:
             f"lost the Dask scheduler at {self.address}. Finished skies are kept: "
             "run the same command again when it is back"
         )
-
-
-class _Sealed:
-    """Dask searches lists and tuples for tasks, and would run any that starts with a function."""
-
-    def __init__(self, arguments: tuple[Any, ...]) -> None:
-        self.arguments = arguments
-
-
-def _unpack(function: Callable[..., Any], sealed: _Sealed) -> Any:
-    return function(*sealed.arguments)
 
 
 @contextlib.contextmanager

@@ -76,14 +76,16 @@ def evaluate(
 
     labels = Source.of(truth)
     labels = dataclasses.replace(labels, read=functools.cache(labels.read))  # it may be a pipe
-    entries, readings = [], {}
+    contenders, readings = [], {}
     for name in config:
         settings, own_model = options.configured(name, flags)
         if settings.input not in readings:
             readings[settings.input] = find_labelled(skies, labels, settings)
-        entries.append(job.Entry(name, settings, readings[settings.input], model or own_model))
+        contenders.append(
+            job.Contender(name, settings, readings[settings.input], model or own_model)
+        )
     modes = [only] if only else ["given", "hidden"]
-    results = job.evaluate(entries, folds, seeds, modes, Progress(quiet))
+    results = job.evaluate(contenders, folds, seeds, modes, Progress(quiet))
     if as_json:
         click.echo(json.dumps(results, indent=2))
     else:

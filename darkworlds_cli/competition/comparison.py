@@ -54,8 +54,8 @@ def scores(entries: list[list[Array]], truths: list[Truth]) -> list[Row]:
 
 
 @dataclass(frozen=True)
-class Trial:
-    """One pass of one method over the skies."""
+class Outcome:
+    """Of one pass of one method over the skies."""
 
     answers: list[Answer]
     submitted: list[Array]

@@ -160,8 +160,8 @@ def is_written_submission(data: bytes) -> bool:
         return as_bytes(submission_text({})).startswith(data)
 
 
-def rounded(positions: Array) -> Array:
-    """As the files hold them."""
+def as_written(positions: Array) -> Array:
+    """Rounded, as the files hold them."""
     return np.array([complex(round(p.real, 2), round(p.imag, 2)) for p in positions.tolist()])
 
 
@@ -181,7 +181,9 @@ def count_text(truths: Mapping[str, Truth]) -> str:
 
 
 def _places(positions: Array, prefix: str) -> Row:
-    values = [float(v) for position in rounded(positions) for v in (position.real, position.imag)]
+    values = [
+        float(v) for position in as_written(positions) for v in (position.real, position.imag)
+    ]
     return {
         prefix + place: v
         for place, v in zip(_PLACES, values + [0] * 2 * SUBMISSION_HALOS, strict=False)

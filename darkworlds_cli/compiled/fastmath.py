@@ -1,4 +1,4 @@
-"""Arithmetic for compiled loops.
+"""Arithmetic and random choices for compiled loops.
 
 These float32 `log` and `exp` vectorise, which libm's do not. Both are good to about 1e-6.
 """
@@ -101,3 +101,19 @@ def folded_sum(terms: Array) -> float:
     for i in range(size):
         total += terms[i]
     return total
+
+
+@kernel
+def below(limit: int) -> int:
+    """A random whole number from 0 to limit − 1."""
+    return int(np.random.random() * limit)
+
+
+@kernel
+def weighted_choice(probabilities: Array) -> int:
+    """A random index, from one uniform number."""
+    index, rest = 0, np.random.random() - probabilities[0]
+    while rest > 0 and index < len(probabilities) - 1:
+        index += 1
+        rest -= probabilities[index]
+    return index

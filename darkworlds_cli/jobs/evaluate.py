@@ -1,28 +1,33 @@
 """`evaluate`: cross-validate configs on the same folds."""
 
 import dataclasses
+import functools
+import itertools
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.batch.progress import SILENT, Progress
-from darkworlds_cli.batch.workers import Workers, workers
+from darkworlds_cli.batch.workers import workers
 from darkworlds_cli.competition import comparison, submission
+from darkworlds_cli.competition.comparison import Outcome
 from darkworlds_cli.errors import InputError
+from darkworlds_cli.methods.interface import Each
 from darkworlds_cli.settings.config import Config
 from darkworlds_cli.sky import Array, Labelled, Row, Sky, Truth
 from darkworlds_cli.solving.solver import Solver, random_for
 
+HeldOut = tuple[Solver, Sky, Truth]  # a labelled sky, and a solver that was not trained on it
+
 
 @dataclass(frozen=True)
-class Entry:
-    """One config to evaluate. All entries have the same skies, each read as its config says."""
+class Contender:
+    """One config to evaluate. All have the same skies, each read as its config says."""
 
     name: str
     config: Config
@@ -39,15 +44,15 @@ def stratified_folds(counts: Array, folds: int, seed: int) -> Array:
 
 
 def evaluate(
-    entries: Sequence[Entry],
+    contenders: Sequence[Contender],
     folds: int = 5,
     seeds: int = 1,
     modes: Sequence[str] = ("given", "hidden"),
     progress: Progress = SILENT,
 ) -> Row:
     """Each figure is a mean over `seeds`."""
-    first, size = entries[0], len(entries[0].labelled)
-    starts = [Solver.starting(entry.config, entry.model) for entry in entries]
+    first, size = contenders[0], len(contenders[0].labelled)
+    starts = [Solver.starting(contender.config, contender.model) for contender in contenders]
     any_trains = any(trains for _, trains in starts)
     if any_trains and size < folds:
         raise InputError(f"{folds} folds need at least {folds} skies; lower --folds")
@@ -56,75 +61,51 @@ def evaluate(
     taken, rows = comparison.resamples(size), []
     baselines: dict[str, dict[str, Array]] = {mode: {} for mode in modes}
     with workers(first.config.jobs, None, size) as pool:
-        for entry, (start, trains) in zip(entries, starts, strict=True):
-            progress.say(f"Evaluating {entry.name}")
+        for contender, (start, trains) in zip(contenders, starts, strict=True):
+            name, labelled, seed = contender.name, contender.labelled, start.config.seed
+            progress.say(f"Evaluating {name}")
             start.compile(progress.say)
-            validation = _Validation(entry.name, entry.labelled, fold_of, pool, progress)
-            solvers = validation.trained(start, folds) if trains else [start] * folds
-            likelihoods = validation.log_likelihoods(solvers)
-            fixed = {"fixed_model": None if trains else start.config.section.model}
+            solvers = [start] * folds
+            if trains:
+                others = (itertools.compress(labelled, fold_of != fold) for fold in range(folds))
+                jobs = [(start, list(skies)) for skies in others]
+                solvers = pool.each(_train, jobs, f"Training {name}", progress)
+            held_out = [(solvers[f], *pair) for f, pair in zip(fold_of, labelled, strict=True)]
+            likelihoods = pool.each(_log_likelihood, held_out, "Likelihoods", progress)
+            each = functools.partial(pool.each, label=name, progress=progress)
             for mode in modes:
-                trials, seconds = validation.trials(solvers, mode, seeds, likelihoods)
-                row = {"config": entry.name, "counts": mode, "seconds": seconds} | fixed
-                rows.append(row | _summarise(trials, taken, baselines[mode]))
+                passes = [_pass(held_out, likelihoods, mode, seed + n, each) for n in range(seeds)]
+                outcomes, seconds = zip(*passes, strict=True)
+                row: Row = {"config": name, "counts": mode, "seconds": float(np.median(seconds))}
+                row["fixed_model"] = None if trains else start.config.section.model
+                rows.append(row | _summarise(outcomes, taken, baselines[mode]))
     return {"skies": size, "folds": folds if any_trains else None, "seeds": seeds, "results": rows}
 
 
-@dataclass(frozen=True)
-class _Validation:
-    """One config's passes over the skies."""
-
-    name: str
-    labelled: Labelled
-    fold_of: Array
-    pool: Workers
-    progress: Progress
-
-    def trained(self, start: Solver, folds: int) -> list[Solver]:
-        """For each fold, a solver that was not trained on its skies."""
-        jobs = [
-            (start, [self.labelled[index] for index in np.flatnonzero(self.fold_of != fold)])
-            for fold in range(folds)
-        ]
-        return self._each(_train, jobs, f"Training {self.name}")
-
-    def log_likelihoods(self, solvers: list[Solver]) -> list[float | None]:
-        return self._each(_log_likelihood, self._held_out(solvers), "Likelihoods")
-
-    def trials(
-        self, solvers: list[Solver], mode: str, seeds: int, likelihoods: list[float | None]
-    ) -> tuple[list[comparison.Trial], float]:
-        """A trial for each seed, and the median of their seconds."""
-        config, truths = solvers[0].config, [truth for _, truth in self.labelled]
-        trials, seconds = [], []
-        for seed in range(config.seed, config.seed + seeds):
-            seeded = [Solver(replace(config, seed=seed), solver.model) for solver in solvers]
-            jobs = [
-                (solver, sky, len(truth.positions) if mode == "given" else None)
-                for solver, sky, truth in self._held_out(seeded)
-            ]
-            started = time.monotonic()
-            answers, offers = map(list, zip(*self._each(_locate, jobs, self.name), strict=True))
-            trials.append(comparison.Trial(answers, submission.decide(offers), truths, likelihoods))
-            seconds.append(time.monotonic() - started)
-        return trials, float(np.median(seconds))
-
-    def _held_out(self, solvers: list[Solver]) -> list[tuple[Solver, Sky, Truth]]:
-        return [(solvers[f], *pair) for f, pair in zip(self.fold_of, self.labelled, strict=True)]
-
-    def _each(self, function: Callable[[Any], Any], jobs: list[Any], label: str) -> list[Any]:
-        return self.pool.each(function, jobs, label, self.progress)
+def _pass(
+    held_out: list[HeldOut], likelihoods: list[float | None], mode: str, seed: int, each: Each
+) -> tuple[Outcome, float]:
+    """Solve every sky once. Also returns the seconds that it took."""
+    config, started = replace(held_out[0][0].config, seed=seed), time.monotonic()
+    jobs = [
+        (Solver(config, solver.model), sky, len(truth.positions) if mode == "given" else None)
+        for solver, sky, truth in held_out
+    ]
+    answers, offers = map(list, zip(*each(_locate, jobs), strict=True))
+    truths = [truth for *_, truth in held_out]
+    outcome = Outcome(answers, submission.decide(offers), truths, likelihoods)
+    return outcome, time.monotonic() - started
 
 
-def _summarise(trials: list[comparison.Trial], taken: Array, baseline: dict[str, Array]) -> Row:
+def _summarise(outcomes: Sequence[Outcome], taken: Array, baseline: dict[str, Array]) -> Row:
     """The first config's figures fill `baseline`, and the others' are set against it."""
-    each_seed = [trial.figures(taken) for trial in trials]
+    each_seed = [outcome.figures(taken) for outcome in outcomes]
     figures = {key: np.mean([seed[key] for seed in each_seed], axis=0) for key in each_seed[0]}
     row: Row = {key: comparison.estimate(values) for key, values in figures.items()}
     row["difference"] = {
         key: comparison.estimate(figures[key] - baseline[key]) for key in figures if key in baseline
     }
-    row["count_calibration"] = comparison.count_calibration(trials[0].answers, trials[0].truths)
+    row["count_calibration"] = comparison.count_calibration(outcomes[0].answers, outcomes[0].truths)
     if not baseline:
         baseline |= figures
     return row
@@ -142,6 +123,6 @@ def _locate(job: tuple[Solver, Sky, int | None]) -> tuple[Answer, submission.Off
     return dataclasses.replace(answer, draws=None), submission.offer(answer, sky.footprint.box)
 
 
-def _log_likelihood(job: tuple[Solver, Sky, Truth]) -> float | None:
+def _log_likelihood(job: HeldOut) -> float | None:
     solver, sky, truth = job
     return solver.log_likelihood(sky, truth)

@@ -92,7 +92,7 @@ def _entries(run: RunFolder, truth_file: Source | None, submission: Submission) 
         if is_drawn:
             picture = packing.picture(view_of(saved.sky(sky), answer, truth, settings), cells)
         answer = dataclasses.replace(answer, draws=None)  # the picture has what is needed of them
-        submitted = labels.rounded(submission[sky]) if submission else None
+        submitted = labels.as_written(submission[sky]) if submission else None
         entries.append(Entry(row, answer, truth, picture, saved.record.notes, submitted))
     return entries
 

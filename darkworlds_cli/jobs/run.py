@@ -177,7 +177,7 @@ def _products(
     if submitted in decided:
         products[SUBMISSION] = labels.submission_text(decided[submitted])
     if any(len(truth.positions) for truth in truths) and "train" in decided:
-        positions = [labels.rounded(answer) for answer in decided["train"].values()]
+        positions = [labels.as_written(answer) for answer in decided["train"].values()]
         products[SCORE] = json.dumps(scores([positions], truths)[0], indent=1)
     folders = {name: batch.folder for name, batch in batches.items()}
     products[REPORT] = report_page(folders, truth_file, decided.get("train", {}))

@@ -43,4 +43,4 @@ def _read(path: Path, truth: Path) -> dict[str, Array]:
 
     run = next(iter(runs_in(path).values()))
     labels.refuse_other_set([planned.file for planned in run.plan().values()], str(truth))
-    return {sky: labels.rounded(positions) for sky, positions in decide_run(run).items()}
+    return {sky: labels.as_written(positions) for sky, positions in decide_run(run).items()}

@@ -1,13 +1,15 @@
 """`simulate`: write simulated skies in the competition's layout."""
 
-import contextlib
 import hashlib
+import io
 import itertools
 import json
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 
 from darkworlds_cli.batch.progress import SILENT, Progress
@@ -22,10 +24,12 @@ from darkworlds_cli.formats.files import (
 from darkworlds_cli.lensing.likelihoods import load_likelihood
 from darkworlds_cli.runs.lock import locked
 from darkworlds_cli.settings.models import load_model
+from darkworlds_cli.sky import Sky
 from darkworlds_cli.solving.solver import random_for
 
 _SETTINGS = "simulated.json"
 _CHECKSUMS = "simulated.sha256"  # of the files that were simulated, which alone may be replaced
+_GALAXIES = (300, 740)  # in one of the competition's skies
 _SURVEY = ("survey.fits", "survey_halos.csv")
 _SETS = {
     "skies": ("Train_Skies/Training_", "Training_halos.csv", labels.truth_text),
@@ -69,7 +73,7 @@ class Simulation:
                 _SURVEY, simulate_survey(self.survey, self.galaxies, self.noise, rng), strict=True
             )
             return
-        from darkworlds_cli.competition.simulation import simulate_sky, sky_text
+        from darkworlds_cli.lensing.simulator import simulate
 
         population = load_model(self.model, "bayesian")
         if load_likelihood(population.shapes.likelihood).simulate is None:
@@ -83,26 +87,21 @@ class Simulation:
         for kind, (prefix, label_file, label_text) in _SETS.items():
             size, truths = getattr(self, kind), {}
             for index in progress.track(range(size), size, "Simulating"):
-                name = f"{prefix}Sky{index + 1}"
-                rng = random_for(self.seed, f"simulated {name}")
-                sky, truth = simulate_sky(
-                    f"Sky{index + 1}",
-                    population,
-                    self.counts[index % len(self.counts)],
-                    self.galaxies,
-                    self.side,
-                    rng,
-                )
-                truths[sky.id] = truth
-                yield f"{name}.csv", sky_text(sky).encode()
+                name = f"Sky{index + 1}"
+                rng = random_for(self.seed, f"simulated {prefix}{name}")
+                count = self.counts[index % len(self.counts)]
+                galaxies = self.galaxies or int(rng.integers(*_GALAXIES, endpoint=True))
+                sky, truths[name] = simulate(name, population, count, galaxies, self.side, rng)
+                yield f"{prefix}{name}.csv", _sky_text(sky).encode()
             if truths:
                 yield label_file, label_text(truths).encode()
 
     def check_folder(self) -> list[Path]:
         """Return an earlier simulation's files. Refuse to replace, or to mix with, any other."""
         present = self._present_files()
-        simulated = self._simulated(present)
-        if strangers := [str(path) for path in present if path not in simulated]:
+        listed = set(contents_of(self.output / _CHECKSUMS).splitlines(keepends=True))
+        lines = {p: _checksum_line(p.as_posix(), contents_of(self.output / p)) for p in present}
+        if strangers := [str(path) for path, line in lines.items() if line not in listed]:
             raise InputError(
                 f"{self.output} holds {some(strangers, 3)} from something else, or edited since; "
                 "give another -o"
@@ -119,7 +118,7 @@ class Simulation:
         write_file(self.output / _CHECKSUMS, "")
         settings = {"skies": self.skies, "test_skies": self.test_skies, "seed": self.seed}
         write_file(self.output / _SETTINGS, json.dumps(settings | {"model": Path(self.model).name}))
-        with (self.output / _CHECKSUMS).open("a", buffering=1) as checksums:
+        with (self.output / _CHECKSUMS).open("ab", buffering=0) as checksums:
             for name, data in files:
                 checksums.write(_checksum_line(name, data))  # first, in case of a kill
                 write_file(self.output / name, data)
@@ -130,37 +129,20 @@ class Simulation:
         paths += [self.output / name for name in _SURVEY]
         for prefix, _, _ in _SETS.values():
             paths += sorted((self.output / prefix).parent.glob("[!.]*"))
-        if not self._earlier_sizes():
-            paths += [
-                p for p in (self.output / _SETTINGS, self.output / _CHECKSUMS) if contents_of(p, 1)
-            ]
+        settings, checksums = self.output / _SETTINGS, self.output / _CHECKSUMS
+        if not contents_of(settings).startswith(b'{"skies": '):  # no simulation wrote them
+            paths += [path for path in (settings, checksums) if contents_of(path, 1)]
         return [path.relative_to(self.output) for path in paths if path.exists()]
 
-    def _earlier_sizes(self) -> dict[str, int]:
-        with contextlib.suppress(ValueError, KeyError, TypeError):
-            settings = json.loads(contents_of(self.output / _SETTINGS))
-            return {kind: int(settings[kind]) for kind in _SETS}
-        return {}
 
-    def _simulated(self, present: list[Path]) -> set[Path]:
-        if (self.output / _CHECKSUMS).exists():
-            lines = set(
-                contents_of(self.output / _CHECKSUMS).decode(errors="replace").splitlines(True)
-            )
-            return {
-                path
-                for path in present
-                if _checksum_line(path.as_posix(), contents_of(self.output / path)) in lines
-            }
-        # Release 0.1.0 kept no checksums, so trust its settings.
-        names = set()
-        for kind, size in self._earlier_sizes().items():
-            prefix, label_file, _ = _SETS[kind]
-            if size:
-                names |= {label_file, *(f"{prefix}Sky{index + 1}.csv" for index in range(size))}
-        return {path for path in present if path.as_posix() in names}
+def _sky_text(sky: Sky) -> str:
+    """In the competition's layout."""
+    rows = np.column_stack([np.arange(len(sky)) + 1, sky.x, sky.y, sky.e.real, sky.e.imag])
+    text = io.StringIO()
+    np.savetxt(text, rows, "Galaxy%d,%.2f,%.2f,%.6f,%.6f", header="GalaxyID,x,y,e1,e2", comments="")
+    return text.getvalue()
 
 
-def _checksum_line(name: str, data: bytes) -> str:
+def _checksum_line(name: str, data: bytes) -> bytes:
     """As `sha256sum` writes it."""
-    return f"{hashlib.sha256(data).hexdigest()}  {name}\n"
+    return os.fsencode(f"{hashlib.sha256(data).hexdigest()}  {name}\n")

@@ -12,10 +12,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from darkworlds_cli.lenses import Lenses
-from darkworlds_cli.lensing.matched_filter import MatchedFilter
-from darkworlds_cli.lensing.merging import merged
-from darkworlds_cli.lensing.peaks import filter_bank, find_peaks
-from darkworlds_cli.lensing.shear_grid import ShearGrid
+from darkworlds_cli.lensing.matched_filter import MatchedFilter, filter_bank, find_peaks
+from darkworlds_cli.lensing.shear_grid import ShearGrid, merged
 from darkworlds_cli.sky import Array, Footprint, Sky
 
 _SECTORS = 16

@@ -1,5 +1,8 @@
-"""Matched filters: how strongly the shapes line up around each point."""
+"""How strongly the shapes line up around each point, and how sure a peak of that is."""
 
+import math
+from dataclasses import dataclass
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -38,15 +41,11 @@ def signal_map(sky: Sky, xs: Array, ys: Array, core: float) -> Signal:
     return signal
 
 
-def filter_grid(sky: Sky, core: float | None = None) -> tuple[Array, Array]:
-    """A grid fine enough for a filter of this core, or else of the sky's own."""
-    return sky.footprint.grid(0.9 * (core or sky.filter_core), MAX_CELLS)
-
-
 def snr_map(sky: Sky, core: float | None = None) -> Array:
-    """Signal to noise on `filter_grid`, and 0 outside the footprint."""
-    xs, ys = filter_grid(sky, core)
-    snr = signal_map(sky, xs, ys, core or sky.filter_core).snr / sky.noise_level
+    """Signal to noise on a grid that is fine enough for the core, and 0 outside the footprint."""
+    core = core or sky.filter_core
+    xs, ys = sky.footprint.grid(0.9 * core, MAX_CELLS)
+    snr = signal_map(sky, xs, ys, core).snr / sky.noise_level
     return snr * sky.footprint.covers(xs, ys)
 
 
@@ -69,3 +68,32 @@ def _accumulate(
                 norm += galaxies[WEIGHT, i] * k * k
             overlap[row, column] += along / core
             power[row, column] += norm / core**2
+
+
+@dataclass(frozen=True)
+class LookElsewhere:
+    """Allows for the whole footprint having been searched, as Vitells & Gross (2011) do.
+
+    The probability that noise peaks above ν anywhere is the expected Euler characteristic of the
+    map above ν, which needs only the footprint's area and the roughness of a map of pure noise.
+    """
+
+    patches: float  # the area, times the mean squared slope of the map along one axis
+
+    @classmethod
+    def of(cls, sky: Sky) -> "LookElsewhere":
+        """For the filter of `snr_map`, at the sky's own core."""
+        turns = np.exp(2j * np.pi * np.random.default_rng(0).random(len(sky)))
+        noise, core = sky.with_shapes(sky.e * turns), sky.filter_core
+        (xs, ys), step = sky.footprint.grid(core, 24), 0.66 * core
+        here, beside = (signal_map(noise, xs + dx, ys, core).snr for dx in (0, step))
+        slopes = (beside - here)[sky.footprint.covers(xs, ys)] / (step * noise.noise_level)
+        return cls(sky.footprint.area * float(np.mean(slopes**2)))
+
+    def significance(self, snr: float) -> float:
+        """In Gaussian standard deviations, one-sided, and never below 0."""
+        if not 2 < snr < 35:  # past 35 the p-value underflows, and the correction is under 1%
+            return snr if snr > 2 else 0.0
+        peaks = self.patches * snr / math.tau**1.5 + math.sqrt(self.patches) / math.pi
+        p_value = -math.expm1(-peaks * math.exp(-(snr**2) / 2) - math.erfc(snr / 2**0.5) / 2)
+        return abs(NormalDist().inv_cdf(min(p_value, 0.5)))

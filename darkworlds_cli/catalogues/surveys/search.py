@@ -17,11 +17,11 @@ from darkworlds_cli.catalogues.surveys.refinement import Refinement, Sampler
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.cosmology import Cosmology
+from darkworlds_cli.lensing.maps import LookElsewhere
 from darkworlds_cli.lensing.masses import masses, nfw_scales
 from darkworlds_cli.lensing.matched_filter import MatchedFilter
 from darkworlds_cli.lensing.profiles import load_profile
 from darkworlds_cli.lensing.shear_grid import ShearGrid
-from darkworlds_cli.lensing.significance import LookElsewhere
 from darkworlds_cli.sky import Array
 
 _APRON = 1 / 60  # degrees: a halo this near a seam may be listed by both tiles, and is never lost

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special, stats
 
 from darkworlds_cli.lensing.likelihoods import NoiseValues
-from darkworlds_cli.lensing.packed_skies import PackedSkies
+from darkworlds_cli.lensing.likelihoods.dispatch import PackedSkies
 from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.lensing.prior import COUNT, Prior
 from darkworlds_cli.methods.bayesian.posterior import Posterior, log_position_prior

@@ -1,4 +1,4 @@
-"""From one sky to its answer."""
+"""From one sky to its answer: the halos, their posterior's table and its warnings."""
 
 import math
 
@@ -7,14 +7,18 @@ import numpy as np
 from darkworlds_cli.answer import Answer, Counts, Draws, Halo
 from darkworlds_cli.geometry.medians import matched_medians
 from darkworlds_cli.lenses import Lenses
-from darkworlds_cli.lensing.population import Population
-from darkworlds_cli.methods.bayesian.bounds import bound_warnings
+from darkworlds_cli.lensing.distributions import LogNormal, ReciprocalNormal, Z
+from darkworlds_cli.lensing.population import Population, Role
+from darkworlds_cli.lensing.prior import COUNT, MASSES, RADII, SIZES, Z_MASS, Z_SIZE, Prior, role_of
+from darkworlds_cli.methods.bayesian import diagnostics
 from darkworlds_cli.methods.bayesian.evidence import sky_log_evidence
-from darkworlds_cli.methods.bayesian.posterior import Posterior, fit_sky
 from darkworlds_cli.methods.bayesian.sampling.sampler import sample
 from darkworlds_cli.methods.bayesian.settings import SamplerSettings
-from darkworlds_cli.methods.bayesian.summary import posterior_table
-from darkworlds_cli.sky import Array, Sky
+from darkworlds_cli.sky import Array, Row, Sky
+
+_NEAR = 0.1  # in the logarithm of a value
+_CROWDED = 0.15  # the share of the draws that is too many to lie that near a bound
+_FAR_TAIL = 2.8  # standard deviations
 
 
 def locate(
@@ -27,14 +31,15 @@ def locate(
 ) -> Answer:
     """The halos are those of the likeliest count."""
     is_counting = len(count_prior) > 1
-    settings = settings.for_counting() if is_counting else settings
-    settings = settings.for_target() if sky.centre else settings
-    fitted = fit_sky(sky, count_prior, model)
-    posterior = Posterior.of(fitted, count_prior, model)
-    chain = sample(fitted, posterior, model, settings, rng)
-    tally = np.bincount(chain.counts.ravel(), minlength=posterior.slots + 1)
+    if is_counting:  # probabilities of counts that differ little need more draws than positions do
+        settings = settings.longer(settings.counting_factor)
+    if sky.centre:  # and so do the ends of a mass's interval
+        settings = settings.longer(settings.target_factor)
+    chain = sample(sky, count_prior, model, settings, rng)
+    posterior, counts = chain.posterior, chain.states[..., COUNT].astype(int)
+    tally = np.bincount(counts.ravel(), minlength=posterior.slots + 1)
     count = int(tally.argmax())
-    chosen = chain.counts == count
+    chosen = counts == count
 
     halos: tuple[Halo, ...] = ()
     warnings: tuple[str, ...] = ()
@@ -46,7 +51,7 @@ def locate(
         if model.shapes.is_fitted_to_each_sky:  # its priors are broad guesses, not trained
             warnings = bound_warnings(matched, posterior.prior)
     if settings.evidence and not is_counting:
-        log_evidence = sky_log_evidence(fitted.sky, chain.posterior, chain.states, rng)
+        log_evidence = sky_log_evidence(chain.sky, posterior, chain.states, rng)
     return Answer(
         halos,
         _count_probabilities(tally, count_prior) if is_counting else None,
@@ -91,3 +96,71 @@ def _thinned(draws: Draws, chosen: Array, most: int) -> Draws:
     return Draws(
         draws.values[kept].astype(np.float32), draws.log_posterior[kept].astype(np.float32)
     )
+
+
+def bound_warnings(matched: Lenses, prior: Prior) -> tuple[str, ...]:
+    """Tell if draws [draw, halo] are held by their prior, and would move if it were wider."""
+    warnings = []
+    for index in range(matched.shape[1]):
+        halo, role = matched[:, index], role_of(index)
+        tables = prior.tables[int(np.argmax(prior.profiles == halo.profile[0])), role]
+        sizes = halo.radius / np.interp(halo.mass, tables[MASSES], tables[RADII])
+        for name, offset, values, table in (
+            ("mass", Z_MASS, halo.mass, tables[MASSES]),
+            ("scale radius", Z_SIZE, sizes, tables[SIZES]),
+        ):
+            if prior.varies[role, offset] and (end := _end_reached(values, np.sort(table))):
+                warnings.append(
+                    f"a halo's {name} is at the {end} end of its prior, which limits the answer; "
+                    "widen that prior in a copy of the model"
+                )
+    return tuple(dict.fromkeys(warnings))
+
+
+def _end_reached(values: Array, table: Array) -> str | None:
+    """A prior with no bounds ends where its tails do."""
+    logs, ends = np.log(values), np.log(table[[0, -1]])
+    tails = np.interp([-_FAR_TAIL, _FAR_TAIL], Z, np.log(table))
+    if np.mean(logs < ends[0] + _NEAR) > _CROWDED or np.median(logs) < tails[0]:
+        return "low"
+    if np.mean(logs > ends[1] - _NEAR) > _CROWDED or np.median(logs) > tails[1]:
+        return "high"
+    return None
+
+
+def posterior_table(matched: Lenses, chosen: Array, model: Population) -> tuple[Row, ...]:
+    """A row for each quantity that varies.
+
+    `matched` [draw, halo] are the draws that the mask `chosen` [step, walker] picked.
+    """
+    columns: dict[str, Array] = {}
+    count = matched.shape[1]
+    for halo in range(count):
+        quantities = _quantities(matched[:, halo], model.roles[role_of(halo)], model)
+        suffix = str(halo + 1) if count > 1 else ""
+        for name, values in quantities.items():
+            if np.ptp(values) > 1e-9 * abs(values[0]):
+                columns[name + suffix] = values
+    draws = np.transpose(list(columns.values()))
+    if chosen.all():
+        draws = draws.reshape(*chosen.shape, -1)
+    else:  # the walkers have unequal shares of this count: lay them end to end, as one chain
+        draws = draws[np.argsort(np.nonzero(chosen)[1], kind="stable"), None]
+    return tuple(diagnostics.summarise(list(columns), draws))
+
+
+def _quantities(halo: Lenses, role: Role, model: Population) -> dict[str, Array]:
+    """Under the names that the model's form gives them: `lm` and `rmax` are the two-stage one's."""
+    named = {"x": halo.x, "y": halo.y}
+    if role.ellipticity:
+        named |= {"a": halo.a, "b": halo.b}
+    if isinstance(role.mass, LogNormal):
+        named["lm"] = np.log(halo.mass)
+    else:
+        if not model.shapes.is_fitted_to_each_sky:  # where mass is only strength in other units
+            named["mass"] = halo.mass
+        if not np.allclose(halo.strength, halo.mass):
+            named["strength"] = halo.strength
+    if isinstance(role.size, ReciprocalNormal):
+        return named | {"rmax": 1 / halo.radius}
+    return named | {"radius": halo.radius}

@@ -9,8 +9,7 @@ from darkworlds_cli.lenses import LENS_COLUMNS
 from darkworlds_cli.lensing.masses import known_masses
 from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.lensing.prior import FIRST_HALO, HALO_WIDTH
-from darkworlds_cli.methods.bayesian.log_probability import ContinuousPosterior
-from darkworlds_cli.methods.bayesian.posterior import Posterior, fit_sky
+from darkworlds_cli.methods.bayesian.posterior import ContinuousPosterior
 from darkworlds_cli.methods.bayesian.sampling.sampler import sample
 from darkworlds_cli.methods.bayesian.settings import BayesianSettings
 from darkworlds_cli.sky import Array, Sky
@@ -37,9 +36,8 @@ class PlainPosterior:
         rng: np.random.Generator,
     ) -> None:
         # Our own sampler runs first: it fits the sky's noise, and finds where to start.
-        fitted, prior = fit_sky(sky, {count: 1.0}, model), {count: 1.0}
         sampler = replace(settings.sampler.at(settings.effort), moves="compiled")
-        chain = sample(fitted, Posterior.of(fitted, prior, model), model, sampler, rng)
+        chain = sample(sky, {count: 1.0}, model, sampler, rng)
         self._function = ContinuousPosterior(chain.posterior, count)
         self._prior, self._plane, self._rng = chain.posterior.prior, sky.depth.plane, rng
         self._draws = chain.states.reshape(-1, chain.states.shape[2])[:, self._function.columns]

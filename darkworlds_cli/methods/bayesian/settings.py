@@ -30,15 +30,7 @@ class SamplerSettings(Settings, frozen=True):
     moves: Literal["compiled", "stretch", "de"] = "compiled"
     target_factor: Annotated[int, Meta(ge=1, le=100)] = 5
 
-    def for_counting(self) -> "SamplerSettings":
-        """Probabilities of counts that differ little need more draws than positions do."""
-        return self._longer(self.counting_factor)
-
-    def for_target(self) -> "SamplerSettings":
-        """The ends of a mass's interval need more draws too."""
-        return self._longer(self.target_factor)
-
-    def _longer(self, factor: int) -> "SamplerSettings":
+    def longer(self, factor: int) -> "SamplerSettings":
         return replace(
             self,
             steps=factor * self.steps,

@@ -25,10 +25,6 @@ class Subtraction(Method):
     def locate(
         self, sky: Sky, count_prior: Counts, rng: np.random.Generator, summarise: bool = False
     ) -> Answer:
-        if self.settings.scale == "spacing":
-            from darkworlds_cli.methods.subtraction import matched
-
-            return matched.locate(sky, count_prior, self.settings.rounds)
         from darkworlds_cli.methods.subtraction.locate import locate
 
         return locate(sky, count_prior, self.model, self.settings)

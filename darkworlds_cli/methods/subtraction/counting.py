@@ -26,17 +26,17 @@ def ratio_rule(ratios: Array, thresholds: tuple[float, ...], allowed: Array) -> 
     limits = np.array(thresholds)[np.minimum(np.arange(ratios.shape[-1]), len(thresholds) - 1)]
     near = np.abs(ratios - 1) <= limits
     counts = np.maximum(np.where(near.any(-1), near.argmax(-1), ratios.shape[-1]), 1)
-    return nearest_allowed(counts, allowed)
+    return _nearest_allowed(counts, allowed)
 
 
-def nearest_allowed(counts: Array, allowed: Array) -> Array:
+def _nearest_allowed(counts: Array, allowed: Array) -> Array:
     return allowed[np.abs(counts[..., None] - allowed).argmin(-1)]
 
 
 def significant_count(significances: Array, prior: Counts) -> int:
     """The allowed count nearest to the number of leading rounds that are detections."""
     leading = np.cumprod(significances > _DETECTION).sum()
-    return int(nearest_allowed(np.array(leading), np.array(list(prior))))
+    return int(_nearest_allowed(np.array(leading), np.array(list(prior))))
 
 
 def vote_shares(voters: Array, counts: Array, prior: Counts, reweigh: bool) -> Array:

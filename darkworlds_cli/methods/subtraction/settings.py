@@ -8,7 +8,7 @@ from darkworlds_cli.formats.sections import Positive, Settings
 from darkworlds_cli.methods.interface import MethodSettings
 
 
-class TrainingSettings(Settings, frozen=True):
+class SubtractionTraining(Settings, frozen=True):
     start: str
     fit: tuple[Literal["fraction", "faint_strength", "thresholds", "neighbours"], ...]
 
@@ -28,7 +28,7 @@ class SubtractionSettings(MethodSettings, frozen=True):
     edge: Annotated[float, Meta(ge=0, le=0.25)]
     counting: Literal["ratio", "neighbours", "significance"]
     count_prior: bool
-    training: TrainingSettings
+    training: SubtractionTraining
     scale: Literal["pixels", "spacing"] = "pixels"
     reserves: bool = False
 

@@ -7,7 +7,7 @@ from darkworlds_cli.answer import Counts
 from darkworlds_cli.geometry.matching import match
 from darkworlds_cli.methods.interface import Training
 from darkworlds_cli.methods.subtraction import counting, rounds
-from darkworlds_cli.methods.subtraction.locate import polish
+from darkworlds_cli.methods.subtraction.rounds import polish
 from darkworlds_cli.methods.subtraction.settings import (
     Example,
     SubtractionModel,
@@ -32,9 +32,11 @@ def train(
 
     counts = np.array([len(truth.positions) for _, truth in labelled])
     found = (
-        rounds.find_peaks(sky, settings, model.fraction, settings.rounds) for sky, _ in labelled
+        rounds.find_clumps(sky, settings, model.fraction, settings.rounds) for sky, _ in labelled
     )
-    ratios = np.round([counting.ratios_of([peak.strength for peak in peaks]) for peaks in found], 3)
+    ratios = np.round(
+        [counting.ratios_of([clump.strength for clump in clumps]) for clumps in found], 3
+    )
     examples = tuple(
         Example(int(n), tuple(r)) for n, r in zip(counts, ratios.tolist(), strict=True)
     )
@@ -52,9 +54,9 @@ def _faint_strength(
     """The mean strength at the faint halos' true positions, with the first round removed."""
     strengths = []
     for sky, truth in labelled:
-        residual = rounds.without(sky, rounds.find_peaks(sky, settings, 1.0, 1))
+        residual = rounds.without(sky, rounds.find_clumps(sky, settings, 1.0, 1))
         for position in truth.positions[1:]:
-            strengths.append(rounds.measure(residual, position, settings.faint_core, 1.0).strength)
+            strengths.append(rounds.clump_at(residual, position, settings.faint_core, 1.0).strength)
     return float(f"{np.mean(strengths):.4g}") if sum(strengths) > 0 else model.faint_strength
 
 
@@ -62,8 +64,8 @@ def _distance(labelled: Labelled, settings: SubtractionSettings, model: Subtract
     """The mean distance from each halo to the position that is matched to it."""
     distances = []
     for sky, truth in labelled:
-        peaks = rounds.find_peaks(sky, settings, model.fraction, len(truth.positions))
-        found = np.array([peak.position for peak in polish(sky, peaks, settings, model)])
+        clumps = rounds.find_clumps(sky, settings, model.fraction, len(truth.positions))
+        found = np.array([clump.position for clump in polish(sky, clumps, settings, model)])
         distances.append(np.abs(found - truth.positions[match(found, truth.positions)]))
     return float(np.concatenate(distances).mean())
 

@@ -6,6 +6,7 @@ from typing import Any
 import emcee
 import numpy as np
 
+from darkworlds_cli.compiled.fastmath import below
 from darkworlds_cli.compiled.threads import in_threads, threads
 from darkworlds_cli.compiled.wrappers import entry, kernel
 from darkworlds_cli.lensing.prior import COUNT, slot_start
@@ -19,7 +20,6 @@ from darkworlds_cli.methods.bayesian.posterior import (
     log_posterior,
 )
 from darkworlds_cli.methods.bayesian.sampling import proposals
-from darkworlds_cli.methods.bayesian.sampling.choices import below
 from darkworlds_cli.methods.bayesian.sampling.position_proposal import PositionProposal
 from darkworlds_cli.methods.bayesian.sampling.split_merge import can_split, split_or_merge
 from darkworlds_cli.methods.bayesian.sampling.student_proposal import StudentProposal

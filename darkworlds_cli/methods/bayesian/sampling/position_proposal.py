@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from darkworlds_cli.compiled.fastmath import below, weighted_choice
 from darkworlds_cli.compiled.wrappers import kernel
 from darkworlds_cli.methods.bayesian.posterior import cell_value
-from darkworlds_cli.methods.bayesian.sampling.choices import below, weighted_choice
 from darkworlds_cli.sky import Array, Box, Sky
 
 # Shares of the likelihood raised to these powers. The flatter ones find a second mode beside a
@@ -104,13 +104,7 @@ def position_density(
 
 @kernel
 def _draw_from_maps(proposal: PositionProposal, box: Box) -> tuple[float, float]:
-    target, cell, last = np.random.random(), 0, len(proposal.cumulative) - 1
-    while cell < last:  # bisection
-        middle = (cell + last) // 2
-        if proposal.cumulative[middle] < target:
-            cell = middle + 1
-        else:
-            last = middle
+    cell = np.searchsorted(proposal.cumulative[:-1], np.random.random())
     (left, bottom, width, height), (rows, columns) = box, proposal.density.shape
     return (
         left + width * (cell % columns + np.random.random()) / columns,

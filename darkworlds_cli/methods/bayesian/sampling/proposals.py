@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from darkworlds_cli.compiled.fastmath import below
 from darkworlds_cli.compiled.wrappers import kernel
 from darkworlds_cli.lensing.prior import (
     COUNT,
@@ -25,7 +26,6 @@ from darkworlds_cli.lensing.prior import (
 )
 from darkworlds_cli.methods.bayesian.posterior import Posterior, log_normals
 from darkworlds_cli.methods.bayesian.sampling import student_proposal
-from darkworlds_cli.methods.bayesian.sampling.choices import below, unit_step
 from darkworlds_cli.methods.bayesian.sampling.position_proposal import (
     PositionProposal,
     draw_position,
@@ -67,7 +67,7 @@ def random_walk(posterior: Posterior, places: PositionProposal, state: Array, sl
         is_position = offset < Z_MASS
         is_kept = kept == (_KEEP_POSITION if is_position else _KEEP_SHAPE)
         if posterior.prior.varies[role_of(slot), offset] and not is_kept:
-            state[at + offset] += (reach if is_position else scale) * unit_step()
+            state[at + offset] += (reach if is_position else scale) * _unit_step()
     return 0.0
 
 
@@ -95,7 +95,7 @@ def relocate_halo(posterior: Posterior, places: PositionProposal, state: Array, 
 def change_family(posterior: Posterior, state: Array) -> float:
     families = posterior.prior.usual_families
     state[FAMILY] = other_family(state[FAMILY], families, below(families - 1))
-    state[FIRST_HALO + Z_MASS] += 0.3 * unit_step()  # the families' best masses differ a little
+    state[FIRST_HALO + Z_MASS] += 0.3 * _unit_step()  # the families' best masses differ a little
     return 0.0
 
 
@@ -198,3 +198,9 @@ def exchange(state: Array, slot: int, other: int) -> None:
     for offset in range(HALO_WIDTH):
         i, j = slot_start(slot) + offset, slot_start(other) + offset
         state[i], state[j] = state[j], state[i]
+
+
+@kernel
+def _unit_step() -> float:
+    """Uniform about 0 with unit variance, which is cheaper than a normal."""
+    return 3.4641 * (np.random.random() - 0.5)

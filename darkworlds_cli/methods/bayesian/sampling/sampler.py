@@ -4,38 +4,32 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from darkworlds_cli.answer import Diagnostics, Draws
-from darkworlds_cli.lensing.likelihoods import Fitted
+from darkworlds_cli.answer import Counts, Diagnostics, Draws
 from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.lensing.prior import COUNT
 from darkworlds_cli.methods.bayesian import diagnostics
-from darkworlds_cli.methods.bayesian.posterior import Posterior
-from darkworlds_cli.methods.bayesian.sampling.stock_walkers import StockWalkers, stock_settings
+from darkworlds_cli.methods.bayesian.posterior import Posterior, fit_sky
+from darkworlds_cli.methods.bayesian.sampling.walkers import StockWalkers, stock_settings
 from darkworlds_cli.methods.bayesian.sampling.warm_up import warm_up
 from darkworlds_cli.methods.bayesian.settings import SamplerSettings
-from darkworlds_cli.sky import Array
+from darkworlds_cli.sky import Array, Sky
 
 
 @dataclass(frozen=True)
 class Chain:
+    sky: Sky  # as the likelihood took it
     posterior: Posterior  # with the noise that was fitted, if any
     states: Array  # [step, walker, number]
     draws: Draws
     diagnostics: Diagnostics
 
-    @property
-    def counts(self) -> Array:
-        """[step, walker]"""
-        return self.states[..., COUNT].astype(int)
-
 
 def sample(
-    fitted: Fitted,
-    posterior: Posterior,
-    model: Population,
-    settings: SamplerSettings,
-    rng: np.random.Generator,
+    sky: Sky, counts: Counts, model: Population, settings: SamplerSettings, rng: np.random.Generator
 ) -> Chain:
+    """`counts` is the prior of each count."""
+    fitted = fit_sky(sky, counts, model)
+    posterior = Posterior.of(fitted, counts, model)
     # Our moves always find the halos first, which emcee's own, being local, would not.
     is_stock = settings.moves != "compiled" and np.isfinite(posterior.log_counts[1:]).any()
     if is_stock:
@@ -57,7 +51,7 @@ def sample(
         if (rhat <= settings.max_rhat and ess >= settings.min_ess) or done >= settings.max_steps:
             converged = rhat <= diagnostics.MAX_RHAT and ess >= diagnostics.MIN_ESS
             verdict = Diagnostics(converged, rhat, ess, done, walkers.acceptance)
-            return Chain(posterior, states, draws, verdict)
+            return Chain(fitted.sky, posterior, states, draws, verdict)
         growth = min(max(1.1 * settings.min_ess / ess - 1, 0.2), 0.5)
         steps = min(int(growth * done), settings.max_steps - done)
 
@@ -66,4 +60,4 @@ def _label_free(draws: Draws, counts: Array) -> Array:
     """Quantities that do not depend on which halo is in which slot: [step, walker, quantity]."""
     values = np.stack([draws.x, draws.y, draws.strength], axis=2)
     sums = np.where(np.isnan(values), 0, values).sum(3)
-    return np.concatenate([counts[..., None], draws.log_posterior[..., None], sums], axis=2)
+    return np.dstack([counts, draws.log_posterior, sums])

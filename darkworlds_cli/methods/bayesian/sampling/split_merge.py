@@ -13,6 +13,7 @@ import math
 
 import numpy as np
 
+from darkworlds_cli.compiled.fastmath import below
 from darkworlds_cli.compiled.wrappers import kernel
 from darkworlds_cli.lensing.prior import (
     COUNT,
@@ -30,7 +31,6 @@ from darkworlds_cli.lensing.prior import (
     z_of,
 )
 from darkworlds_cli.methods.bayesian.posterior import Posterior
-from darkworlds_cli.methods.bayesian.sampling.choices import below
 from darkworlds_cli.methods.bayesian.sampling.proposals import exchange
 from darkworlds_cli.sky import Array
 

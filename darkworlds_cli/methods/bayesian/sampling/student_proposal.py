@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from darkworlds_cli.compiled.fastmath import weighted_choice
 from darkworlds_cli.compiled.wrappers import kernel
 from darkworlds_cli.lensing.prior import FAMILY, HALO_WIDTH, MAIN, Z_MASS, Prior, slot_start
-from darkworlds_cli.methods.bayesian.sampling.choices import weighted_choice
 from darkworlds_cli.sky import Array
 
 _POSITION_TAILS, _OTHER_TAILS = 2, 8  # ν, which must be even

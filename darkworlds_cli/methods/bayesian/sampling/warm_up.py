@@ -10,12 +10,12 @@ from darkworlds_cli.lensing.likelihoods import Fitted
 from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.lensing.prior import COUNT, FAINT, FAMILY, HALO_X, HALO_Y, slots_of
 from darkworlds_cli.methods.bayesian.posterior import SIGMA_RANGE, Posterior
-from darkworlds_cli.methods.bayesian.sampling.compiled_walkers import CompiledWalkers
 from darkworlds_cli.methods.bayesian.sampling.moves import (
     sampling_schedule,
     search_schedule,
 )
 from darkworlds_cli.methods.bayesian.sampling.position_proposal import PositionProposal
+from darkworlds_cli.methods.bayesian.sampling.walkers import CompiledWalkers
 from darkworlds_cli.methods.bayesian.settings import SamplerSettings
 from darkworlds_cli.sky import Array
 

@@ -16,7 +16,7 @@ from darkworlds_cli.compiled.wrappers import entry, kernel
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.distributions import Z
 from darkworlds_cli.lensing.likelihoods import NoiseValues
-from darkworlds_cli.lensing.packed_skies import PackedSkies
+from darkworlds_cli.lensing.likelihoods.dispatch import PackedSkies
 from darkworlds_cli.lensing.prior import (
     COUNT,
     FAINT,

@@ -11,7 +11,7 @@ import numpy as np
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.distributions import LogNormal, ReciprocalNormal
 from darkworlds_cli.lensing.likelihoods import NoiseValues, ShapeNoise
-from darkworlds_cli.lensing.packed_skies import PackedSkies
+from darkworlds_cli.lensing.likelihoods.dispatch import PackedSkies
 from darkworlds_cli.lensing.population import Family, Population, Role
 from darkworlds_cli.lensing.profiles import PROFILES
 from darkworlds_cli.methods.bayesian import diagnostics
