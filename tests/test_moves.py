@@ -23,8 +23,8 @@ from darkworlds_cli.methods.bayesian.sampling.position_proposal import (
     draw_position,
     position_density,
 )
+from darkworlds_cli.methods.bayesian.sampling.proposals import can_split, split_or_merge
 from darkworlds_cli.methods.bayesian.sampling.sampler import sample
-from darkworlds_cli.methods.bayesian.sampling.split_merge import can_split, split_or_merge
 from darkworlds_cli.methods.bayesian.sampling.student_proposal import StudentProposal
 from darkworlds_cli.settings.config import load_config
 

@@ -8,17 +8,7 @@ from typing import Any
 import click
 
 from darkworlds_cli import __version__
-from darkworlds_cli.cli import (
-    evaluate,
-    locate,
-    process,
-    report,
-    run,
-    score,
-    simulate,
-    submit,
-    train,
-)
+from darkworlds_cli.cli import competition, locate, process, report, run, simulate, train
 from darkworlds_cli.errors import OUT_OF_ROOM, InputError, RunError, explained
 
 
@@ -58,9 +48,9 @@ for _command in (
     train.train,
     locate.infer,
     locate.subtract,
-    submit.submit,
-    score.score,
-    evaluate.evaluate,
+    competition.submit,
+    competition.score,
+    competition.evaluate,
     simulate.simulate,
     report.report,
 ):

@@ -1,23 +1,44 @@
 """The convergence κ and shear γ that halos cast on galaxies.
 
-Compiled code holds a lens field as a float32 array [row, galaxy], with the rows named below.
+Compiled code holds the galaxies, and a lens field, as float32 arrays [row, galaxy], with the rows
+named below.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from darkworlds_cli.compiled.fastmath import f32
+from darkworlds_cli.compiled.fastmath import LANES, f32
 from darkworlds_cli.compiled.wrappers import entry, kernel, named, switch
 from darkworlds_cli.lenses import PROFILE, RADIUS, STRENGTH, A, B, Lenses, X, Y
-from darkworlds_cli.lensing.galaxies import BLUR, GALAXY_X, GALAXY_Y, aligned_zeros, pack
 from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.sky import Array, Sky
+
+GALAXY_ROWS = 7
+GALAXY_X, GALAXY_Y, E1, E2, WEIGHT, EFFICIENCY, BLUR = range(GALAXY_ROWS)
 
 _LENS_ROWS = 3
 KAPPA, GAMMA1, GAMMA2 = range(_LENS_ROWS)
 SPARE, FIELD_ROWS = _LENS_ROWS, _LENS_ROWS + 1  # one more row is scratch space
+
+
+def pack(sky: Sky) -> Array:
+    """A sky's galaxies for compiled code, padded to whole vectors with weightless ones."""
+    galaxies = aligned_zeros(GALAXY_ROWS, math.ceil(len(sky) / LANES) * LANES)
+    rows = sky.x, sky.y, sky.e.real, sky.e.imag, sky.weight, sky.depth.efficiency, sky.blur
+    for row, values in zip(galaxies, rows, strict=True):
+        row[: len(sky)] = values
+    return galaxies
+
+
+def aligned_zeros(*shape: int) -> Array:
+    """float32 zeros that start on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape)
+    spare = np.zeros(size + LANES, f32)
+    start = -spare.ctypes.data // 4 % LANES
+    return spare[start : start + size].reshape(shape)
 
 
 class LensField(NamedTuple):

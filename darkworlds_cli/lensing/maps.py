@@ -9,7 +9,7 @@ import numpy as np
 
 from darkworlds_cli.compiled.fastmath import f32
 from darkworlds_cli.compiled.wrappers import summing_entry
-from darkworlds_cli.lensing.galaxies import E1, E2, GALAXY_X, GALAXY_Y, WEIGHT, pack
+from darkworlds_cli.lensing.lens_field import E1, E2, GALAXY_X, GALAXY_Y, WEIGHT, pack
 from darkworlds_cli.sky import Array, Sky
 
 MAX_CELLS = 96

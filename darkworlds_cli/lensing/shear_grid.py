@@ -39,10 +39,8 @@ class ShearGrid:
     def axes(self) -> tuple[Array, Array]:
         """The x and the y of the pixels' centres."""
         left, bottom, _, _ = self.pixels.footprint.box
-        ny, nx = self.shape
-        return left + (np.arange(nx) + 0.5) * self.pixel, bottom + (
-            np.arange(ny) + 0.5
-        ) * self.pixel
+        up, across = ((np.arange(n) + 0.5) * self.pixel for n in self.shape)
+        return left + across, bottom + up
 
     @functools.cached_property
     def covered(self) -> Array:

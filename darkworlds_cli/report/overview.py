@@ -1,6 +1,6 @@
 """What the page says of a whole set of skies: its scores, its checks and its stacked profile."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -80,17 +80,12 @@ def _confusion(counts: list[int], answers: list[Answer]) -> list[Row]:
 
 def ratios(entries: list[Entry]) -> list[Row]:
     """Each ratio's quantiles among the skies of each count: the true one, if that is known."""
-    groups: dict[str, list[Array]] = {}
+    groups: dict[str, list[Array]] = defaultdict(list)
     for entry in entries:
-        if entry.answer and entry.answer.rounds:
-            count = (
-                f"{len(entry.truth.positions)} true"
-                if entry.truth
-                else f"{len(entry.answer.halos)} found"
-            )
-            groups.setdefault(count, []).append(
-                ratios_of([found.strength for found in entry.answer.rounds])
-            )
+        if (answer := entry.answer) and answer.rounds:
+            truth = entry.truth
+            count = f"{len(truth.positions)} true" if truth else f"{len(answer.halos)} found"
+            groups[count].append(ratios_of([found.strength for found in answer.rounds]))
     quantiles = {
         name: np.quantile(groups[name], np.linspace(0, 1, 51), axis=0).T for name in sorted(groups)
     }

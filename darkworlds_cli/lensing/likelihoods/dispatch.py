@@ -7,8 +7,7 @@ import numpy as np
 from darkworlds_cli.compiled.wrappers import entry, kernel, switch
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing import lens_field
-from darkworlds_cli.lensing.galaxies import GALAXY_ROWS, aligned_zeros, pack
-from darkworlds_cli.lensing.lens_field import FIELD_ROWS
+from darkworlds_cli.lensing.lens_field import FIELD_ROWS, GALAXY_ROWS, aligned_zeros, pack
 from darkworlds_cli.lensing.likelihoods import LIKELIHOODS, NoiseValues, load_likelihood
 from darkworlds_cli.sky import Array, Box, Sky
 

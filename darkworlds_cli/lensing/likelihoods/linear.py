@@ -6,8 +6,7 @@ import numpy as np
 
 from darkworlds_cli.compiled.fastmath import folded_sum
 from darkworlds_cli.compiled.wrappers import kernel
-from darkworlds_cli.lensing.galaxies import E1, E2, WEIGHT
-from darkworlds_cli.lensing.lens_field import GAMMA1, GAMMA2, SPARE
+from darkworlds_cli.lensing.lens_field import E1, E2, GAMMA1, GAMMA2, SPARE, WEIGHT
 from darkworlds_cli.lensing.likelihoods import Likelihood, NoiseValues, ShapeNoise
 from darkworlds_cli.sky import Array, Box
 

@@ -20,8 +20,17 @@ from darkworlds_cli.compiled.fastmath import LANES, f32, folded_sum
 from darkworlds_cli.compiled.wrappers import kernel
 from darkworlds_cli.lensing import cosmic_shear
 from darkworlds_cli.lensing.cells import Cells
-from darkworlds_cli.lensing.galaxies import E1, E2, EFFICIENCY, WEIGHT, aligned_zeros
-from darkworlds_cli.lensing.lens_field import GAMMA1, GAMMA2, KAPPA, SPARE
+from darkworlds_cli.lensing.lens_field import (
+    E1,
+    E2,
+    EFFICIENCY,
+    GAMMA1,
+    GAMMA2,
+    KAPPA,
+    SPARE,
+    WEIGHT,
+    aligned_zeros,
+)
 from darkworlds_cli.lensing.likelihoods import Fitted, Likelihood, NoiseValues, ShapeNoise
 from darkworlds_cli.sky import Array, Box, Sky
 

@@ -25,8 +25,7 @@ import numpy as np
 from darkworlds_cli.compiled.fastmath import clip, exp, f32, folded_sum, log
 from darkworlds_cli.compiled.wrappers import kernel, switch
 from darkworlds_cli.lenses import PROFILE, RADIUS, STRENGTH, X, Y
-from darkworlds_cli.lensing.galaxies import E1, E2, WEIGHT
-from darkworlds_cli.lensing.lens_field import GAMMA1, GAMMA2, KAPPA, SPARE
+from darkworlds_cli.lensing.lens_field import E1, E2, GAMMA1, GAMMA2, KAPPA, SPARE, WEIGHT
 from darkworlds_cli.lensing.likelihoods import Likelihood, NoiseValues, ShapeNoise
 from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.sky import Array, Box

@@ -10,8 +10,7 @@ from darkworlds_cli.answer import Counts
 from darkworlds_cli.compiled.wrappers import entry, kernel, portable
 from darkworlds_cli.lenses import LENS_COLUMNS
 from darkworlds_cli.lensing import lens_field, maps
-from darkworlds_cli.lensing.galaxies import aligned_zeros, pack
-from darkworlds_cli.lensing.lens_field import FIELD_ROWS, without_lenses
+from darkworlds_cli.lensing.lens_field import FIELD_ROWS, aligned_zeros, pack, without_lenses
 from darkworlds_cli.lensing.likelihoods import Fitted, NoiseValues, load_likelihood
 from darkworlds_cli.lensing.likelihoods.dispatch import log_likelihood
 from darkworlds_cli.lensing.population import Population

@@ -21,7 +21,6 @@ from darkworlds_cli.methods.bayesian.posterior import (
 )
 from darkworlds_cli.methods.bayesian.sampling import proposals
 from darkworlds_cli.methods.bayesian.sampling.position_proposal import PositionProposal
-from darkworlds_cli.methods.bayesian.sampling.split_merge import can_split, split_or_merge
 from darkworlds_cli.methods.bayesian.sampling.student_proposal import StudentProposal
 from darkworlds_cli.sky import Array
 
@@ -86,7 +85,7 @@ def sampling_schedule(posterior: Posterior, is_crowded: bool, is_warming: bool) 
         rows.append((SWAP_LABELS, WHOLE_SKY, 0.3 if is_crowded else 0.05))
     if np.isfinite(posterior.log_counts).sum() > 1:
         rows += [(BIRTH_OR_DEATH, WHOLE_SKY, 1)] * 4
-        if can_split(prior):
+        if proposals.can_split(prior):
             rows.append((SPLIT_OR_MERGE, WHOLE_SKY, 1))
     return np.array(rows, float)
 
@@ -199,5 +198,5 @@ def _propose(
     if proposal == SWAP_LABELS:
         return proposals.swap_labels(posterior, trial)
     if proposal == SPLIT_OR_MERGE:
-        return split_or_merge(posterior, trial)
+        return proposals.split_or_merge(posterior, trial)
     return proposals.birth_or_death(posterior, places, trial)

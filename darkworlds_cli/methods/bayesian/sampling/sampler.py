@@ -1,18 +1,31 @@
 """One sky's chain: warm up, then sample until it has converged or is out of steps."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from darkworlds_cli.answer import Counts, Diagnostics, Draws
+from darkworlds_cli.lenses import Lenses
+from darkworlds_cli.lensing.lens_field import without_lenses
+from darkworlds_cli.lensing.likelihoods import Fitted
 from darkworlds_cli.lensing.population import Population
-from darkworlds_cli.lensing.prior import COUNT
+from darkworlds_cli.lensing.prior import COUNT, FAINT, FAMILY, HALO_X, HALO_Y, slots_of
 from darkworlds_cli.methods.bayesian import diagnostics
-from darkworlds_cli.methods.bayesian.posterior import Posterior, fit_sky
-from darkworlds_cli.methods.bayesian.sampling.walkers import StockWalkers, stock_settings
-from darkworlds_cli.methods.bayesian.sampling.warm_up import warm_up
+from darkworlds_cli.methods.bayesian.posterior import SIGMA_RANGE, Posterior, fit_sky
+from darkworlds_cli.methods.bayesian.sampling.moves import sampling_schedule, search_schedule
+from darkworlds_cli.methods.bayesian.sampling.position_proposal import PositionProposal
+from darkworlds_cli.methods.bayesian.sampling.walkers import (
+    CompiledWalkers,
+    StockWalkers,
+    stock_settings,
+)
 from darkworlds_cli.methods.bayesian.settings import SamplerSettings
 from darkworlds_cli.sky import Array, Sky
+
+_OBVIOUS = 4.5  # the signal to noise of a further halo that is worth a search of its own
+_SHALLOW = 400  # galaxies
+_SIGMA_PRIOR = 0.5  # the deviation of ln σ about the model's, which matters only for a tiny sky
 
 
 @dataclass(frozen=True)
@@ -34,7 +47,7 @@ def sample(
     is_stock = settings.moves != "compiled" and np.isfinite(posterior.log_counts[1:]).any()
     if is_stock:
         settings = stock_settings(settings, posterior)
-    ours = warm_up(fitted, posterior, model, settings, rng)
+    ours = _warm_up(fitted, posterior, model, settings, rng)
     posterior = ours.posterior
     walkers = StockWalkers(posterior, ours.states, settings, rng) if is_stock else ours
 
@@ -61,3 +74,132 @@ def _label_free(draws: Draws, counts: Array) -> Array:
     values = np.stack([draws.x, draws.y, draws.strength], axis=2)
     sums = np.where(np.isnan(values), 0, values).sum(3)
     return np.dstack([counts, draws.log_posterior, sums])
+
+
+def _warm_up(
+    fitted: Fitted,
+    posterior: Posterior,
+    model: Population,
+    settings: SamplerSettings,
+    rng: np.random.Generator,
+) -> CompiledWalkers:
+    """Find the obvious halos one by one, then fit the noise and the proposals."""
+    # A deeper sky has narrower modes, which take longer to climb.
+    depth = max(1, round(math.log2(len(fitted.sky) / _SHALLOW))) if model.faint else 1
+    search = _Search(fitted, posterior, settings, rng)
+    found = search.run(depth * settings.search_stages)
+    walkers = search.walkers
+    walkers.is_crowded = found > 1 or model.faint is None
+    walkers.rescue_lost()
+    if model.shapes.refit_sigma:
+        posterior = posterior.with_sigma(_fitted_sigma(walkers, model.shapes.sigma))
+    walkers.restart(posterior, search.with_allowed_count(found))
+
+    # Each stage's proposals are fitted to the draws before it, and make better ones to fit to.
+    stages, draws = [], search.draws.reshape(-1, search.draws.shape[2])
+    walkers.move.schedule = sampling_schedule(posterior, walkers.is_crowded, is_warming=True)
+    for _ in range((depth + found) // 2 * settings.warmup_stages):
+        walkers.fit_proposals(draws)
+        latest = walkers.advance(settings.warmup_steps * settings.sweeps)
+        stages.append(latest[:, ~walkers.rescue_lost()].reshape(-1, latest.shape[2]))
+        draws = np.concatenate(stages[(len(stages) - 1) // 2 :])
+    walkers.fit_proposals(draws)
+    walkers.move.schedule = sampling_schedule(posterior, walkers.is_crowded, is_warming=False)
+    walkers.move.sweeps = settings.sweeps
+    return walkers
+
+
+class _Search:
+    """Climb to the highest peak's halo, remove it, and go on while an obvious peak is left.
+
+    The count is held at the halos found so far, whatever the prior allows.
+    """
+
+    def __init__(
+        self,
+        fitted: Fitted,
+        posterior: Posterior,
+        settings: SamplerSettings,
+        rng: np.random.Generator,
+    ) -> None:
+        self._fitted, self._sweeps, self._rng = fitted, settings.search_sweeps, rng
+        self._allowed = np.flatnonzero(np.isfinite(posterior.log_counts))
+        self._snr_maps = [fitted.residual_map(Lenses.zeros(0))]
+        prior, size = posterior.prior, settings.ensembles * settings.walkers
+        start = prior.draw(np.zeros((size, posterior.slots), complex), rng)
+        start[:, FAMILY] = np.arange(size) % prior.usual_families
+        self._add_halo(start, 0)
+        any_count = posterior._replace(log_counts=np.zeros_like(posterior.log_counts))
+        places = PositionProposal.of(self._snr_maps, fitted.sky)
+        self.walkers = CompiledWalkers(any_count, places, start, rng)
+
+    def run(self, stages: int) -> int:
+        """Returns how many halos were found."""
+        walkers, found = self.walkers, 1
+        while True:
+            self._climb(found, stages * found)
+            if found == walkers.posterior.slots or self._search_residual() < _OBVIOUS:
+                return found
+            states, prior = walkers.states.copy(), walkers.posterior.prior
+            if found == 1:  # the second halo may be faint, or comparable
+                states[:, FAMILY] = np.arange(len(states)) % prior.families
+            self._add_halo(states, found)
+            walkers.restart(walkers.posterior, states)
+            found += 1
+
+    def _climb(self, halos: int, stages: int) -> None:
+        walkers = self.walkers
+        walkers.move.schedule = search_schedule(halos)
+        for _ in range(stages):
+            self.draws = walkers.advance(self._sweeps)
+            # Families compete only at the end, since each needs its own time to fit.
+            self.draws = self.draws[:, ~walkers.rescue_lost(walkers.states[:, FAMILY])]
+            walkers.move.archive = self.draws.reshape(-1, self.draws.shape[2]).copy()
+
+    def _search_residual(self) -> float:
+        """Aim new halos at what the best walker's leave, and return its highest signal to noise."""
+        best = self.walkers.best
+        lenses = self.walkers.posterior.prior.lenses(best)[0, : int(best[0, COUNT])]
+        self._snr_maps.append(self._fitted.residual_map(lenses))
+        residual = without_lenses(self._fitted.sky, lenses)
+        self.walkers.move.places[FAINT] = PositionProposal.of(self._snr_maps, residual)
+        return float(self._snr_maps[-1].max())
+
+    def _add_halo(self, states: Array, slot: int) -> None:
+        """Near the high points of the latest map."""
+        snr, footprint = np.maximum(self._snr_maps[-1], 0), self._fitted.sky.footprint
+        xs, ys = footprint.centres(*snr.shape)
+        odds = np.exp((snr**2 - snr.max() ** 2) / 4) * footprint.covers(xs, ys)
+        cells = np.searchsorted(odds.cumsum(), odds.sum() * self._rng.random(len(states)))
+        halos = slots_of(states)[:, slot]
+        halos[:, HALO_X], halos[:, HALO_Y] = xs[cells % len(xs)], ys[cells // len(xs)]
+        states[:, COUNT] = slot + 1
+
+    def with_allowed_count(self, found: int) -> Array:
+        """The walkers' states, with halos added up to the first count that the prior allows."""
+        states, allowed = self.walkers.states.copy(), self._allowed
+        count = next((n for n in allowed if n >= found), allowed[-1])
+        for slot in range(found, count):
+            self._add_halo(states, slot)
+        states[:, COUNT] = count
+        return states
+
+
+def _fitted_sigma(walkers: CompiledWalkers, expected: float) -> float:
+    """The likeliest noise given the best walker's halos, by Newton's method in ln σ."""
+    posterior, best, step = walkers.posterior, walkers.best, 0.05
+
+    def log_density(log_sigma: float) -> float:
+        walkers.log_prob.posterior = posterior.with_sigma(math.exp(log_sigma))
+        deviation = (log_sigma - math.log(expected)) / _SIGMA_PRIOR
+        return walkers.log_prob(best)[0] - deviation**2 / 2
+
+    least, most = map(math.log, SIGMA_RANGE)
+    log_sigma = math.log(posterior.noise.sigma)
+    for _ in range(12):
+        below, here, above = (log_density(log_sigma + offset) for offset in (-step, 0, step))
+        shift = step * (above - below) / (2 * max(2 * here - above - below, 1e-9))
+        before, log_sigma = log_sigma, min(max(log_sigma + min(max(shift, -0.3), 0.3), least), most)
+        if abs(log_sigma - before) < step:
+            break
+    return math.exp(log_sigma)

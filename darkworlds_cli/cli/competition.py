@@ -1,4 +1,4 @@
-"""`evaluate`."""
+"""`submit`, `score` and `evaluate`: the competition's submissions and its metric."""
 
 import dataclasses
 import functools
@@ -24,6 +24,61 @@ _TRUST = {
     "log_likelihood": ".2f",
     "converged": ".0%",
 }
+
+
+@click.command()
+@click.argument("run", type=options.PATH)
+@options.output("submission.csv", "The submission.")
+@options.quiet
+def submit(run: Path, output: Path, quiet: bool) -> None:
+    """Write a run's Kaggle submission.
+
+    Sampled answers are shifted together to minimise the expected score. No truth is read.
+
+    \b
+    Example:
+      darkworlds submit outputs/test -o outputs/submission.csv
+    """
+    from darkworlds_cli.competition.labels import is_written_submission
+    from darkworlds_cli.jobs import submit as job
+    from darkworlds_cli.jobs.outputs import Output
+
+    destination = Output(output, "submission", is_written_submission)
+    printing.written(f"Submission for {job.submit(run, destination):,} skies", destination, quiet)
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, type=options.PATH)
+@options.truth(required=True)
+@click.option("--subset", is_flag=True, help="Score just the skies that every file has.")
+@options.as_json
+def score(files: tuple[Path, ...], truth: Path, subset: bool, as_json: bool) -> None:
+    """Score submissions by the competition's metric, and compare them.
+
+    FILES are submissions or run folders. Each after the first is compared with the first, sky by
+    sky, so that luck in the skies cancels.
+
+    \b
+    Examples:
+      darkworlds score outputs/submission.csv --truth data/Training_halos.csv
+      darkworlds score outputs/train mine.csv --truth data/Training_halos.csv
+    """
+    from darkworlds_cli.jobs.score import score_files
+
+    results = score_files(files, truth, subset)
+    if as_json:
+        named = [{"file": str(file)} | row for file, row in zip(files, results, strict=True)]
+        click.echo(json.dumps(named if len(files) > 1 else results[0], indent=2))
+        return
+    if len(files) == 1:
+        printing.score(results[0])
+        click.echo()
+    rows = [
+        {"file": str(file)} | _intervals(result["intervals"]) | _differences(result)
+        for file, result in zip(files, results, strict=True)
+    ]
+    click.echo(f"On {results[0]['skies']:,} skies, with 95% bootstrap intervals. Lower is better.")
+    click.echo(printing.table(rows))
 
 
 @click.command()
@@ -89,10 +144,10 @@ def evaluate(
     if as_json:
         click.echo(json.dumps(results, indent=2))
     else:
-        _print(results)
+        _print_evaluation(results)
 
 
-def _print(results: Row) -> None:
+def _print_evaluation(results: Row) -> None:
     scheme = f"{results['folds']}-fold cross-validation" if results["folds"] else "No training,"
     click.echo(
         f"{scheme} on {results['skies']} skies, mean of {results['seeds']} seed(s), "
@@ -104,14 +159,8 @@ def _print(results: Row) -> None:
     main, trust = [], []
     for result in sorted(results["results"], key=lambda row: row["counts"]):
         name = {"config": result["config"], "counts": result["counts"]}
-        row = name | {
-            key.replace("_", " "): printing.interval(result[key], form)
-            for key, form in _MAIN.items()
-        }
-        row["seconds"] = f"{result['seconds']:.1f}"
-        for key in ("score", "F") if result["difference"] else ():
-            row[f"{key} - first"] = printing.interval(result["difference"][key], "+" + _MAIN[key])
-        main.append(row)
+        seconds = {"seconds": f"{result['seconds']:.1f}"}
+        main.append(name | _intervals(result) | seconds | _differences(result))
         figures = {
             key.replace("_", " "): format(result[key]["value"], form)
             for key, form in _TRUST.items()
@@ -121,3 +170,15 @@ def _print(results: Row) -> None:
     click.echo(printing.table(main))
     click.echo("\nThe answers in halos.csv, and how far to trust them (--json has the intervals)")
     click.echo(printing.table(trust))
+
+
+def _intervals(figures: Row) -> Row:
+    shown = (key for key in _MAIN if key in figures)
+    return {key.replace("_", " "): printing.interval(figures[key], _MAIN[key]) for key in shown}
+
+
+def _differences(result: Row) -> Row:
+    """From the table's first row, which itself has none."""
+    gaps = result.get("difference", {})
+    shown = (key for key in ("score", "F") if key in gaps)
+    return {f"{key} - first": printing.interval(gaps[key], "+" + _MAIN[key]) for key in shown}
