@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from darkworlds_cli import api
-from darkworlds_cli.competition.comparison import coverage
+from darkworlds_cli.competition.score import coverage
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.sky import Footprint, Sky, Truth
 

@@ -12,7 +12,7 @@ from scipy.signal import lfilter
 from support import PHYSICAL, complex_normal, darkworlds, labelled_skies, table
 
 from darkworlds_cli import api
-from darkworlds_cli.competition.comparison import Outcome, resamples
+from darkworlds_cli.competition.score import Outcome, resamples
 from darkworlds_cli.formats.yaml_files import read_yaml
 from darkworlds_cli.lensing.distributions import Uniform
 from darkworlds_cli.lensing.population import Family, Role
@@ -25,7 +25,7 @@ from darkworlds_cli.methods.bayesian.training.labelled import (
     tabled_signals,
 )
 from darkworlds_cli.methods.bayesian.training.parameters import FreeParameters
-from darkworlds_cli.methods.bayesian.training.population import ChainState, run_chain
+from darkworlds_cli.methods.bayesian.training.population import TrainingChain, run_chain
 from darkworlds_cli.runs import records
 from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.sky import Truth
@@ -150,11 +150,11 @@ def test_placed_halos_with_their_weights_follow_the_prior(family, ratio):
 def test_a_finished_chain_frees_its_skies_without_the_collector():
     skies = LabelledSkies(labelled_skies(3, seed=14), use_ratios=True)
     parameters = FreeParameters(PHYSICAL, ("shapes.sigma",))
-    job = skies, parameters, ChainState.start(skies, parameters, np.random.default_rng(0)), 6
+    rng = np.random.default_rng(0)
     gc.collect()
     gc.disable()
     try:
-        run_chain(job)
+        run_chain((TrainingChain(skies, parameters, rng), 6))
         assert [found for found in gc.get_objects() if type(found) is LabelledSkies] == [skies]
     finally:
         gc.enable()

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from support import PHYSICAL, darkworlds, labelled_skies, refused, table
 
 from darkworlds_cli import api
-from darkworlds_cli.competition.comparison import coverage
+from darkworlds_cli.competition.score import coverage
 from darkworlds_cli.lensing.distributions import Uniform
 from darkworlds_cli.lensing.simulator import simulate
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from darkworlds_cli.answer import Answer
-from darkworlds_cli.competition.comparison import scores
+from darkworlds_cli.competition.score import scores
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.sky import Array, Row, Truth
 

@@ -11,11 +11,8 @@ _POOL: ContextVar[tuple[int, Callable[..., Iterator[Any]]]] = ContextVar("pool",
 
 @contextlib.contextmanager
 def using_threads(count: int) -> Iterator[None]:
-    if count == 1:
-        yield
-        return
     with ThreadPoolExecutor(count) as pool:
-        token = _POOL.set((count, pool.map))
+        token = _POOL.set((count, pool.map if count > 1 else map))
         try:
             yield
         finally:

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.batch.workers import workers
-from darkworlds_cli.competition import comparison, submission
-from darkworlds_cli.competition.comparison import Outcome
+from darkworlds_cli.competition import submission
+from darkworlds_cli.competition.score import Outcome, count_calibration, estimate, resamples
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.methods.interface import Each
 from darkworlds_cli.settings.config import Config
@@ -58,7 +58,7 @@ def evaluate(
         raise InputError(f"{folds} folds need at least {folds} skies; lower --folds")
     counts = np.array([len(truth.positions) for _, truth in first.labelled])
     fold_of = stratified_folds(counts, folds, first.config.seed)
-    taken, rows = comparison.resamples(size), []
+    taken, rows = resamples(size), []
     baselines: dict[str, dict[str, Array]] = {mode: {} for mode in modes}
     with workers(first.config.jobs, None, size) as pool:
         for contender, (start, trains) in zip(contenders, starts, strict=True):
@@ -101,11 +101,11 @@ def _summarise(outcomes: Sequence[Outcome], taken: Array, baseline: dict[str, Ar
     """The first config's figures fill `baseline`, and the others' are set against it."""
     each_seed = [outcome.figures(taken) for outcome in outcomes]
     figures = {key: np.mean([seed[key] for seed in each_seed], axis=0) for key in each_seed[0]}
-    row: Row = {key: comparison.estimate(values) for key, values in figures.items()}
+    row: Row = {key: estimate(values) for key, values in figures.items()}
     row["difference"] = {
-        key: comparison.estimate(figures[key] - baseline[key]) for key in figures if key in baseline
+        key: estimate(figures[key] - baseline[key]) for key in figures if key in baseline
     }
-    row["count_calibration"] = comparison.count_calibration(outcomes[0].answers, outcomes[0].truths)
+    row["count_calibration"] = count_calibration(outcomes[0].answers, outcomes[0].truths)
     if not baseline:
         baseline |= figures
     return row

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from darkworlds_cli.competition import labels
-from darkworlds_cli.competition.comparison import scores
+from darkworlds_cli.competition.score import scores
 from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.sky import Array, Row

@@ -7,8 +7,7 @@ import numpy as np
 
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.catalogues.clusters.stacking import stacked
-from darkworlds_cli.competition import comparison
-from darkworlds_cli.competition.score import measure
+from darkworlds_cli.competition.score import coverage, measure
 from darkworlds_cli.methods.subtraction.counting import ratios_of
 from darkworlds_cli.sky import Array, Row, Truth
 
@@ -59,7 +58,7 @@ def against_truth(entries: list[Entry]) -> tuple[Row, dict[str, Row]]:
                 "holds the truth": f"{held.mean():.1%}",
                 "halos": len(held),
             }
-            for name, (held, _) in comparison.coverage(answers, truths).items()
+            for name, (held, _) in coverage(answers, truths).items()
         ],
         "confusion": _confusion(counts, answers),
     }

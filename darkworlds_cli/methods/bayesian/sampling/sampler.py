@@ -47,7 +47,7 @@ def sample(
     is_stock = settings.moves != "compiled" and np.isfinite(posterior.log_counts[1:]).any()
     if is_stock:
         settings = stock_settings(settings, posterior)
-    ours = _warm_up(fitted, posterior, model, settings, rng)
+    ours = _WarmUp(fitted, posterior, settings, rng).run(model)
     posterior = ours.posterior
     walkers = StockWalkers(posterior, ours.states, settings, rng) if is_stock else ours
 
@@ -76,44 +76,8 @@ def _label_free(draws: Draws, counts: Array) -> Array:
     return np.dstack([counts, draws.log_posterior, sums])
 
 
-def _warm_up(
-    fitted: Fitted,
-    posterior: Posterior,
-    model: Population,
-    settings: SamplerSettings,
-    rng: np.random.Generator,
-) -> CompiledWalkers:
+class _WarmUp:
     """Find the obvious halos one by one, then fit the noise and the proposals."""
-    # A deeper sky has narrower modes, which take longer to climb.
-    depth = max(1, round(math.log2(len(fitted.sky) / _SHALLOW))) if model.faint else 1
-    search = _Search(fitted, posterior, settings, rng)
-    found = search.run(depth * settings.search_stages)
-    walkers = search.walkers
-    walkers.is_crowded = found > 1 or model.faint is None
-    walkers.rescue_lost()
-    if model.shapes.refit_sigma:
-        posterior = posterior.with_sigma(_fitted_sigma(walkers, model.shapes.sigma))
-    walkers.restart(posterior, search.with_allowed_count(found))
-
-    # Each stage's proposals are fitted to the draws before it, and make better ones to fit to.
-    stages, draws = [], search.draws.reshape(-1, search.draws.shape[2])
-    walkers.move.schedule = sampling_schedule(posterior, walkers.is_crowded, is_warming=True)
-    for _ in range((depth + found) // 2 * settings.warmup_stages):
-        walkers.fit_proposals(draws)
-        latest = walkers.advance(settings.warmup_steps * settings.sweeps)
-        stages.append(latest[:, ~walkers.rescue_lost()].reshape(-1, latest.shape[2]))
-        draws = np.concatenate(stages[(len(stages) - 1) // 2 :])
-    walkers.fit_proposals(draws)
-    walkers.move.schedule = sampling_schedule(posterior, walkers.is_crowded, is_warming=False)
-    walkers.move.sweeps = settings.sweeps
-    return walkers
-
-
-class _Search:
-    """Climb to the highest peak's halo, remove it, and go on while an obvious peak is left.
-
-    The count is held at the halos found so far, whatever the prior allows.
-    """
 
     def __init__(
         self,
@@ -122,8 +86,7 @@ class _Search:
         settings: SamplerSettings,
         rng: np.random.Generator,
     ) -> None:
-        self._fitted, self._sweeps, self._rng = fitted, settings.search_sweeps, rng
-        self._allowed = np.flatnonzero(np.isfinite(posterior.log_counts))
+        self._fitted, self._posterior, self._settings, self._rng = fitted, posterior, settings, rng
         self._snr_maps = [fitted.residual_map(Lenses.zeros(0))]
         prior, size = posterior.prior, settings.ensembles * settings.walkers
         start = prior.draw(np.zeros((size, posterior.slots), complex), rng)
@@ -131,11 +94,38 @@ class _Search:
         self._add_halo(start, 0)
         any_count = posterior._replace(log_counts=np.zeros_like(posterior.log_counts))
         places = PositionProposal.of(self._snr_maps, fitted.sky)
-        self.walkers = CompiledWalkers(any_count, places, start, rng)
+        self._walkers = CompiledWalkers(any_count, places, start, rng)
 
-    def run(self, stages: int) -> int:
-        """Returns how many halos were found."""
-        walkers, found = self.walkers, 1
+    def run(self, model: Population) -> CompiledWalkers:
+        walkers, posterior, settings = self._walkers, self._posterior, self._settings
+        # A deeper sky has narrower modes, which take longer to climb.
+        depth = max(1, round(math.log2(len(self._fitted.sky) / _SHALLOW))) if model.faint else 1
+        found = self._search(depth * settings.search_stages)
+        walkers.is_crowded = found > 1 or model.faint is None
+        walkers.rescue_lost()
+        if model.shapes.refit_sigma:
+            posterior = posterior.with_sigma(_fitted_sigma(walkers, model.shapes.sigma))
+        walkers.restart(posterior, self._with_allowed_count(found))
+
+        # Each stage's proposals are fitted to the draws before it, and make better ones to fit to.
+        stages, draws = [], self._draws
+        walkers.move.schedule = sampling_schedule(posterior, walkers.is_crowded, is_warming=True)
+        for _ in range((depth + found) // 2 * settings.warmup_stages):
+            walkers.fit_proposals(draws)
+            latest = walkers.advance(settings.warmup_steps * settings.sweeps)
+            stages.append(latest[:, ~walkers.rescue_lost()].reshape(-1, latest.shape[2]))
+            draws = np.concatenate(stages[(len(stages) - 1) // 2 :])
+        walkers.fit_proposals(draws)
+        walkers.move.schedule = sampling_schedule(posterior, walkers.is_crowded, is_warming=False)
+        walkers.move.sweeps = settings.sweeps
+        return walkers
+
+    def _search(self, stages: int) -> int:
+        """Climb to the highest peak's halo, remove it, and go on while an obvious peak is left.
+
+        The count is held at the halos found so far, whatever the prior allows. Returns that count.
+        """
+        walkers, found = self._walkers, 1
         while True:
             self._climb(found, stages * found)
             if found == walkers.posterior.slots or self._search_residual() < _OBVIOUS:
@@ -148,21 +138,21 @@ class _Search:
             found += 1
 
     def _climb(self, halos: int, stages: int) -> None:
-        walkers = self.walkers
+        walkers = self._walkers
         walkers.move.schedule = search_schedule(halos)
         for _ in range(stages):
-            self.draws = walkers.advance(self._sweeps)
+            draws = walkers.advance(self._settings.search_sweeps)
             # Families compete only at the end, since each needs its own time to fit.
-            self.draws = self.draws[:, ~walkers.rescue_lost(walkers.states[:, FAMILY])]
-            walkers.move.archive = self.draws.reshape(-1, self.draws.shape[2]).copy()
+            draws = draws[:, ~walkers.rescue_lost(walkers.states[:, FAMILY])]
+            walkers.move.archive = self._draws = draws.reshape(-1, draws.shape[2]).copy()
 
     def _search_residual(self) -> float:
         """Aim new halos at what the best walker's leave, and return its highest signal to noise."""
-        best = self.walkers.best
-        lenses = self.walkers.posterior.prior.lenses(best)[0, : int(best[0, COUNT])]
+        best = self._walkers.best
+        lenses = self._walkers.posterior.prior.lenses(best)[0, : int(best[0, COUNT])]
         self._snr_maps.append(self._fitted.residual_map(lenses))
         residual = without_lenses(self._fitted.sky, lenses)
-        self.walkers.move.places[FAINT] = PositionProposal.of(self._snr_maps, residual)
+        self._walkers.move.places[FAINT] = PositionProposal.of(self._snr_maps, residual)
         return float(self._snr_maps[-1].max())
 
     def _add_halo(self, states: Array, slot: int) -> None:
@@ -175,9 +165,10 @@ class _Search:
         halos[:, HALO_X], halos[:, HALO_Y] = xs[cells % len(xs)], ys[cells // len(xs)]
         states[:, COUNT] = slot + 1
 
-    def with_allowed_count(self, found: int) -> Array:
+    def _with_allowed_count(self, found: int) -> Array:
         """The walkers' states, with halos added up to the first count that the prior allows."""
-        states, allowed = self.walkers.states.copy(), self._allowed
+        states = self._walkers.states.copy()
+        allowed = np.flatnonzero(np.isfinite(self._posterior.log_counts))
         count = next((n for n in allowed if n >= found), allowed[-1])
         for slot in range(found, count):
             self._add_halo(states, slot)

@@ -84,31 +84,31 @@ class LabelledSkies:
         self.is_free = on & np.isnan(ratios)  # [sky, slot]: whose mass is its own
         self.is_on = on
 
-    def start(self, prior: Prior, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Random states, and fits that say little."""
+    def start(self, prior: Prior, rng: np.random.Generator) -> Array:
+        """Random states, with fits that say little."""
         states = prior.draw(self._positions, rng)
         states[:, COUNT] = self._counts
         states[:, FAMILY] = rng.integers(prior.families, size=len(states))
-        fits = np.zeros((2, len(states), prior.families, 3))
-        fits[0, ..., SIGNAL] = _LEAST_PRECISION * tabled_signals(prior, len(Z) // 2)
-        fits[1, ..., SIGNAL] = _LEAST_PRECISION
-        return states, fits
+        self._fits = np.zeros((2, len(states), prior.families, 3))
+        self._fits[0, ..., SIGNAL] = _LEAST_PRECISION * tabled_signals(prior, len(Z) // 2)
+        self._fits[1, ..., SIGNAL] = _LEAST_PRECISION
+        return states
 
-    def log_terms(self, prior: Prior, noise: NoiseValues, fits: Array, states: Array) -> Array:
+    def log_terms(self, prior: Prior, noise: NoiseValues, states: Array) -> Array:
         """Up to a constant, and relative to the standard normal density of ξ."""
-        placed, log_priors = place(prior, fits, self._log_ratios, states)
+        placed, log_priors = place(prior, self._fits, self._log_ratios, states)
         return log_priors + self._log_likelihoods(noise, prior.lenses(placed))
 
     def _log_likelihoods(self, noise: NoiseValues, lenses: Lenses) -> Array:
         return self._packed.log_likelihoods(noise, lenses, self._counts, self._skies)
 
-    def refitted(self, prior: Prior, noise: NoiseValues, fits: Array, states: Array) -> Array:
+    def fit(self, prior: Prior, noise: NoiseValues, states: Array) -> None:
         """Fit each sky's likelihood, in each family, by a parabola about the last fit's centre."""
-        centres, better = states.copy(), np.empty_like(fits)
+        centres = states.copy()
         slots_of(centres)[..., Z_MASS:] = 0
         for family in range(prior.families):
             centres[:, FAMILY] = family
-            lenses = prior.lenses(place(prior, fits, self._log_ratios, centres)[0])
+            lenses = prior.lenses(place(prior, self._fits, self._log_ratios, centres)[0])
             here, main = self._log_likelihoods(noise, lenses), lenses[:, 0]
             values = signal(main.strength, main.radius), main.a, main.b
             for which, (value, step) in enumerate(zip(values, _FIT_STEPS, strict=True)):
@@ -118,8 +118,7 @@ class LabelledSkies:
                 least = _LEAST_PRECISION if which == SIGNAL else 1.0
                 precision = np.maximum((2 * here - below - above) / step**2, least)
                 shift = np.clip((above - below) / (2 * step * precision), -4 * step, 4 * step)
-                better[:, :, family, which] = (value + shift) * precision, precision
-        return better
+                self._fits[:, :, family, which] = (value + shift) * precision, precision
 
 
 def _shifted(lenses: Lenses, which: int, step: float) -> Lenses:
@@ -163,7 +162,7 @@ def place(prior: Prior, fits: Array, log_ratios: Array, states: Array) -> tuple[
 def _place_ellipticities(spread: float, fits: Array, states: Array, log_priors: Array) -> None:
     for sky, state in enumerate(states):
         for fitted, at in ((A, FIRST_HALO + Z_A), (B, FIRST_HALO + Z_B)):
-            slope, precision = _fit(fits, sky, state, fitted)
+            slope, precision = fits[:, sky, int(state[FAMILY]), fitted]
             xi, variance = state[at], 1 / (1 + precision * spread**2)
             state[at] = spread * slope * variance + math.sqrt(variance) * xi
             log_priors[sky] += (xi**2 - state[at] ** 2 + math.log(variance)) / 2
@@ -180,7 +179,7 @@ def _place_masses(
         first, last = ends[int(state[FAMILY]), 0], ends[int(state[FAMILY]), 1]
         power = (last - first) / (main[-1] - main[0])
         power = power if abs(power) > 0.05 else 0.05
-        slope, precision = _fit(fits, sky, state, SIGNAL)
+        slope, precision = fits[:, sky, int(state[FAMILY]), SIGNAL]
         mean, sd = main[0] + (slope / precision - first) / power, 1 / math.sqrt(precision)
 
         low, high = main[1], main[-2]
@@ -193,12 +192,6 @@ def _place_masses(
         for slot, ratio in enumerate(log_ratios[sky]):
             if not math.isnan(ratio):
                 log_priors[sky] += _set_mass(state, slot, log_mass + ratio, faint)
-
-
-@kernel
-def _fit(fits: Array, sky: int, state: Array, fitted: int) -> tuple[float, float]:
-    family = int(state[FAMILY])
-    return fits[0, sky, family, fitted], fits[1, sky, family, fitted]
 
 
 @kernel

@@ -3,7 +3,6 @@
 import copy
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import msgspec
 import numpy as np
@@ -45,15 +44,14 @@ def train(
     fit = tuple(name for name in settings.fit if name != _ANCHOR or not settings.mass_ratios)
     parameters = FreeParameters(start, fit or settings.fit)
     skies = LabelledSkies(labelled, settings.mass_ratios)
-    states = [ChainState.start(skies, parameters, own) for own in rng.spawn(settings.chains)]
-    chains, steps = np.empty((0, settings.chains, len(parameters.names))), settings.steps
+    chains = [TrainingChain(skies, parameters, own) for own in rng.spawn(settings.chains)]
+    kept, steps = np.empty((0, settings.chains, len(parameters.names))), settings.steps
     trials: list[Trial] = []
     taken = 0
     while True:
-        segments = each(run_chain, [(skies, parameters, s, steps) for s in states])
-        states = [state for state, _ in segments]
-        chains = np.concatenate([chains, np.stack([draws for _, draws in segments], 1)])
-        named = parameters.with_unit_shares(parameters.named(chains))
+        chains, latest = map(list, zip(*each(run_chain, [(c, steps) for c in chains]), strict=True))
+        kept = np.concatenate([kept, np.stack(latest, 1)])
+        named = parameters.with_unit_shares(parameters.named(kept))
         draws = np.stack([named[name] for name in parameters.names], 2)
         found = diagnostics.convergence(draws, settings.chains)
         rhat = float(found.rhat.max())
@@ -61,62 +59,46 @@ def train(
         if rhat <= diagnostics.MAX_RHAT or taken >= _MOST_STEPS * settings.steps:
             break
         # Go on, with proposals that use all that every chain has learnt.
-        trials += [trial for state in states for trial in state.move.trials]
+        trials += [trial for chain in chains for trial in chain.move.trials]
         steps, approximation = settings.steps // 2, Approximation.of(trials[-_MOST_TRIALS:])
         # Chains this slow were still climbing when their warm-up ended, so it is done once more.
-        restarts = len(chains) == taken >= _PATIENCE * settings.steps
-        for state in states:
-            state.move.approximation, state.move.slowness = approximation, found.bulk_ess**-2
-            state.move.trials, state.needs_warm_up = [], restarts
+        restarts = len(kept) == taken >= _PATIENCE * settings.steps
+        for chain in chains:
+            chain.move.approximation, chain.move.slowness = approximation, found.bulk_ess**-2
+            chain.move.trials, chain.needs_warm_up = [], restarts
         if restarts:
-            chains, trials, steps = chains[:0], [], settings.steps
+            kept, trials, steps = kept[:0], [], settings.steps
 
     model = parameters.model({name: float(f"{np.median(v):.6g}") for name, v in named.items()})
-    facts = {"acceptance": float(np.mean([s.move.acceptance for s in states])), "rhat": rhat}
+    facts = {"acceptance": float(np.mean([c.move.acceptance for c in chains])), "rhat": rhat}
     warning = ""
     if rhat > diagnostics.MAX_RHAT:
         warning = f"Training did not converge (R-hat {rhat:.2f}); raise bayesian.training.steps"
     return Training(model, diagnostics.summarise(list(parameters.names), draws), facts, warning)
 
 
-@dataclass
-class ChainState:
-    """Plain data, to move between processes."""
-
-    move: Gibbs
-    shared: Array  # [1, value]
-    local: Array  # [1, sky, number]
-    fits: Array  # of `LabelledSkies`
-    needs_warm_up: bool = True
-
-    @classmethod
-    def start(
-        cls, skies: LabelledSkies, parameters: FreeParameters, rng: np.random.Generator
-    ) -> "ChainState":
-        local, fits = skies.start(Prior.of(parameters.model({}).usual), rng)
-        move = Gibbs(0.1 * parameters.directions(), rng)
-        return cls(move, np.array([parameters.start]), local[None], fits)
-
-
-def run_chain(
-    job: tuple[LabelledSkies, FreeParameters, ChainState, int],
-) -> tuple[ChainState, Array]:
-    """Take that many more steps. Returns the state at the end, and the draws [step, value]."""
-    skies, parameters, state, steps = job
-    chain = _Chain(copy.deepcopy(skies), parameters, state)  # each has its own scratch space
-    if state.needs_warm_up:
+def run_chain(job: tuple["TrainingChain", int]) -> tuple["TrainingChain", Array]:
+    """Take that many more steps. Returns the chain at the end, and the draws [step, value]."""
+    chain, steps = job
+    if chain.needs_warm_up:
         chain.warm_up(steps)
-    return state, chain.run(steps, tuning=False)
+    return chain, chain.run(steps, tuning=False)
 
 
-class _Chain:
-    """A `Hierarchy`, and a chain's way through it."""
+class TrainingChain:
+    """A `Hierarchy`, and one chain's place in it. It is plain data, to move between processes."""
 
-    def __init__(self, skies: LabelledSkies, parameters: FreeParameters, state: ChainState) -> None:
-        self._skies, self._parameters, self._state = skies, parameters, state
-        self._model = functools.lru_cache(maxsize=8)(functools.partial(_model_at, parameters))
+    def __init__(
+        self, skies: LabelledSkies, parameters: FreeParameters, rng: np.random.Generator
+    ) -> None:
+        self._skies, self._parameters = copy.deepcopy(skies), parameters  # it writes to its skies
         prior = Prior.of(parameters.model({}).usual)
-        self._families, self._may_switch = prior.families, prior.families > 1
+        self._shared, self._local = (
+            np.array([parameters.start]),
+            self._skies.start(prior, rng)[None],
+        )
+        self.move, self.needs_warm_up = Gibbs(0.1 * parameters.directions(), rng), True
+        self._families, self._may_switch = prior.families, False
         roles = [role_of(slot) for slot in range(skies.is_on.shape[1])]
         self._is_random = skies.is_on[..., None] & prior.varies[roles]  # [sky, slot, HALO_WIDTH]
         self._is_random[..., :Z_MASS] = False
@@ -125,13 +107,13 @@ class _Chain:
 
     def log_prior(self, shared: Array) -> float:
         try:
-            self._model(shared.tobytes())
+            _model_at(self._parameters, shared.tobytes())
         except msgspec.ValidationError:
             return -np.inf
         return self._parameters.log_prior(shared)
 
     def log_terms(self, shared: Array, local: Array) -> Array:
-        return self._skies.log_terms(*self._model(shared.tobytes()), self._state.fits, local)
+        return self._skies.log_terms(*_model_at(self._parameters, shared.tobytes()), local)
 
     def proposals(self, local: Array, rng: np.random.Generator) -> Iterator[Array]:
         """ξ → √(1 − share²)·ξ + share·noise, which keeps ξ standard normal, for one halo a sky."""
@@ -149,20 +131,20 @@ class _Chain:
             yield states
 
     def run(self, steps: int, tuning: bool) -> Array:
-        state = self._state
-        draws = state.move.run(self, state.shared, state.local, steps, tuning)
+        draws = self.move.run(self, self._shared, self._local, steps, tuning)
         return np.array([shared[0] for shared, _ in draws])
 
     def warm_up(self, steps: int) -> None:
         """Climb one value at a time, then fit the approximation twice."""
-        state, move, before = self._state, self._state.move, -np.inf
+        move, before = self.move, -np.inf
         move.approximation = None
         # Settle with random families first, or from a bad start one family takes every sky.
         self._may_switch = False
         for index in range(_MOST_ROUNDS):
-            prior, noise = self._model(state.shared[0].tobytes())
             for _ in range(2):
-                state.fits = self._skies.refitted(prior, noise, state.fits, state.local[0])
+                self._skies.fit(
+                    *_model_at(self._parameters, self._shared.tobytes()), self._local[0]
+                )
             move.trials.clear()
             self.run(_ROUND, tuning=True)
             if index and move.log_posterior < before + _SETTLED:
@@ -173,6 +155,7 @@ class _Chain:
             move.approximation = Approximation.of(move.trials)
 
 
+@functools.lru_cache(maxsize=8)
 def _model_at(parameters: FreeParameters, shared: bytes) -> tuple[Prior, NoiseValues]:
     model = parameters.model(parameters.named(np.frombuffer(shared)))
     return Prior.of(model.usual), NoiseValues.of(model.shapes)
