@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from darkworlds_cli.competition import labels
-from darkworlds_cli.competition.names import sky_id
+from darkworlds_cli.competition.labels import sky_id
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats import files, sources, tables
 from darkworlds_cli.formats.sources import Source

@@ -18,14 +18,14 @@ from darkworlds_cli.lensing.prior import COUNT, FAMILY, FIRST_HALO, HALO_WIDTH, 
 from darkworlds_cli.methods.bayesian.evidence import log_mean_exp, sky_log_evidence
 from darkworlds_cli.methods.bayesian.posterior import LogPosterior, Posterior, fit_sky
 from darkworlds_cli.methods.bayesian.sampling import moves, proposals
-from darkworlds_cli.methods.bayesian.sampling.position_proposal import (
+from darkworlds_cli.methods.bayesian.sampling.guides import (
     PositionProposal,
+    StudentProposal,
     draw_position,
     position_density,
 )
 from darkworlds_cli.methods.bayesian.sampling.proposals import can_split, split_or_merge
 from darkworlds_cli.methods.bayesian.sampling.sampler import sample
-from darkworlds_cli.methods.bayesian.sampling.student_proposal import StudentProposal
 from darkworlds_cli.settings.config import load_config
 
 SIDE, WALKERS = 1000.0, 6000
@@ -70,8 +70,7 @@ class Integral:
 
     def __init__(self, prior=COUNTS, cells=36, model=MODEL, features=features):
         rng, self.sky, self.features = np.random.default_rng(1), island_sky(), features
-        self.fitted = fit_sky(self.sky, prior, model)
-        self.posterior = Posterior.of(self.fitted, prior, model)
+        self.posterior = Posterior.of(fit_sky(self.sky, prior, model), prior, model)
         corners = (np.arange(cells) + 1j * np.arange(cells)[:, None]).ravel()
         corners = np.stack(np.meshgrid(corners, corners), axis=2).reshape(-1, 2)
         positions = (corners + complex_uniform(rng, corners.shape)) * SIDE / cells

@@ -16,7 +16,7 @@ from darkworlds_cli.catalogues.clusters.targets import Target
 from darkworlds_cli.competition.labels import look_up
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.jobs.outputs import Output
-from darkworlds_cli.methods.bayesian.settings import BayesianSettings
+from darkworlds_cli.methods.bayesian import BayesianSettings
 from darkworlds_cli.methods.interface import Training
 from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.settings.models import is_written_model, model_text

@@ -10,7 +10,7 @@ import numpy as np
 
 from darkworlds_cli.catalogues.catalogue import Galaxies, project_galaxies
 from darkworlds_cli.competition import labels
-from darkworlds_cli.competition.names import sky_id
+from darkworlds_cli.competition.labels import sky_id
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.column_tables import Part
 from darkworlds_cli.formats.files import MAX_FILE_BYTES, read_file

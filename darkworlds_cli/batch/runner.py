@@ -19,7 +19,7 @@ from darkworlds_cli.batch import tasks
 from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.batch.surveys import Pieces, SurveyRun, read_mosaic
 from darkworlds_cli.batch.workers import Workers, workers
-from darkworlds_cli.competition.names import sky_id
+from darkworlds_cli.competition.labels import sky_id
 from darkworlds_cli.errors import Failure, InputError, changing_files, some
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.runs import records

@@ -10,7 +10,7 @@ from darkworlds_cli.batch.progress import Progress
 from darkworlds_cli.batch.workers import Workers
 from darkworlds_cli.catalogues.maps import Maps
 from darkworlds_cli.catalogues.regions import Region, is_whole
-from darkworlds_cli.competition.names import sky_id
+from darkworlds_cli.competition.labels import sky_id
 from darkworlds_cli.errors import Failure, InputError
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.runs import records

@@ -1,19 +1,22 @@
-"""The competition's files with a row for each sky: counts, truth and submissions."""
+"""The competition's files: what their names say, and its counts, truth and submissions."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
 
 from darkworlds_cli.answer import MAX_HALOS
-from darkworlds_cli.competition.names import are_of_different_sets, set_of, sky_id
 from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.csv_output import csv_text
 from darkworlds_cli.formats.files import as_bytes, unpacked
 from darkworlds_cli.formats.headers import Aliases
-from darkworlds_cli.formats.sources import Source, natural_order
+from darkworlds_cli.formats.sources import Source, natural_order, stem
 from darkworlds_cli.formats.tables import Table, read_table
 from darkworlds_cli.sky import Array, Row, Truth
+
+_SKY = re.compile(r"(training|test)_(sky.+)", re.IGNORECASE)
+_LABEL_SETS = {"training_halos": "training", "test_halocounts": "test"}
 
 SIDE = 4200.0  # of the competition's field, in px
 SUBMISSION_HALOS = 3  # how many a row of a submission or of the truth has room for
@@ -25,6 +28,27 @@ _TRUTH_COLUMNS = ["SkyId", "numberHalos", "x_ref", "y_ref", *(f"halo_{p}" for p 
 _SUBMISSION_COLUMNS = ["SkyId", *(f"pred_{place}" for place in _PLACES)]
 
 Label = TypeVar("Label")
+
+
+def sky_id(name: str) -> str:
+    """Training_Sky7.csv holds Sky7. Any other file's sky has the file's name."""
+    printable = stem(name).encode(errors="backslashreplace").decode()
+    return "Sky" + match[2][3:] if (match := _SKY.fullmatch(printable)) else printable
+
+
+def set_of(name: str) -> str | None:
+    """The competition's set, training or test, if the file's name shows it."""
+    match = _SKY.fullmatch(stem(name))
+    return match[1].lower() if match else _LABEL_SETS.get(stem(name).lower())
+
+
+def are_of_different_sets(name: str, other: str) -> bool:
+    """The two sets number their skies alike, so their files must never be mixed."""
+    return {set_of(name), set_of(other)} == {"training", "test"}
+
+
+def is_labels(name: str) -> bool:
+    return stem(name).lower() in _LABEL_SETS
 
 
 def read_counts(source: Source) -> dict[str, int]:

@@ -6,7 +6,6 @@ import hashlib
 import json
 import os
 import tempfile
-from collections.abc import Callable
 from importlib.machinery import PathFinder
 from pathlib import Path
 
@@ -16,14 +15,10 @@ def cache_folder() -> Path | None:
     """A private, writable folder for this very source, or None if the machine has none."""
     user = os.getuid() if hasattr(os, "getuid") else 0
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    roots: list[Callable[[], str]] = [
-        lambda: os.environ.get("NUMBA_CACHE_DIR", ""),
-        lambda: home,
-        tempfile.gettempdir,
-    ]
-    for root in roots:
+    for root in (os.environ.get("NUMBA_CACHE_DIR", ""), home, None):
         try:
-            folder = Path(root(), f"darkworlds-{user}-{_source_digest()}")
+            parent = tempfile.gettempdir() if root is None else root
+            folder = Path(parent, f"darkworlds-{user}-{_source_digest()}")
             if folder.is_absolute():
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 # The cache holds pickles, so another user's folder must never be trusted.

@@ -12,7 +12,7 @@ from darkworlds_cli.batch.runner import Inputs
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.clusters.targets import Target, Targets, read_targets
 from darkworlds_cli.competition import labels
-from darkworlds_cli.competition.names import are_of_different_sets, is_labels, set_of, sky_id
+from darkworlds_cli.competition.labels import are_of_different_sets, is_labels, set_of, sky_id
 from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.galaxy_tables import open_galaxies
 from darkworlds_cli.formats.sources import Source, natural_order, stem, walk

@@ -10,7 +10,7 @@ from pathlib import Path
 from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.batch.runner import Batch, Inputs, ready_workers
 from darkworlds_cli.competition import labels
-from darkworlds_cli.competition.names import is_labels, set_of
+from darkworlds_cli.competition.labels import is_labels, set_of
 from darkworlds_cli.competition.score import scores
 from darkworlds_cli.errors import InputError, changing_files
 from darkworlds_cli.formats.files import as_bytes, contents_of

@@ -69,9 +69,8 @@ class Simulation:
             from darkworlds_cli.catalogues.surveys.simulation import simulate_survey
 
             rng = random_for(self.seed, "simulated survey")
-            yield from zip(
-                _SURVEY, simulate_survey(self.survey, self.galaxies, self.noise, rng), strict=True
-            )
+            contents = simulate_survey(self.survey, self.galaxies, self.noise, rng)
+            yield from zip(_SURVEY, contents, strict=True)
             return
         from darkworlds_cli.lensing.simulator import simulate
 

@@ -4,7 +4,6 @@ Each one's `table` holds its quantiles at the standard normal numbers `Z`. So th
 only standard normals, whatever the prior, and looks their values up.
 """
 
-import functools
 from statistics import NormalDist
 from typing import Annotated
 
@@ -17,11 +16,7 @@ from darkworlds_cli.sky import Array
 Real = Annotated[float, msgspec.Meta(ge=-100, le=100)]
 
 Z = np.linspace(-6, 6, 385)
-
-
-@functools.cache
-def _quantiles() -> Array:
-    return np.array([NormalDist().cdf(z) for z in Z])
+_QUANTILES = np.array([NormalDist().cdf(z) for z in Z])
 
 
 class _Distribution(Settings, frozen=True, tag_field="kind"):
@@ -46,12 +41,12 @@ class _Bounded(_Distribution, frozen=True):
 
 class Uniform(_Bounded, frozen=True, tag="uniform"):
     def table(self) -> Array:
-        return self.low + (self.high - self.low) * _quantiles()
+        return self.low + (self.high - self.low) * _QUANTILES
 
 
 class LogUniform(_Bounded, frozen=True, tag="log-uniform"):
     def table(self) -> Array:
-        return self.low * (self.high / self.low) ** _quantiles()
+        return self.low * (self.high / self.low) ** _QUANTILES
 
 
 class PowerLaw(_Bounded, frozen=True, tag="power-law"):
@@ -66,7 +61,7 @@ class PowerLaw(_Bounded, frozen=True, tag="power-law"):
 
     def table(self) -> Array:
         low, high = self.low**self.power, self.high**self.power
-        return (low + (high - low) * _quantiles()) ** (1 / self.power)
+        return (low + (high - low) * _QUANTILES) ** (1 / self.power)
 
 
 class LogNormal(_Distribution, frozen=True, tag="log-normal"):
@@ -88,7 +83,7 @@ class ReciprocalNormal(_Distribution, frozen=True, tag="reciprocal-normal"):
     def table(self) -> Array:
         normal = NormalDist(self.mean, self.sd)
         cut = normal.cdf(0)
-        return 1 / np.array([normal.inv_cdf(1 - (1 - cut) * q) for q in _quantiles()])
+        return 1 / np.array([normal.inv_cdf(1 - (1 - cut) * q) for q in _QUANTILES])
 
 
 Distribution = Fixed | Uniform | LogUniform | PowerLaw | LogNormal | ReciprocalNormal

@@ -13,7 +13,7 @@ from darkworlds_cli.catalogues.catalogue import SurveyField
 from darkworlds_cli.catalogues.clusters.stacking import stacked
 from darkworlds_cli.catalogues.maps import Maps
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.report import fit_band, panels
+from darkworlds_cli.report import figures, fit_band
 from darkworlds_cli.report.readable import MASS_UNIT
 from darkworlds_cli.report.views import KAPPA, CatalogueView, Map, View, peak
 from darkworlds_cli.settings.config import Config
@@ -66,7 +66,7 @@ def stack_figure(views: Iterable[View]) -> Figure:
         )
     rings = stacked([ring for rows, _ in targets for ring in rows])
     with _column(2.8) as (figure, ax):
-        panels.draw_profile(ax, rings, fit_band.stacked_fits(targets))
+        figures.draw_profile(ax, rings, fit_band.stacked_fits(targets))
         ax.legend(frameon=False, title=f"Stack of {len(targets):,}")
     return figure
 
@@ -84,11 +84,11 @@ def _map(view: CatalogueView, config: Config, map_file: bytes) -> Figure:
     shown, snr = _mass_map(view, config, map_file)
     *_, width, height = view.sky.footprint.box
     with _column(0.6 + 2.25 * float(np.clip(height / width, 0.4, 1.6))) as (figure, ax):
-        panels.draw_map(ax, shown)
+        figures.draw_map(ax, shown)
         if snr is not None and (levels := [v for v in _CONTOURS if (snr > v).any()]):
-            extent = panels.extent(shown.box)
+            extent = figures.extent(shown.box)
             ax.contour(snr, levels, colors="k", linewidths=0.4, origin="lower", extent=extent)
-        panels.draw_field(ax, view)
+        figures.draw_field(ax, view)
         if isinstance(view.sky, SurveyField) and view.answer.halos:
             figure.legend(
                 loc="outside upper center", ncols=3, frameon=False, handletextpad=0, borderpad=0
@@ -119,7 +119,7 @@ def _profile(view: View, index: int) -> Figure:
         raise InputError(f"no galaxy lies in the rings about halo {index + 1}; raise --rmax")
     fits = None if view.answer.draws is None else fit_band.drawn_fits(view, index, rows)
     with _column(2.8) as (figure, ax):
-        panels.draw_profile(ax, rows, fits)
+        figures.draw_profile(ax, rows, fits)
     return figure
 
 
@@ -143,14 +143,14 @@ def _concentration(view: View, index: int) -> Figure:
         areas = ax.contourf(
             *np.exp(grid), heights, [*levels, np.inf], colors=["#cfe8db", "#74bd99"]
         )
-        ax.contour(*np.exp(grid), heights, levels, colors=panels.ANSWER, linewidths=0.7)
+        ax.contour(*np.exp(grid), heights, levels, colors=figures.ANSWER, linewidths=0.7)
         median = ax.plot(*np.median(draws, axis=1), "k+")
         ax.set(xlabel="$c_{200}$", ylabel=r"$M_{200}$ [$10^{14}\,M_\odot$]")
         for name, inside in zip("xy", grid[:, heights > levels[0]], strict=True):
             span = np.ptp(inside)
             ax.set(**{f"{name}lim": np.exp([inside.min() - span / 6, inside.max() + span / 6])})
             if span > np.log(10):
-                panels.plain_log_axis(ax, name)
+                figures.plain_log_axis(ax, name)
         keys = [*areas.legend_elements()[0][::-1], *median]
         ax.legend(keys, ["68%", "95%", "median"], frameon=False)
     return figure

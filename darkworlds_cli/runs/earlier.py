@@ -3,7 +3,7 @@
 from urllib.parse import unquote
 
 from darkworlds_cli.answer import MAX_HALOS
-from darkworlds_cli.competition.names import are_of_different_sets
+from darkworlds_cli.competition.labels import are_of_different_sets
 from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.runs import records
 from darkworlds_cli.runs.folder import SETTINGS, Plan, RunFolder

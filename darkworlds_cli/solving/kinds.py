@@ -12,7 +12,7 @@ from darkworlds_cli.catalogues.kind import Catalogues
 from darkworlds_cli.catalogues.maps import Maps
 from darkworlds_cli.catalogues.reading.galaxies import read_galaxies
 from darkworlds_cli.competition.kind import CompetitionSkies
-from darkworlds_cli.competition.names import sky_id
+from darkworlds_cli.competition.labels import sky_id
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.column_tables import Part
 from darkworlds_cli.formats.fits import require_astropy

@@ -10,10 +10,9 @@ from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.distributions import LogNormal, ReciprocalNormal, Z
 from darkworlds_cli.lensing.population import Population, Role
 from darkworlds_cli.lensing.prior import COUNT, MASSES, RADII, SIZES, Z_MASS, Z_SIZE, Prior, role_of
-from darkworlds_cli.methods.bayesian import diagnostics
+from darkworlds_cli.methods.bayesian import SamplerSettings, diagnostics
 from darkworlds_cli.methods.bayesian.evidence import sky_log_evidence
 from darkworlds_cli.methods.bayesian.sampling.sampler import sample
-from darkworlds_cli.methods.bayesian.settings import SamplerSettings
 from darkworlds_cli.sky import Array, Row, Sky
 
 _NEAR = 0.1  # in the logarithm of a value

@@ -9,9 +9,9 @@ from darkworlds_cli.lenses import LENS_COLUMNS
 from darkworlds_cli.lensing.masses import known_masses
 from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.lensing.prior import FIRST_HALO, HALO_WIDTH
+from darkworlds_cli.methods.bayesian import BayesianSettings
 from darkworlds_cli.methods.bayesian.posterior import ContinuousPosterior
 from darkworlds_cli.methods.bayesian.sampling.sampler import sample
-from darkworlds_cli.methods.bayesian.settings import BayesianSettings
 from darkworlds_cli.sky import Array, Sky
 
 if TYPE_CHECKING:

@@ -189,8 +189,7 @@ def log_posterior(posterior: Posterior, cache: Cache, state: Array) -> float:
 
 @kernel
 def adopt(cache: Cache) -> None:
-    for slot in range(len(cache.current)):
-        cache.current[slot] = cache.proposed[slot]
+    assign(cache.current, cache.proposed)
 
 
 @kernel

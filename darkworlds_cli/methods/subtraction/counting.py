@@ -6,7 +6,7 @@ import numpy as np
 
 from darkworlds_cli.answer import Counts
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.methods.subtraction.settings import (
+from darkworlds_cli.methods.subtraction import (
     Example,
     SubtractionModel,
     SubtractionSettings,
@@ -63,7 +63,7 @@ def count(
         raise InputError(
             f"the model has no examples of {settings.rounds} rounds; run `train` first"
         )
-    counts, known = _as_arrays(model.examples)
+    counts, known = as_arrays(model.examples)
     if settings.counting == "ratio":
         voters = ratio_rule(known, model.thresholds, allowed) == verdict
     else:
@@ -75,5 +75,5 @@ def count(
 
 
 @functools.lru_cache(maxsize=2)
-def _as_arrays(examples: tuple[Example, ...]) -> tuple[Array, Array]:
+def as_arrays(examples: tuple[Example, ...]) -> tuple[Array, Array]:
     return np.array([e.count for e in examples]), np.array([e.ratios for e in examples])

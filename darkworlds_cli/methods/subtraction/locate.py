@@ -7,9 +7,13 @@ import numpy as np
 from darkworlds_cli.answer import Answer, Counts, Halo, Round, Subtracted
 from darkworlds_cli.lensing import maps
 from darkworlds_cli.lensing.maps import LookElsewhere
-from darkworlds_cli.methods.subtraction import counting, rounds
+from darkworlds_cli.methods.subtraction import (
+    SubtractionModel,
+    SubtractionSettings,
+    counting,
+    rounds,
+)
 from darkworlds_cli.methods.subtraction.rounds import Clump, polish
-from darkworlds_cli.methods.subtraction.settings import SubtractionModel, SubtractionSettings
 from darkworlds_cli.sky import Array, Sky
 
 

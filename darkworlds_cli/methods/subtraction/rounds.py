@@ -6,7 +6,7 @@ import numpy as np
 
 from darkworlds_cli.geometry.medians import weighted_medians
 from darkworlds_cli.lensing import maps
-from darkworlds_cli.methods.subtraction.settings import SubtractionModel, SubtractionSettings
+from darkworlds_cli.methods.subtraction import SubtractionModel, SubtractionSettings
 from darkworlds_cli.sky import Array, Sky
 
 _FLAT = 1e8  # a core so wide that the filter is the plain mean

@@ -6,14 +6,15 @@ from msgspec.structs import replace
 from darkworlds_cli.answer import Counts
 from darkworlds_cli.geometry.matching import match
 from darkworlds_cli.methods.interface import Training
-from darkworlds_cli.methods.subtraction import counting, rounds
-from darkworlds_cli.methods.subtraction.rounds import polish
-from darkworlds_cli.methods.subtraction.settings import (
+from darkworlds_cli.methods.subtraction import (
     Example,
     SubtractionModel,
     SubtractionSettings,
+    counting,
+    rounds,
 )
-from darkworlds_cli.sky import Array, Labelled
+from darkworlds_cli.methods.subtraction.rounds import polish
+from darkworlds_cli.sky import Labelled
 
 _FRACTIONS = (1.0, 0.9, 1.1, 0.8, 0.7, 0.5)
 _THRESHOLDS = np.arange(0, 61) / 100
@@ -30,21 +31,16 @@ def train(
         candidates = (replace(model, fraction=fraction) for fraction in _FRACTIONS)
         model = min(candidates, key=lambda candidate: _distance(labelled, settings, candidate))
 
-    counts = np.array([len(truth.positions) for _, truth in labelled])
-    found = (
-        rounds.find_clumps(sky, settings, model.fraction, settings.rounds) for sky, _ in labelled
-    )
-    ratios = np.round(
-        [counting.ratios_of([clump.strength for clump in clumps]) for clumps in found], 3
-    )
-    examples = tuple(
-        Example(int(n), tuple(r)) for n, r in zip(counts, ratios.tolist(), strict=True)
-    )
-    model = replace(model, examples=examples)
+    examples = []
+    for sky, truth in labelled:
+        clumps = rounds.find_clumps(sky, settings, model.fraction, settings.rounds)
+        ratios = counting.ratios_of([clump.strength for clump in clumps]).round(3)
+        examples.append(Example(len(truth.positions), tuple(ratios.tolist())))
+    model = replace(model, examples=tuple(examples))
     if "thresholds" in fit:
-        model = replace(model, thresholds=_thresholds(ratios, counts, prior, settings, model))
+        model = replace(model, thresholds=_thresholds(model, prior, settings))
     if "neighbours" in fit:
-        model = replace(model, neighbours=_neighbours(ratios, counts, prior, settings))
+        model = replace(model, neighbours=_neighbours(model, prior, settings))
     return Training(model, [{"parameter": name, "value": getattr(model, name)} for name in fit], {})
 
 
@@ -71,13 +67,10 @@ def _distance(labelled: Labelled, settings: SubtractionSettings, model: Subtract
 
 
 def _thresholds(
-    ratios: Array,
-    counts: Array,
-    prior: Counts,
-    settings: SubtractionSettings,
-    model: SubtractionModel,
+    model: SubtractionModel, prior: Counts, settings: SubtractionSettings
 ) -> tuple[float, ...]:
-    """One at a time, for the best count accuracy."""
+    """One at a time, for the best count accuracy on the model's examples."""
+    counts, ratios = counting.as_arrays(model.examples)
     weights = np.ones(len(counts))
     if settings.count_prior:
         weights = np.array([prior.get(n, 0) for n in counts]) / np.bincount(counts)[counts]
@@ -92,16 +85,16 @@ def _thresholds(
     return best
 
 
-def _neighbours(ratios: Array, counts: Array, prior: Counts, settings: SubtractionSettings) -> int:
+def _neighbours(model: SubtractionModel, prior: Counts, settings: SubtractionSettings) -> int:
     """The number with the least leave-one-out squared error of the counts' probabilities."""
+    counts, ratios = counting.as_arrays(model.examples)
     distances = np.linalg.norm(ratios[:, None] - ratios, axis=2)
     np.fill_diagonal(distances, np.inf)
     ranks, outcomes = distances.argsort(1).argsort(1), counts[:, None] == np.array(list(prior))
 
     def error(neighbours: int) -> float:
         voters = ranks < min(neighbours, len(counts) - 1)
-        return np.sum(
-            (counting.vote_shares(voters, counts, prior, settings.count_prior) - outcomes) ** 2
-        )
+        shares = counting.vote_shares(voters, counts, prior, settings.count_prior)
+        return np.sum((shares - outcomes) ** 2)
 
     return min(_NEIGHBOURS, key=error)

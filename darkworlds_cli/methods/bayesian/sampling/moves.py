@@ -20,8 +20,7 @@ from darkworlds_cli.methods.bayesian.posterior import (
     log_posterior,
 )
 from darkworlds_cli.methods.bayesian.sampling import proposals
-from darkworlds_cli.methods.bayesian.sampling.position_proposal import PositionProposal
-from darkworlds_cli.methods.bayesian.sampling.student_proposal import StudentProposal
+from darkworlds_cli.methods.bayesian.sampling.guides import PositionProposal, StudentProposal
 from darkworlds_cli.sky import Array
 
 DIFFERENTIAL, RANDOM_WALK, INDEPENDENCE, RELOCATE = range(4)  # these move one halo
@@ -182,11 +181,9 @@ def _propose(
     if proposal == INDEPENDENCE:
         return proposals.independence_proposal(posterior, student, trial, slot)
     if proposal == DIFFERENTIAL:
-        one = below(len(archive))
-        other = (one + 1 + below(len(archive) - 1)) % len(archive)
-        return proposals.differential_evolution(
-            posterior, trial, slot, archive[one], archive[other]
-        )
+        first = below(len(archive))
+        one, other = archive[first], archive[(first + 1 + below(len(archive) - 1)) % len(archive)]
+        return proposals.differential_evolution(posterior, trial, slot, one, other)
     if proposal == RANDOM_WALK:
         return proposals.random_walk(posterior, places, trial, slot)
     if proposal == RELOCATE:

@@ -29,13 +29,14 @@ from darkworlds_cli.lensing.prior import (
     z_of,
 )
 from darkworlds_cli.methods.bayesian.posterior import Posterior, log_normals
-from darkworlds_cli.methods.bayesian.sampling import student_proposal
-from darkworlds_cli.methods.bayesian.sampling.position_proposal import (
+from darkworlds_cli.methods.bayesian.sampling.guides import (
     PositionProposal,
+    StudentProposal,
     draw_position,
+    draw_student,
     position_density,
+    student_log_density,
 )
-from darkworlds_cli.methods.bayesian.sampling.student_proposal import StudentProposal
 from darkworlds_cli.sky import Array
 
 _KEEP_SHAPE, _KEEP_POSITION = range(2)  # a third of random walks change both
@@ -84,9 +85,9 @@ def independence_proposal(
 ) -> float:
     """Across the strongest halo's mode, and between families, in one independent draw."""
     varies = posterior.prior.varies[MAIN]
-    before = student_proposal.log_density(student, varies, state, slot)
-    student_proposal.draw(student, varies, state, slot)
-    ratio = before - student_proposal.log_density(student, varies, state, slot)
+    before = student_log_density(student, varies, state, slot)
+    draw_student(student, varies, state, slot)
+    ratio = before - student_log_density(student, varies, state, slot)
     # Not worth a likelihood for a halo far from that mode. The cut is the same both ways.
     return ratio if abs(ratio) < 20 else -math.inf
 

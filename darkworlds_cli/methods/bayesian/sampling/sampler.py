@@ -11,16 +11,15 @@ from darkworlds_cli.lensing.lens_field import without_lenses
 from darkworlds_cli.lensing.likelihoods import Fitted
 from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.lensing.prior import COUNT, FAINT, FAMILY, HALO_X, HALO_Y, slots_of
-from darkworlds_cli.methods.bayesian import diagnostics
+from darkworlds_cli.methods.bayesian import SamplerSettings, diagnostics
 from darkworlds_cli.methods.bayesian.posterior import SIGMA_RANGE, Posterior, fit_sky
+from darkworlds_cli.methods.bayesian.sampling.guides import PositionProposal
 from darkworlds_cli.methods.bayesian.sampling.moves import sampling_schedule, search_schedule
-from darkworlds_cli.methods.bayesian.sampling.position_proposal import PositionProposal
 from darkworlds_cli.methods.bayesian.sampling.walkers import (
     CompiledWalkers,
     StockWalkers,
     stock_settings,
 )
-from darkworlds_cli.methods.bayesian.settings import SamplerSettings
 from darkworlds_cli.sky import Array, Sky
 
 _OBVIOUS = 4.5  # the signal to noise of a further halo that is worth a search of its own

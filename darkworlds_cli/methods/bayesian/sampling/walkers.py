@@ -7,11 +7,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from darkworlds_cli.lensing.prior import COUNT, FAINT, FAMILY, HALO_X, HALO_Y, MAIN, slots_of
+from darkworlds_cli.methods.bayesian import SamplerSettings
 from darkworlds_cli.methods.bayesian.posterior import ContinuousPosterior, LogPosterior, Posterior
+from darkworlds_cli.methods.bayesian.sampling.guides import PositionProposal, StudentProposal
 from darkworlds_cli.methods.bayesian.sampling.moves import CompiledMoves
-from darkworlds_cli.methods.bayesian.sampling.position_proposal import PositionProposal
-from darkworlds_cli.methods.bayesian.sampling.student_proposal import StudentProposal
-from darkworlds_cli.methods.bayesian.settings import SamplerSettings
 from darkworlds_cli.sky import Array
 
 _KEPT_PER_STEP = 20  # draws in each of emcee's steps

@@ -11,8 +11,7 @@ from darkworlds_cli.sky import Array
 
 Trial = tuple[Array, Array, float]  # a proposal's start and end, and its gain in log posterior
 
-_TAILS = 5  # of the Student's t that proposals follow along each of its axes
-
+_TAILS = 5  # of the Student's t that proposals follow along each axis of the approximation
 _AXES_AT_ONCE = 4  # of the approximation, in one proposal
 _WALKS = 2  # in each sweep that has an approximation
 

@@ -18,8 +18,7 @@ from darkworlds_cli.lensing.prior import (
     role_of,
     slots_of,
 )
-from darkworlds_cli.methods.bayesian import diagnostics
-from darkworlds_cli.methods.bayesian.settings import TrainingSettings
+from darkworlds_cli.methods.bayesian import TrainingSettings, diagnostics
 from darkworlds_cli.methods.bayesian.training.gibbs import Approximation, Gibbs, Trial
 from darkworlds_cli.methods.bayesian.training.labelled import LabelledSkies
 from darkworlds_cli.methods.bayesian.training.parameters import FreeParameters
@@ -93,10 +92,8 @@ class TrainingChain:
     ) -> None:
         self._skies, self._parameters = copy.deepcopy(skies), parameters  # it writes to its skies
         prior = Prior.of(parameters.model({}).usual)
-        self._shared, self._local = (
-            np.array([parameters.start]),
-            self._skies.start(prior, rng)[None],
-        )
+        self._shared = np.array([parameters.start])  # [1, value]
+        self._local = self._skies.start(prior, rng)[None]  # [1, sky, number]
         self.move, self.needs_warm_up = Gibbs(0.1 * parameters.directions(), rng), True
         self._families, self._may_switch = prior.families, False
         roles = [role_of(slot) for slot in range(skies.is_on.shape[1])]

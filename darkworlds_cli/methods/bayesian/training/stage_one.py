@@ -14,9 +14,8 @@ from darkworlds_cli.lensing.likelihoods import NoiseValues, ShapeNoise
 from darkworlds_cli.lensing.likelihoods.dispatch import PackedSkies
 from darkworlds_cli.lensing.population import Family, Population, Role
 from darkworlds_cli.lensing.profiles import PROFILES
-from darkworlds_cli.methods.bayesian import diagnostics
+from darkworlds_cli.methods.bayesian import TrainingSettings, diagnostics
 from darkworlds_cli.methods.bayesian.evidence import envelope_of, log_mean_exp
-from darkworlds_cli.methods.bayesian.settings import TrainingSettings
 from darkworlds_cli.methods.bayesian.training.gibbs import Gibbs, Hierarchy
 from darkworlds_cli.methods.bayesian.training.labelled import true_slots
 from darkworlds_cli.methods.interface import Training
@@ -84,10 +83,8 @@ def train(labelled: Labelled, settings: TrainingSettings, rng: np.random.Generat
     columns, priors = {}, []
     facts = {"acceptance": move.acceptance}
     if len(labelled) == 1:
-        columns = {
-            "x": truths[0, 0].real + local[..., 0, 0],
-            "y": truths[0, 0].imag + local[..., 0, 1],
-        }
+        places = truths[0, 0] + local[..., 0, 0] + 1j * local[..., 0, 1]
+        columns = {"x": places.real, "y": places.imag}
         facts["log_evidence"] = _log_evidence(hierarchy, shared, local, rng)
     for role, suffix in enumerate(["", "_faint"][: 1 + roles.max()]):
         rmax, lm = shared[..., 1 + role], local[..., 2::3][..., on & (roles == role)]
@@ -96,9 +93,8 @@ def train(labelled: Labelled, settings: TrainingSettings, rng: np.random.Generat
         priors.append(Role(LogNormal(float(lm.mean()), float(lm.std())), size))
     columns["sig2"] = shared[..., 0]
     shapes = ShapeNoise("linear", math.sqrt(shared[..., 0].mean()))
-    model = Population(
-        {"flat-core": Family()}, priors[0], shapes, priors[1] if roles.max() else None
-    )
+    faint = priors[1] if roles.max() else None
+    model = Population({"flat-core": Family()}, priors[0], shapes, faint)
     summary = diagnostics.summarise(list(columns), np.stack(list(columns.values()), 2))
     return Training(model, summary, facts)
 
