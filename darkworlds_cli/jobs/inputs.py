@@ -11,7 +11,7 @@ from typing import Literal
 
 from darkworlds_cli.catalogues.clusters.targets import Known, Target, Targets, read_targets
 from darkworlds_cli.competition import labels
-from darkworlds_cli.competition.names import are_of_different_sets, is_labels, set_of, sky_id
+from darkworlds_cli.competition.labels import are_of_different_sets, is_labels, set_of, sky_id
 from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.galaxy_tables import open_galaxies
 from darkworlds_cli.formats.sources import Source, natural_order, stem, walk

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.competition import labels
-from darkworlds_cli.competition.comparison import scores
-from darkworlds_cli.competition.names import is_labels, set_of
+from darkworlds_cli.competition.labels import is_labels, set_of
+from darkworlds_cli.competition.score import scores
 from darkworlds_cli.errors import InputError, changing_files
 from darkworlds_cli.formats.files import as_bytes, contents_of
 from darkworlds_cli.formats.sources import Source, walk
@@ -178,7 +178,7 @@ def _products(
     if submitted in decided:
         products[SUBMISSION] = labels.submission_text(decided[submitted])
     if any(len(truth.positions) for truth in truths) and "train" in decided:
-        positions = [labels.rounded(answer) for answer in decided["train"].values()]
+        positions = [labels.as_written(answer) for answer in decided["train"].values()]
         products[SCORE] = json.dumps(scores([positions], truths)[0], indent=1)
     folders = {name: batch.folder for name, batch in batches.items()}
     products[REPORT] = report_page(folders, truth_file, decided.get("train", {}))

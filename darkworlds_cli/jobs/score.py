@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from darkworlds_cli.competition import labels
-from darkworlds_cli.competition.comparison import scores
+from darkworlds_cli.competition.score import scores
 from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.sky import Array, Row
@@ -43,4 +43,4 @@ def _read(path: Path, truth: Path) -> dict[str, Array]:
 
     run = next(iter(runs_in(path).values()))
     labels.refuse_other_set([planned.file for planned in run.plan().values()], str(truth))
-    return {sky: labels.rounded(positions) for sky, positions in decide_run(run).items()}
+    return {sky: labels.as_written(positions) for sky, positions in decide_run(run).items()}

@@ -50,7 +50,7 @@ class Record:
 
 
 class Encoded(NamedTuple):
-    text: str  # the record, as JSON
+    text: bytes  # the record, as JSON
     file: bytes
     maps: dict[str, bytes]  # by suffix
 
@@ -124,7 +124,7 @@ def encode(solution: Solution, fingerprint: str, settings: MapSettings) -> Encod
         regions,
         isinstance(sky, Catalogue) and sky.is_equal_area,
     )
-    text = msgspec.json.encode(record, enc_hook=np.generic.item).decode()
+    text = msgspec.json.encode(record, enc_hook=np.generic.item)
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_RECORD), text, zipfile.ZIP_DEFLATED, 1)
@@ -152,11 +152,11 @@ def _arrays(sky: Sky, answer: Answer) -> dict[str, Array]:
     return arrays | {"galaxies": galaxies, "covered": sky.footprint.covered}
 
 
-def parse(text: str) -> Record:
+def parse(text: bytes) -> Record:
     return msgspec.json.decode(text, type=Record)
 
 
-def read(path: Path, *names: str, verify: bool = False) -> tuple[str, dict[str, Array]] | None:
+def read(path: Path, *names: str, verify: bool = False) -> tuple[bytes, dict[str, Array]] | None:
     """The record as JSON, and those named arrays that it has. None if missing or damaged.
 
     `verify` also looks for damage in the arrays that are not read.
@@ -169,7 +169,7 @@ def read(path: Path, *names: str, verify: bool = False) -> tuple[str, dict[str, 
                 return None
             present = [name for name in names if f"{name}.npy" in archive.namelist()]
             arrays = {name: np.load(io.BytesIO(archive.read(f"{name}.npy"))) for name in present}
-            return archive.read(_RECORD).decode(), arrays
+            return archive.read(_RECORD), arrays
     except (*ZIP_ERRORS, KeyError):
         return None
 

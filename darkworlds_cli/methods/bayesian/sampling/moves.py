@@ -6,6 +6,7 @@ from typing import Any
 import emcee
 import numpy as np
 
+from darkworlds_cli.compiled.fastmath import below
 from darkworlds_cli.compiled.threads import in_threads, threads
 from darkworlds_cli.compiled.wrappers import entry, kernel
 from darkworlds_cli.lensing.prior import COUNT, slot_start
@@ -19,10 +20,7 @@ from darkworlds_cli.methods.bayesian.posterior import (
     log_posterior,
 )
 from darkworlds_cli.methods.bayesian.sampling import proposals
-from darkworlds_cli.methods.bayesian.sampling.choices import below
-from darkworlds_cli.methods.bayesian.sampling.position_proposal import PositionProposal
-from darkworlds_cli.methods.bayesian.sampling.split_merge import can_split, split_or_merge
-from darkworlds_cli.methods.bayesian.sampling.student_proposal import StudentProposal
+from darkworlds_cli.methods.bayesian.sampling.guides import PositionProposal, StudentProposal
 from darkworlds_cli.sky import Array
 
 DIFFERENTIAL, RANDOM_WALK, INDEPENDENCE, RELOCATE = range(4)  # these move one halo
@@ -86,7 +84,7 @@ def sampling_schedule(posterior: Posterior, is_crowded: bool, is_warming: bool) 
         rows.append((SWAP_LABELS, WHOLE_SKY, 0.3 if is_crowded else 0.05))
     if np.isfinite(posterior.log_counts).sum() > 1:
         rows += [(BIRTH_OR_DEATH, WHOLE_SKY, 1)] * 4
-        if can_split(prior):
+        if proposals.can_split(prior):
             rows.append((SPLIT_OR_MERGE, WHOLE_SKY, 1))
     return np.array(rows, float)
 
@@ -183,11 +181,9 @@ def _propose(
     if proposal == INDEPENDENCE:
         return proposals.independence_proposal(posterior, student, trial, slot)
     if proposal == DIFFERENTIAL:
-        one = below(len(archive))
-        other = (one + 1 + below(len(archive) - 1)) % len(archive)
-        return proposals.differential_evolution(
-            posterior, trial, slot, archive[one], archive[other]
-        )
+        first = below(len(archive))
+        one, other = archive[first], archive[(first + 1 + below(len(archive) - 1)) % len(archive)]
+        return proposals.differential_evolution(posterior, trial, slot, one, other)
     if proposal == RANDOM_WALK:
         return proposals.random_walk(posterior, places, trial, slot)
     if proposal == RELOCATE:
@@ -199,5 +195,5 @@ def _propose(
     if proposal == SWAP_LABELS:
         return proposals.swap_labels(posterior, trial)
     if proposal == SPLIT_OR_MERGE:
-        return split_or_merge(posterior, trial)
+        return proposals.split_or_merge(posterior, trial)
     return proposals.birth_or_death(posterior, places, trial)
