@@ -1,5 +1,7 @@
 """Results as text, for standard output."""
 
+import itertools
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -66,11 +68,12 @@ def interval(figure: Row, form: str) -> str:
 
 def answers(result: "Batch", shows_sampler: bool) -> None:
     """A single sky's whole answer, or the first halos of a batch of catalogues."""
+    has_catalogues = result.has_catalogues
     if len(result.plan) == 1:
         for _, found in result.answers():
-            _answer(found, shows_sampler or not result.has_catalogues)
-    elif result.has_catalogues:
-        _halos([{"sky": sky} | row for sky, found in result.answers() for row in _rows(found)])
+            _answer(found, shows_sampler or not has_catalogues)
+    elif has_catalogues:
+        _halos({"sky": sky} | row for sky, found in result.answers() for row in _rows(found))
 
 
 def _answer(found: "Answer", shows_sampler: bool) -> None:
@@ -83,17 +86,18 @@ def _answer(found: "Answer", shows_sampler: bool) -> None:
         posterior(list(found.summary), found.facts)
 
 
-def _rows(found: "Answer") -> list[Row]:
+def _rows(found: "Answer") -> Iterator[Row]:
     from darkworlds_cli.report.readable import summary
 
-    rows = (summary(halo.row) if "ra" in halo.row else halo.row for halo in found.halos)
-    return [{"halo": number} | row for number, row in enumerate(rows, 1)]
+    for number, halo in enumerate(found.halos, 1):
+        yield {"halo": number} | (summary(halo.row) if "ra" in halo.row else halo.row)
 
 
-def _halos(rows: list[Row]) -> None:
-    click.echo(table(rows[:_HALOS_SHOWN]) if rows else "No halo found.")
-    if len(rows) > _HALOS_SHOWN:
-        click.echo(f"halos.csv lists all {len(rows):,}")
+def _halos(rows: Iterator[Row]) -> None:
+    shown = list(itertools.islice(rows, _HALOS_SHOWN))
+    click.echo(table(shown) if shown else "No halo found.")
+    if more := sum(1 for _ in rows):
+        click.echo(f"halos.csv lists all {len(shown) + more:,}")
 
 
 def score(figures: Row) -> None:
