@@ -62,8 +62,14 @@ targets:
   rmin: 0.0
   # Galaxies farther from the centre than this many Mpc are not fitted. It must exceed `rmin`.
   rmax: 5.0
-  # How well a centre is known along each axis, in arcseconds. 0 holds it fixed.
+  # How well a right centre is known along each axis, in arcseconds. 0 holds every centre fixed.
   centre_error: 10.0
+  # The share of centres that are wrong, as when the brightest galaxy is not the central one.
+  wrong_share: 0.25
+  # How far a wrong centre is off along each axis, as a standard deviation in Mpc.
+  wrong_offset: 0.3
+  # Each target is fitted together with at most this many of the others that lie within 2 Mpc.
+  neighbours: 3
 
 # These keys apply to a catalogue's maps.
 maps:

@@ -110,6 +110,7 @@ class Answer:
     profiles: tuple[list[Row], ...] = ()  # a catalogue's: the shear in rings about each halo
     is_targeted: bool = False  # its halos are the user's targets; one with no fit is at NaN
     lenses: Lenses | None = None  # of a list that is too long to keep its draws: `typical_lenses`
+    neighbours: Lenses | None = None  # the typical lenses of those fitted together with a target
     # The API's: the sky as it was solved, with its weights calibrated, and the config's `maps`.
     solved_sky: Sky | None = dataclasses.field(default=None, repr=False, compare=False)
     map_settings: Any = dataclasses.field(default=None, repr=False, compare=False)

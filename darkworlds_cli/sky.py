@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -29,10 +30,12 @@ class Footprint:
         return cls(0.0, 0.0, side, side, np.ones((1, 1), bool))
 
     @classmethod
-    def about(cls, centre: complex, reach: float) -> "Footprint":
-        """A square that reaches this far from its centre to each side."""
-        corner = centre.real - reach, centre.imag - reach
-        return cls(*corner, 2 * reach, 2 * reach, np.ones((1, 1), bool))
+    def about(cls, positions: Sequence[complex], reach: float) -> "Footprint":
+        """The rectangle that reaches this far past these positions, on each side."""
+        x, y = np.real(positions), np.imag(positions)
+        corner = float(x.min()) - reach, float(y.min()) - reach
+        sides = float(np.ptp(x)) + 2 * reach, float(np.ptp(y)) + 2 * reach
+        return cls(*corner, *sides, np.ones((1, 1), bool))
 
     @classmethod
     def around(cls, x: Array, y: Array) -> "Footprint":
@@ -104,10 +107,20 @@ class Depth:
 
 
 class Centre(NamedTuple):
-    """Where a sky's one halo is known to be: a Gaussian, with this deviation along each axis."""
+    """Where a halo is listed. Its true place is Gaussian about there, with the deviation `error`
+    along each axis or, in the share of cases that the centre is wrong, with `wrong_error`.
+    """
 
     position: complex
     error: float
+    wrong_share: float = 0.0
+    wrong_error: float = 1.0
+    plane: LensPlane | None = None  # a neighbour's, for the sky's efficiencies
+
+    @property
+    def reach(self) -> float:
+        """The halo lies no further from there, along either axis."""
+        return max(5 * self.error, 4 * self.wrong_error if self.wrong_share else 0)
 
 
 class Neighbourhood(NamedTuple):
@@ -122,10 +135,7 @@ class Neighbourhood(NamedTuple):
 
     @property
     def footprint(self) -> Footprint:
-        x, y = np.real(self.positions), np.imag(self.positions)
-        corner = float(x.min()) - self.reach, float(y.min()) - self.reach
-        sides = float(np.ptp(x)) + 2 * self.reach, float(np.ptp(y)) + 2 * self.reach
-        box = Footprint(*corner, *sides, np.ones((1, 1), bool))
+        box = Footprint.about(self.positions, self.reach)
         return Footprint(*box.box, self.distances(*box.centres(32, 32)).min(0) < self.reach)
 
 
@@ -142,7 +152,7 @@ class Sky:
     notes: tuple[str, ...] = ()  # how its file was read, for the user
     source: Any = dataclasses.field(default=None, repr=False)  # for the API to read it again
     depth: Depth = dataclasses.field(default=Depth(), repr=False)
-    centre: Centre | None = None
+    centres: tuple[Centre, ...] = ()  # a target's, and then those of its neighbours
     neighbourhood: Neighbourhood | None = None
     blur: Any = 0.0  # of a galaxy that stands for several: their mean squared distance from it
 

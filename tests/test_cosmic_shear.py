@@ -130,7 +130,7 @@ def test_cells_give_nearly_the_likelihood_of_all_the_galaxies(is_target):
     rows = [lens("nfw", centre, strength, 80) for strength in (1e-6, 9, 12, 15)]
     means = np.array([reduced_shear(sky, row) for row in rows])
     e = means[2] + next(gaussian_shears(places, rng, 1, 5.0)) + noise * complex_normal(rng, size)
-    sky = dataclasses.replace(sky, e=e, centre=Centre(centre, 5) if is_target else None)
+    sky = dataclasses.replace(sky, e=e, centres=(Centre(centre, 5),) if is_target else ())
     covariance = sky.noise_level**2 * np.eye(2 * size) + shared_covariance(places)
     residuals = (e - means).view(float).T
     exact = -np.sum(residuals * np.linalg.solve(covariance, residuals), axis=0) / 2
@@ -166,7 +166,7 @@ def strengths_in_errors(size, side, radius, count, seed):
     rng = np.random.default_rng(seed)
     places, centre = side * complex_uniform(rng, size), side * (0.45 + 0.55j)
     sky = dataclasses.replace(
-        sky_at(places, side=side), depth=Depth(cosmic_shear=POWER), centre=Centre(centre, 10)
+        sky_at(places, side=side), depth=Depth(cosmic_shear=POWER), centres=(Centre(centre, 10),)
     )
     for shear in gaussian_shears(places, rng, count):
         fitted = fitted_to(sky.with_shapes(shear + 0.27 * complex_normal(rng, size)))

@@ -77,7 +77,7 @@ def test_an_elliptical_halo_weighs_as_the_round_one_whose_contours_have_equal_ar
 @pytest.mark.parametrize("z", [0.03, 0.7])
 def test_the_physical_prior_is_the_documented_one(z):
     plane = plane_at(z)
-    prior = Prior.of(MODEL, 4.0, plane)
+    prior = Prior.of(MODEL, 4.0, [plane])
     lenses = prior.lenses(prior.draw(np.zeros((20_000, 1), complex), np.random.default_rng(0)))[
         :, 0
     ]
@@ -102,7 +102,7 @@ def test_the_physical_prior_is_the_documented_one(z):
     ],
 )
 def test_draws_that_crowd_a_priors_end_are_warned_of(offset, z, words):
-    prior = Prior.of(MODEL, 4.0, plane_at(0.3))
+    prior = Prior.of(MODEL, 4.0, [plane_at(0.3)])
     states = prior.draw(np.zeros((500, 1), complex), np.random.default_rng(1))
     states[:, 4:] *= 0.3
     assert bound_warnings(prior.lenses(states), prior) == ()
@@ -116,7 +116,7 @@ def test_where_shapes_say_nothing_a_targets_centre_follows_its_prior(error):
     rng = np.random.default_rng(2)
     sky = sky_at(1000 * complex_uniform(rng, 500), 30 * complex_normal(rng, 500), 1000.0)
     sky = dataclasses.replace(
-        sky, centre=Centre(400 + 550j, error), depth=Depth(plane=plane_at(0.3))
+        sky, centres=(Centre(400 + 550j, error),), depth=Depth(plane=plane_at(0.3))
     )
     answer = locate(sky, {1: 1.0}, MODEL, load_config("cluster").bayesian.sampler, rng, False)
     offsets = (answer.draws.positions.ravel() - 400 - 550j) / error

@@ -77,7 +77,7 @@ def test_where_shapes_say_nothing_the_refined_halos_follow_the_mass_function(
     def sample(part, count, physical):
         model = load_model("cluster", "bayesian")
         model = replace(model, physical=physical, main=replace(model.main, ellipticity=0))
-        prior = Prior.of(model, plane=part.depth.plane)
+        prior = Prior.of(model, planes=[part.depth.plane])
         lenses = prior.lenses(prior.draw(np.zeros((20_000, count), complex), rng))
         return Answer((Halo(0, 0, 1),), draws=Draws(lenses.values[None], np.zeros((1, 20_000))))
 

@@ -7,10 +7,9 @@ from scipy import special
 
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.lensing import cosmic_shear
-from darkworlds_cli.lensing.cosmology import Cosmology
+from darkworlds_cli.lensing.cosmology import TYPICAL_Z_LENS, Cosmology
 from darkworlds_cli.sky import Array, Depth
 
-_TYPICAL_Z_LENS = 0.3  # where it is not known
 _PHOTOMETRIC_SPREAD = 0.1
 _Z_STEPS = np.linspace(0, 6, 1201)  # a galaxy's redshift is rounded to one of these
 _SAMPLE = 5000
@@ -97,4 +96,4 @@ def _typical_redshifts(cosmology: Cosmology, z_lens: float) -> Array:
 
 
 def _typical_z_lens(cosmology: Cosmology) -> float:
-    return min(_TYPICAL_Z_LENS, (cosmology.z_source or np.inf) / 2)
+    return min(TYPICAL_Z_LENS, (cosmology.z_source or np.inf) / 2)

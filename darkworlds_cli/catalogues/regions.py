@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from darkworlds_cli.catalogues.clusters.targets import Target
+from darkworlds_cli.catalogues.clusters.targets import Target, Targets
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.sky import Array
@@ -50,6 +50,7 @@ class Circle(NamedTuple):
     reach: float
     name: str = ""
     target: Target | None = None
+    neighbours: Targets = ()  # fitted together with it
 
     def reads(self, ra: Array, dec: Array, margin: float = 0.0) -> Array:
         return projection.separation(ra, dec, (self.ra, self.dec)) <= self.reach + margin
@@ -62,8 +63,8 @@ WHOLE = Circle(0, 0, 180)  # every galaxy of a field
 def circle_about(target: Target, number: int, rmax: float, cosmology: Cosmology) -> Circle:
     """The galaxies that are fitted, out to `rmax` Mpc, or enough to measure their noise."""
     reach = _REACH_WITHOUT_REDSHIFT
-    if z := target.z or cosmology.z_lens:
-        reach = 1.01 * rmax / cosmology.plane(z, 1.0).arcsec / 3600
+    if target.z or cosmology.z_lens:
+        reach = 1.01 * rmax / target.mpc_per_arcsec(cosmology) / 3600
     reach = float(min(max(reach, _LEAST_REACH), _MOST_REACH))
     return Circle(target.ra, target.dec, reach, target_region(number), target)
 

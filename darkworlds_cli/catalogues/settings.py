@@ -16,6 +16,9 @@ class TargetSettings(Settings, frozen=True):
     rmin: Mpc = 0.0
     rmax: Mpc = 5.0
     centre_error: Annotated[float, Meta(ge=0, le=120)] = 10.0
+    wrong_share: Annotated[float, Meta(ge=0, lt=1)] = 0.25
+    wrong_offset: Annotated[float, Meta(gt=0, le=2)] = 0.3
+    neighbours: Annotated[int, Meta(ge=0, le=4)] = 3
 
     def __post_init__(self) -> None:
         if self.rmin >= self.rmax:

@@ -12,6 +12,7 @@ from darkworlds_cli.sky import Array, LensPlane
 
 ARCSEC = math.radians(1 / 3600)
 LIGHT = 299_792.458  # km/s
+TYPICAL_Z_LENS = 0.3  # where it is not known
 _STEP = 0.001
 _GRAVITY = 4.300917e-9  # in Mpc (km/s)² for a solar mass
 
@@ -55,7 +56,11 @@ class Cosmology(Settings, frozen=True):
         """Comoving."""
         table, place = _distance_table(self.matter), np.log1p(z) / _STEP
         below = np.minimum(place.astype(int), len(table) - 2)
-        return LIGHT / self.hubble * (table[below] + (place - below) * np.diff(table)[below])
+        return (
+            LIGHT
+            / self.hubble
+            * (table[below] + (place - below) * (table[below + 1] - table[below]))
+        )
 
     def efficiency(self, z_lens: Array | float, z_source: Array | float) -> Array:
         """β = D_ls / D_s, to which lensing is proportional. It is 0 in front of the lens."""

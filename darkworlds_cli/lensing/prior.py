@@ -7,6 +7,8 @@ faint one.
 """
 
 import functools
+import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +37,7 @@ class Prior(NamedTuple):
     skies, and then, if there are any, the same again for skies of comparable halos.
     """
 
-    tables: Array  # [family, role, table, z]
+    tables: Array  # [family, slot, table, z]; the last slot serves any later ones too
     ellipticity: Array  # [family, role]
     varies: Array  # [role, HALO_WIDTH]: whether that number can change the lens at all
     profiles: Array  # [family]: an index into PROFILES
@@ -45,11 +47,16 @@ class Prior(NamedTuple):
 
     @classmethod
     def of(
-        cls, population: Population, unit: float = 1.0, plane: LensPlane | None = None
+        cls, population: Population, unit: float = 1.0, planes: Sequence[LensPlane | None] = (None,)
     ) -> "Prior":
-        """`unit` is the length that the population's strengths and radii are measured in."""
+        """`unit` is the length that the population's strengths and radii are measured in.
 
-        def tables_and_varies(name: str, family: Family, role: Role) -> tuple[Array, list[bool]]:
+        `planes` has one for all halos, or else one for each slot.
+        """
+
+        def tables_and_varies(
+            name: str, family: Family, role: Role, plane: LensPlane | None
+        ) -> tuple[Array, list[bool]]:
             if plane and (physical := population.physical) and name == "nfw":
                 role = Role(physical.mass, physical.concentration, role.ellipticity)
                 return _physical_tables(physical, plane), _varies(role)
@@ -64,11 +71,15 @@ class Prior(NamedTuple):
             for name, family in population.families.items()
         ]
         names, _, shares, roles = zip(*rows, strict=True)
-        found = [[tables_and_varies(*row[:2], role) for role in row[3]] for row in rows]
+        planes = planes if len(planes) > 1 else [*planes, *planes]
+        found = [
+            [tables_and_varies(*row[:2], row[3][role_of(n)], at) for n, at in enumerate(planes)]
+            for row in rows
+        ]
         return cls(
-            np.array([[tables for tables, _ in pair] for pair in found]),
+            np.array([[tables for tables, _ in slots] for slots in found]),
             np.array([[role.ellipticity for role in pair] for pair in roles], float),
-            np.any([[varies for _, varies in pair] for pair in found], axis=0),
+            np.any([[varies for _, varies in slots[:2]] for slots in found], axis=0),
             np.array([PROFILES.index(name) for name in names]),
             np.array([load_profile(name).makes_arcs for name in names]),
             np.log(np.array(shares) / sum(shares)),
@@ -155,11 +166,23 @@ def other_family(family: Any, families: int, choice: Any) -> Any:
     return family - own + (own + 1 + choice) % families
 
 
+@portable
+def centre_densities(squares: Any, error: float, share: float, wrong_error: float) -> Any:
+    """The prior at these squared distances from a `Centre`: its parts if right, and if wrong."""
+    right = (1 - share) * np.exp(-squares / (2 * error**2)) / (math.tau * error**2)
+    return right, share * np.exp(-squares / (2 * wrong_error**2)) / (math.tau * wrong_error**2)
+
+
+@kernel
+def _table_of(prior: Prior, slot: int) -> int:
+    return min(slot, prior.tables.shape[1] - 1)
+
+
 @kernel
 def strength(prior: Prior, state: Array, slot: int) -> float:
     """As the halo's mass gives it, without its size's boost."""
     mass = (state[slot_start(slot) + Z_MASS] - _Z_LOW) * _Z_DENSITY
-    return interpolate(prior.tables[int(state[FAMILY]), role_of(slot), STRENGTHS], mass)
+    return interpolate(prior.tables[int(state[FAMILY]), _table_of(prior, slot), STRENGTHS], mass)
 
 
 @kernel
@@ -185,7 +208,7 @@ def slope_at(table: Array, z: float) -> float:
 @kernel
 def fill_lens(prior: Prior, state: Array, slot: int, lens: Array) -> None:
     family, role, at = int(state[FAMILY]), role_of(slot), slot_start(slot)
-    tables = prior.tables[family, role]
+    tables = prior.tables[family, _table_of(prior, slot)]
     mass = (state[at + Z_MASS] - _Z_LOW) * _Z_DENSITY  # as a place in the tables
     size = (state[at + Z_SIZE] - _Z_LOW) * _Z_DENSITY
     lens[X], lens[Y] = state[at + HALO_X], state[at + HALO_Y]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from darkworlds_cli.catalogues.catalogue import MAX_DEGREES, MIN_GALAXIES
-from darkworlds_cli.catalogues.clusters.targets import Known
+from darkworlds_cli.catalogues.clusters.targets import Known, Targets, neighbours_of
 from darkworlds_cli.catalogues.regions import WHOLE, Circle, Region, Tiling, circle_about
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.geometry import projection
@@ -53,11 +53,7 @@ def plan(field: Field, is_mosaic: bool = False) -> Field:
     _refuse_unlike(files)
     has_redshifts = any(file.has_redshifts for file in files)
     field.solver.check_settings(field.name, targets, has_redshifts)
-    circles = (
-        circle_about(target, number, config.targets.rmax, config.cosmology)
-        for number, target in enumerate(targets, 1)
-    )
-    field = replace(field, regions=[*filter(spool.surrounds, circles)] if targets else [WHOLE])
+    field = replace(field, regions=_circles(targets, spool, config) if targets else [WHOLE])
     if not _is_survey(field.known, config, files[0].width, is_mosaic):
         origin = spool.middle if is_mosaic else files[0].middle
         _refuse_too_wide(field.name, spool, origin)
@@ -76,6 +72,18 @@ def plan(field: Field, is_mosaic: bool = False) -> Field:
     if not (has_redshifts or config.cosmology.z_source):
         notes += ("no redshifts: searched at a median redshift of 1, with no masses",)
     return replace(field, regions=[tiling.tile(index) for index in sorted(sizes)], notes=notes)
+
+
+def _circles(targets: Targets, spool: Spool, config: Config) -> list[Circle]:
+    """Of those that may lie in the field."""
+    circles = (
+        circle_about(target, number, config.targets.rmax, config.cosmology)
+        for number, target in enumerate(targets, 1)
+    )
+    inside = [*filter(spool.surrounds, circles)]
+    listed = tuple(circle.target for circle in inside if circle.target)
+    neighbours = neighbours_of(listed, config.targets.neighbours, config.cosmology)
+    return [c._replace(neighbours=near) for c, near in zip(inside, neighbours, strict=True)]
 
 
 def _is_survey(known: Known, config: Config, width: float, is_mosaic: bool) -> bool:

@@ -18,7 +18,7 @@ from darkworlds_cli.catalogues.clusters.targets import (
     cut_out,
 )
 from darkworlds_cli.catalogues.maps import Maps
-from darkworlds_cli.catalogues.regions import WHOLE, Region, Tile, Tiling
+from darkworlds_cli.catalogues.regions import WHOLE, Circle, Region, Tile, Tiling
 from darkworlds_cli.formats.galaxy_tables import TooFewError
 from darkworlds_cli.geometry.projection import Origin
 from darkworlds_cli.lensing.population import Physical
@@ -85,7 +85,8 @@ def about_target(solver: Solver, cutout: Cutout, target: Target) -> Catalogue | 
 
     with contextlib.suppress(TooFewError):
         sky = with_inverse_variances(cutout.catalogue(cutout.galaxies()))
-        return cut_out(sky, target, solver.config.targets, solver.config.cosmology)
+        neighbours = cutout.region.neighbours if isinstance(cutout.region, Circle) else ()
+        return cut_out(sky, target, solver.config.targets, solver.config.cosmology, neighbours)
     return TOO_FEW
 
 
@@ -93,7 +94,7 @@ def _weigh(solver: Solver, cutout: Cutout, target: Target, summarise: bool) -> S
     sky, z_lens = about_target(solver, cutout, target), solver.config.cosmology.z_lens
     if isinstance(sky, Unfitted):
         return Solution(_outline(cutout), target_answer(target, z_lens, sky))
-    answer = target_answer(target, z_lens, solver.solve(sky, 1, summarise))
+    answer = target_answer(target, z_lens, solver.solve(sky, len(sky.centres), summarise))
     return Solution(_outline(cutout, sky, len(sky)), answer)
 
 

@@ -28,7 +28,8 @@ def target_answer(target: Target, z_lens: float | None, fit: Answer | Unfitted) 
     if fit.diagnostics:
         rhat, ess = fit.diagnostics.rhat, fit.diagnostics.ess
     trust = {"status": status, "rhat": rhat, "ess": ess, "warnings": fit.facts.get("warnings")}
-    row = {"name": target.name, "z": z} | fit.halos[0].measurements | trust
+    given = {"given_ra": target.ra, "given_dec": target.dec}
+    row = {"name": target.name, "z": z} | fit.halos[0].measurements | given | trust
     return dataclasses.replace(fit, halos=(fit.halos[0].with_measurements(row),), is_targeted=True)
 
 

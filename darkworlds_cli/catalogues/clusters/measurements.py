@@ -1,6 +1,7 @@
 """What a catalogue's halos gain: RA and Dec, a significance, a profile and perhaps a mass."""
 
 import dataclasses
+import math
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from darkworlds_cli.catalogues.clusters.shear_profiles import shear_profiles
 from darkworlds_cli.catalogues.settings import TargetSettings
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.lenses import Lenses
+from darkworlds_cli.lensing.maps import LookElsewhere
 from darkworlds_cli.lensing.masses import axis_ratio, known_masses
 from darkworlds_cli.lensing.matched_filter import MatchedFilter
+from darkworlds_cli.lensing.prior import centre_densities
 from darkworlds_cli.lensing.shear_grid import ShearGrid
 from darkworlds_cli.sky import Array, LensPlane, Row
 
@@ -23,8 +26,11 @@ _VARIANCE_SCATTER = 10.0  # over the root of a map's patches: noise seldom adds 
 def with_measurements(sky: Catalogue, answer: Answer, settings: TargetSettings) -> Answer:
     """The halos come surest first."""
     grid, lenses = ShearGrid.of(sky), answer.typical_lenses()
+    if answer.neighbours is not None:
+        lenses = Lenses(np.concatenate([lenses.values, answer.neighbours.values]))
     if answer.draws is not None:
-        answer = _with_significances(grid, answer, lenses, is_search=sky.centre is None)
+        answer = _with_offset(sky, answer) if sky.centres else answer
+        answer = _with_significances(sky, grid, answer, lenses)
         answer = answer.in_order(
             np.argsort([-halo.row["snr"] for halo in answer.halos]).astype(int)
         )
@@ -33,7 +39,7 @@ def with_measurements(sky: Catalogue, answer: Answer, settings: TargetSettings) 
     for halo in answer.halos:
         ra, dec = map(float, projection.deproject(halo.x, halo.y, sky.origin))
         halos.append(halo.with_measurements({"ra": ra, "dec": dec} | halo.measurements))
-    centres = np.array([sky.centre.position]) if sky.centre else answer.positions
+    centres = np.array([sky.centres[0].position]) if sky.centres else answer.positions
     return dataclasses.replace(
         answer,
         halos=tuple(halos),
@@ -42,15 +48,36 @@ def with_measurements(sky: Catalogue, answer: Answer, settings: TargetSettings) 
     )
 
 
-def _with_significances(grid: ShearGrid, answer: Answer, lenses: Lenses, is_search: bool) -> Answer:
+def _with_offset(sky: Catalogue, answer: Answer) -> Answer:
+    """How far a target's halo lies from its given centre, and how likely that centre is wrong."""
+    (halo,), centre, drawn = answer.halos, sky.centres[0], answer.matched_lenses().positions[:, 0]
+    places = np.append(halo.position, drawn)
+    given = sky.ra_dec(centre.position.real, centre.position.imag)
+    west, north = projection.gnomonic(*sky.ra_dec(places.real, places.imag), given)
+    row: Row = {}
+    for name, offsets in (("offset_east", -west), ("offset_north", north)):
+        low, high = np.quantile(offsets[1:], [0.16, 0.84])
+        row |= {name: float(offsets[0]), f"{name}_error": float(high - low) / 2}
+    right, wrong = centre_densities(np.abs(places[1:] - centre.position) ** 2, *centre[1:4])
+    row["p_wrong_centre"] = float(np.mean(wrong / (right + wrong)))
+    return dataclasses.replace(answer, halos=(halo.with_measurements(row),))
+
+
+def _with_significances(sky: Catalogue, grid: ShearGrid, answer: Answer, lenses: Lenses) -> Answer:
     """Each halo's is that of its own matched filter, with the other halos removed."""
     halos = []
     for index, halo in enumerate(answer.halos):
         matched = MatchedFilter(grid, float(lenses.radius[index]))
         others = grid.without(lenses[np.arange(len(lenses)) != index])
         snr = float(matched.snr(others).real[grid.index_of(halo.position)])
-        significance = matched.search.significance(snr) if is_search else max(snr, 0.0)
-        halos.append(halo.with_measurements({"snr": snr, "significance": significance}))
+        significance = matched.search.significance(snr)
+        if sky.centres:  # only a halo that left its centre was searched for, and only near there
+            area = math.pi * (2 * sky.centres[0].wrong_error) ** 2
+            near = LookElsewhere(matched.search.patches * area / sky.footprint.area)
+            has_left = halo.measurements["p_wrong_centre"] > 0.5
+            significance = near.significance(snr) if has_left else max(snr, 0.0)
+        found = {"snr": snr, "significance": significance}
+        halos.append(halo.with_measurements(found | halo.measurements))
     return dataclasses.replace(answer, halos=tuple(halos))
 
 

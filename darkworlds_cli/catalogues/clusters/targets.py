@@ -1,6 +1,7 @@
 """Targets: known clusters, each to be weighed about its own centre."""
 
 import dataclasses
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,13 @@ from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.delimited import read_table
 from darkworlds_cli.formats.files import unpacked
 from darkworlds_cli.formats.sources import Source
-from darkworlds_cli.lensing.cosmology import Cosmology
+from darkworlds_cli.geometry import projection
+from darkworlds_cli.lensing.cosmology import ARCSEC, TYPICAL_Z_LENS, Cosmology
 from darkworlds_cli.sky import Centre, Footprint
 
 FEWEST_FITTED = 20  # galaxies between the radii
 _LEAST_ERROR = 0.05  # arcseconds: a centre that is known exactly
+_NEIGHBOUR_MPC, _SAME_PLACE = 2.0, 5.0  # at the nearer of the two redshifts, and in arcseconds
 _COLUMNS = {
     "sky": ("sky", "catalogue", "field"),
     "ra": ("ra", "ra_deg", "raj2000"),
@@ -35,6 +38,10 @@ class Target(NamedTuple):
     @property
     def label(self) -> str:
         return self.name or f"the target at {self.ra:.5f}, {self.dec:.5f}"
+
+    def mpc_per_arcsec(self, cosmology: Cosmology) -> float:
+        """At a typical redshift, if it has none."""
+        return float(cosmology.plane(self.z or cosmology.z_lens or TYPICAL_Z_LENS, 1.0).arcsec)
 
 
 Targets = tuple[Target, ...]
@@ -96,21 +103,68 @@ NONE_BEHIND = Unfitted("unfitted", "it has no mass, as no galaxy lies behind it"
 
 
 def cut_out(
-    sky: Catalogue, target: Target, settings: TargetSettings, cosmology: Cosmology
+    sky: Catalogue,
+    target: Target,
+    settings: TargetSettings,
+    cosmology: Cosmology,
+    neighbours: Targets = (),
 ) -> Catalogue | Unfitted:
-    """The galaxies between the radii to fit, with the target's centre and its depth."""
-    from darkworlds_cli.catalogues.depth import depth_of
+    """The galaxies between the radii to fit, with the target's depth and the halos' centres."""
+    from darkworlds_cli.catalogues.depth import depth_of, felt_efficiencies
 
-    x, y = sky.x_y(target.ra, target.dec)
-    if np.isnan(x) or not sky.footprint.contains(x, y):
+    if not (centre := _centre_of(target, sky, settings, cosmology)):
         return OUTSIDE
     if z := target.z or cosmology.z_lens:
-        radii = np.hypot(sky.x - x, sky.y - y) * cosmology.plane(z, 1.0).arcsec
+        radii = np.abs(sky.x + 1j * sky.y - centre.position) * cosmology.plane(z, 1.0).arcsec
         sky = sky.select((radii >= settings.rmin) & (radii <= settings.rmax))
     if len(sky) < FEWEST_FITTED:
         return TOO_FEW
     if not (depth := depth_of(sky, cosmology, z)):
         return NONE_BEHIND
-    centre = Centre(complex(x, y), max(settings.centre_error, _LEAST_ERROR))
-    footprint = Footprint.around(sky.x, sky.y)
-    return dataclasses.replace(sky, footprint=footprint, centre=centre, depth=depth)
+    sky = dataclasses.replace(sky, footprint=Footprint.around(sky.x, sky.y), depth=depth)
+    centres = [centre]
+    for neighbour in neighbours:
+        found = _centre_of(neighbour, sky, settings, cosmology)
+        if found and depth.plane:
+            its_z = neighbour.z or cosmology.z_lens or depth.plane.z
+            felt = felt_efficiencies(sky, cosmology, [depth], np.array([its_z]))[0, 0]
+            found = found._replace(plane=cosmology.plane(its_z, felt)) if felt > 0 else None
+        centres += [found] if found else []
+    return dataclasses.replace(sky, centres=tuple(centres))
+
+
+def _centre_of(
+    target: Target, sky: Catalogue, settings: TargetSettings, cosmology: Cosmology
+) -> Centre | None:
+    """None if the catalogue does not cover it."""
+    x, y = sky.x_y(target.ra, target.dec)
+    if np.isnan(x) or not sky.footprint.contains(x, y):
+        return None
+    if not settings.centre_error:
+        return Centre(complex(x, y), _LEAST_ERROR)
+    offset = settings.wrong_offset / target.mpc_per_arcsec(cosmology)
+    wrong_error = math.hypot(offset, settings.centre_error)
+    return Centre(complex(x, y), settings.centre_error, settings.wrong_share, wrong_error)
+
+
+def neighbours_of(targets: Targets, most: int, cosmology: Cosmology) -> list[Targets]:
+    """For each, the nearest others that are close enough to change its mass.
+
+    Each target has a fit of its own, with at most so many, so the cost stays bounded however
+    crowded a list is. A second row at a target's own place is the same cluster, and no neighbour.
+    """
+    if len(targets) < 2 or not most:
+        return [()] * len(targets)
+    from scipy import spatial
+
+    vectors = projection.unit_vectors(*np.transpose([target[:2] for target in targets])).T / ARCSEC
+    reach = [_NEIGHBOUR_MPC / cosmology.h70 / each.mpc_per_arcsec(cosmology) for each in targets]
+    nearest = spatial.KDTree(vectors).query(vectors, min(2 * most + 2, len(targets)))
+    found = []
+    for index, (gaps, others) in enumerate(zip(*nearest, strict=True)):
+        kept = [index]
+        for gap, other in zip(gaps, others, strict=True):
+            is_new = np.linalg.norm(vectors[kept] - vectors[other], axis=1).min() > _SAME_PLACE
+            kept += [other] if gap < max(reach[index], reach[other]) and is_new else []
+        found.append(tuple(targets[other] for other in kept[1 : most + 1]))
+    return found

@@ -44,6 +44,8 @@ _CELLS_ACROSS, _PATCHES_ACROSS = 12, 6  # the field, where there is no peak near
 _LEAST_CORE, _PATCH_CORE = 2.5, 6.0  # galaxy spacings: inside this radius, cells shrink no more
 _PROMISING = 3.0  # the signal to noise of a peak that gets cells of its own
 
+_FEWEST_SEARCHED = 20  # galaxies about a listed centre
+
 _OFFSET = 0.2  # the deviation of its prior, which is far wider than any offset
 
 _PULL1, _PULL2 = KAPPA, GAMMA1  # the rows of the field that come to hold wβr
@@ -61,28 +63,36 @@ class Cells(Sky):
     patches: Sky = field(kw_only=True)
     patch_ends: Array = field(kw_only=True)  # the cells are in order of patch
     galaxies: Sky = field(kw_only=True)
-    guide: tuple[ShearGrid, MatchedFilter] | None = field(kw_only=True)  # for a blind search
+    guide: tuple[ShearGrid, MatchedFilter] | None = field(kw_only=True)  # to where halos may be
 
     @classmethod
     def of(cls, sky: Sky, most_halos: int) -> "Cells":
-        """About the halos, if it is known where they are. Else about each peak that may be one."""
-        spacing, footprint, guide = sky.spacing, sky.footprint, None
-        if sky.centre:
-            position, error = sky.centre
-            foci, cores = [position], [max(_LEAST_CORE * spacing, 2 * error)]
-            footprint, side = Footprint.about(position, 5 * error), math.inf
+        """About the places where halos are known to be, and about each peak that may be one."""
+        spacing, footprint, searched = sky.spacing, sky.footprint, None
+        foci, cores, side = list[complex](), list[float](), math.inf
+        if sky.centres:
+            foci = [centre.position for centre in sky.centres]
+            cores = [max(_LEAST_CORE * spacing, 2 * centre.error) for centre in sky.centres]
+            footprint = _about_centres(sky)
+            if sky.centres[0].wrong_share:
+                near = sky.select(footprint.contains(sky.x, sky.y) & (sky.shear_weight > 0))
+                searched = dataclasses.replace(near, footprint=footprint)
         elif sky.neighbourhood:
             foci, footprint = list(sky.neighbourhood.positions), sky.neighbourhood.footprint
-            cores, side = [_LEAST_CORE * spacing] * len(foci), math.inf
+            cores = [_LEAST_CORE * spacing] * len(foci)
         else:
-            grid = ShearGrid.of(sky)
-            filters = filter_bank(grid)
-            found = itertools.islice(find_peaks(grid, filters), most_halos + 1)
-            peaks = list(itertools.takewhile(lambda peak: peak.snr > _PROMISING, found))
-            # The weaker a peak, the further its halo may lie from it.
-            cores = [max(_LEAST_CORE * spacing, 10 * peak.radius / peak.snr**2) for peak in peaks]
-            foci, guide = [peak.position for peak in peaks], (grid, filters[len(filters) // 2])
-            side = math.sqrt(footprint.width * footprint.height)
+            searched, side = sky, math.sqrt(footprint.width * footprint.height)
+
+        guide = None
+        if searched and (not sky.centres or len(searched) > _FEWEST_SEARCHED):
+            filters = filter_bank(grid := ShearGrid.of(searched))
+            found = itertools.islice(find_peaks(grid, filters), most_halos + (not sky.centres))
+            for peak in itertools.takewhile(lambda peak: peak.snr > _PROMISING, found):
+                if all(abs(peak.position - each.position) > cores[0] for each in sky.centres):
+                    foci.append(peak.position)
+                    # The weaker a peak, the further its halo may lie from it.
+                    cores.append(max(_LEAST_CORE * spacing, 10 * peak.radius / peak.snr**2))
+            guide = grid, filters[len(filters) // 2]
 
         cells, _ = merged(sky, _labels(sky, foci, cores, _CELL_STEP, side / _CELLS_ACROSS))
         cores = [max(core, _PATCH_CORE * spacing) for core in cores]
@@ -90,7 +100,8 @@ class Cells(Sky):
         patches, labels = merged(cells, patch_of)
         cells = cells.select(np.argsort(patch_of, kind="stable"))
         values = {each.name: getattr(cells, each.name) for each in dataclasses.fields(Sky)}
-        values |= {"footprint": footprint, "centre": sky.centre, "neighbourhood": sky.neighbourhood}
+        values |= {"footprint": footprint, "centres": sky.centres}
+        values |= {"neighbourhood": sky.neighbourhood}
         ends = np.bincount(patch_of)[labels].cumsum()
         return cls(**values, patches=patches, patch_ends=ends, galaxies=sky, guide=guide)
 
@@ -109,6 +120,17 @@ class Cells(Sky):
             return np.zeros((8, 8))
         grid, matched = self.guide
         return matched.snr(grid.without(lenses)).real.astype(float)
+
+
+def _about_centres(sky: Sky) -> Footprint:
+    """A halo whose centre is wrong is still in the field. Beyond it, any mass could hide."""
+    positions = [centre.position for centre in sky.centres]
+    box = Footprint.about(positions, max(centre.reach for centre in sky.centres))
+    xs, ys = box.centres(32, 32)
+    cell, covered = max(box.width, box.height) / 32, sky.footprint.covers(xs, ys)
+    for position, error, *_ in sky.centres:
+        covered |= np.abs(xs + 1j * ys[:, None] - position) < 5 * error + cell
+    return dataclasses.replace(box, covered=covered)
 
 
 def _labels(sky: Sky, foci: list[complex], cores: list[float], step: float, most: float) -> Array:

@@ -48,7 +48,7 @@ def sky_log_evidence(
         trials[guided[:, None], columns] = envelope.rvs(len(guided), rng)
         x, y, *normals = trials[:, columns].T
         log_normals = -sum(z**2 + math.log(math.tau) for z in normals) / 2
-        log_prior = log_normals + log_position_prior(posterior, x, y)
+        log_prior = log_normals + log_position_prior(posterior, slot, x, y)
         log_prior[~sky.footprint.contains(x, y)] = -np.inf
         log_anywhere = log_normals - math.log(width * height)
         log_guided = envelope.logpdf(trials[:, columns])

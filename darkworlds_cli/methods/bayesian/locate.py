@@ -32,10 +32,14 @@ def locate(
     is_counting = len(count_prior) > 1
     if is_counting:  # probabilities of counts that differ little need more draws than positions do
         settings = settings.longer(settings.counting_factor)
-    if sky.centre:  # and so do the ends of a mass's interval
+    if sky.centres:  # and so do the ends of a mass's interval
         settings = settings.longer(settings.target_factor)
     chain = sample(sky, count_prior, model, settings, rng)
     posterior, counts = chain.posterior, chain.states[..., COUNT].astype(int)
+    draws, neighbours = chain.draws, None
+    if sky.centres:  # only the target is reported, and its neighbours are marginalised
+        neighbours = Lenses(np.median(draws.values, axis=(0, 1))[1:])
+        draws, counts = Draws(draws.values[:, :, :1], draws.log_posterior), np.ones_like(counts)
     tally = np.bincount(counts.ravel(), minlength=posterior.slots + 1)
     count = int(tally.argmax())
     chosen = counts == count
@@ -45,8 +49,8 @@ def locate(
     expected_error = log_evidence = None
     if count:
         ess = chain.diagnostics.ess * chosen.mean()
-        halos, matched, expected_error = _decide(chain.draws[chosen, :count], ess)
-        chain.draws.values[chosen, :count] = matched.values
+        halos, matched, expected_error = _decide(draws[chosen, :count], ess)
+        draws.values[chosen, :count] = matched.values
         if model.shapes.is_fitted_to_each_sky:  # its priors are broad guesses, not trained
             warnings = bound_warnings(matched, posterior.prior)
     if settings.evidence and not is_counting:
@@ -54,12 +58,13 @@ def locate(
     return Answer(
         halos,
         _count_probabilities(tally, count_prior) if is_counting else None,
-        _thinned(chain.draws, chosen, settings.kept_draws),
+        _thinned(draws, chosen, settings.kept_draws),
         chain.diagnostics,
         expected_error,
         log_evidence,
         posterior_table(matched, chosen, model) if summarise and count else (),
         warnings=warnings,
+        neighbours=neighbours,
     )
 
 

@@ -22,6 +22,7 @@ from darkworlds_cli.lensing.prior import (
     HALO_Y,
     Z_MASS,
     Prior,
+    centre_densities,
     fill_lens,
     role_of,
     slot_start,
@@ -29,6 +30,7 @@ from darkworlds_cli.lensing.prior import (
 from darkworlds_cli.sky import Array, Box, Sky
 
 SIGMA_RANGE = (0.02, 0.7)  # of a sky's fitted noise
+CENTRE_COLUMNS = 5  # of a `Centre`: x, y, error, wrong_share and wrong_error
 _LOG_ROOT_TAU = math.log(math.tau) / 2
 
 
@@ -53,26 +55,27 @@ class Posterior(NamedTuple):
     size: int  # the number of galaxies, padding aside
     box: Box
     covered: Array  # the footprint's cells
-    log_area: float  # with a known centre, of the Gaussian about it
-    pull: float  # that Gaussian's 1 / variance, or 0. It is centred in the box
+    log_area: float
+    centres: Array  # [slot, CENTRE_COLUMNS] of listed halos. Without any, they may be anywhere
     log_counts: Array  # the prior of each count, from 0 to the number of slots
 
     @classmethod
     def of(cls, fitted: Fitted, count_prior: Counts, model: Population) -> "Posterior":
         sky = fitted.sky
-        pull = sky.centre.error**-2 if sky.centre else 0.0
+        centres = [[each.position.real, each.position.imag, *each[1:4]] for each in sky.centres]
+        planes = sky.depth.plane, *(each.plane for each in sky.centres[1:])
         log_counts = np.full(max(*count_prior, 1) + 1, -np.inf)
         for count, probability in count_prior.items():
             log_counts[count] = math.log(probability)
         return cls(
             fitted.noise,
-            Prior.of(model, fitted.unit, sky.depth.plane),
+            Prior.of(model, fitted.unit, planes),
             pack(sky),
             len(sky),
             sky.footprint.box,
             np.ascontiguousarray(sky.footprint.covered),
-            math.log(math.tau / pull if pull else sky.footprint.area),
-            pull,
+            math.log(sky.footprint.area),
+            np.reshape(centres, (-1, CENTRE_COLUMNS)).astype(float),
             log_counts,
         )
 
@@ -146,16 +149,21 @@ def log_prior(posterior: Posterior, state: Array) -> float:
         x, y = state[slot_start(slot) + HALO_X], state[slot_start(slot) + HALO_Y]
         if not cell_value(posterior.covered, posterior.box, x, y):
             return -math.inf
-        total += log_normals(posterior.prior, state, slot) + log_position_prior(posterior, x, y)
+        total += log_normals(posterior.prior, state, slot) + log_position_prior(
+            posterior, slot, x, y
+        )
     return total
 
 
 @portable
-def log_position_prior(posterior: Posterior, x: Any, y: Any) -> Any:
-    """Inside the footprint."""
-    left, bottom, width, height = posterior.box
-    squares = (x - left - width / 2) ** 2 + (y - bottom - height / 2) ** 2
-    return -posterior.pull * squares / 2 - posterior.log_area
+def log_position_prior(posterior: Posterior, slot: int, x: Any, y: Any) -> Any:
+    """Inside the footprint: uniform, or else about the listed centre."""
+    if not len(posterior.centres):
+        return -posterior.log_area
+    listed_x, listed_y, error, share, wrong_error = posterior.centres[slot]
+    squares = (x - listed_x) ** 2 + (y - listed_y) ** 2
+    right, wrong = centre_densities(squares, error, share, wrong_error)
+    return np.log(right + wrong)
 
 
 @kernel

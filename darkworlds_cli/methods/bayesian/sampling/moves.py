@@ -23,8 +23,8 @@ from darkworlds_cli.methods.bayesian.sampling import proposals
 from darkworlds_cli.methods.bayesian.sampling.guides import PositionProposal, StudentProposal
 from darkworlds_cli.sky import Array
 
-DIFFERENTIAL, RANDOM_WALK, INDEPENDENCE, RELOCATE = range(4)  # these move one halo
-CHANGE_FAMILY, CHANGE_MAKE_UP, SWAP_LABELS, BIRTH_OR_DEATH, SPLIT_OR_MERGE = range(4, 9)
+DIFFERENTIAL, RANDOM_WALK, INDEPENDENCE, RELOCATE, RECENTRE = range(5)  # these move one halo
+CHANGE_FAMILY, CHANGE_MAKE_UP, SWAP_LABELS, BIRTH_OR_DEATH, SPLIT_OR_MERGE = range(5, 10)
 WHOLE_SKY = -1  # the slot of the last five
 
 # What a sweep offers one halo: each proposal, and the probability that it is tried.
@@ -54,6 +54,15 @@ _ALIKE: list[tuple[int, float]] = [
     (RANDOM_WALK, 1),
     (RELOCATE, 1),
 ]
+_TARGET = [
+    (INDEPENDENCE, 1),
+    (DIFFERENTIAL, 1),
+    (RECENTRE, 0.7),
+    (INDEPENDENCE, 1),
+    (RANDOM_WALK, 0.3),
+    (RELOCATE, 0.2),
+]
+_NEIGHBOUR = [(DIFFERENTIAL, 1), (RANDOM_WALK, 0.5), (DIFFERENTIAL, 1), (RECENTRE, 0.3)]
 
 
 def search_schedule(halos: int) -> Array:
@@ -69,7 +78,9 @@ def sampling_schedule(posterior: Posterior, is_crowded: bool, is_warming: bool) 
     """
     main, faint = (_WARMING_MAIN, _WARMING_FAINT) if is_warming else (_MAIN, _FAINT)
     prior = posterior.prior
-    if is_crowded:
+    if len(posterior.centres):
+        main, faint = _TARGET, _NEIGHBOUR
+    elif is_crowded:
         main, faint = (_ALIKE, _ALIKE) if prior.are_alike else (_CROWDED_MAIN, _CROWDED_FAINT)
     rows = [
         (proposal, slot, probability)
@@ -188,6 +199,8 @@ def _propose(
         return proposals.random_walk(posterior, places, trial, slot)
     if proposal == RELOCATE:
         return proposals.relocate_halo(posterior, places, trial, slot)
+    if proposal == RECENTRE:
+        return proposals.recentre(posterior, trial, slot)
     if proposal == CHANGE_FAMILY:
         return proposals.change_family(posterior, trial)
     if proposal == CHANGE_MAKE_UP:

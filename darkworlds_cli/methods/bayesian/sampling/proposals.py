@@ -28,7 +28,7 @@ from darkworlds_cli.lensing.prior import (
     strength,
     z_of,
 )
-from darkworlds_cli.methods.bayesian.posterior import Posterior, log_normals
+from darkworlds_cli.methods.bayesian.posterior import Posterior, log_normals, log_position_prior
 from darkworlds_cli.methods.bayesian.sampling.guides import (
     PositionProposal,
     StudentProposal,
@@ -97,6 +97,17 @@ def relocate_halo(posterior: Posterior, places: PositionProposal, state: Array, 
     """Between modes: a new halo in the place of an old one."""
     before = _log_halo_density(posterior, places, state, slot)
     return before - _draw_halo(posterior, places, state, slot)
+
+
+@kernel
+def recentre(posterior: Posterior, state: Array, slot: int) -> float:
+    """Between a right and a wrong centre: a listed halo takes a new position from its prior."""
+    x, y, error, share, wrong_error = posterior.centres[slot]
+    halo, scale = state[slot_start(slot) :], wrong_error if np.random.random() < share else error
+    before = log_position_prior(posterior, slot, halo[HALO_X], halo[HALO_Y])
+    halo[HALO_X] = x + scale * np.random.standard_normal()
+    halo[HALO_Y] = y + scale * np.random.standard_normal()
+    return before - log_position_prior(posterior, slot, halo[HALO_X], halo[HALO_Y])
 
 
 @kernel

@@ -10,7 +10,7 @@ from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.lens_field import without_lenses
 from darkworlds_cli.lensing.likelihoods import Fitted
 from darkworlds_cli.lensing.population import Population
-from darkworlds_cli.lensing.prior import COUNT, FAINT, FAMILY, HALO_X, HALO_Y, slots_of
+from darkworlds_cli.lensing.prior import COUNT, FAINT, FAMILY, HALO_X, HALO_Y, Z_MASS, slots_of
 from darkworlds_cli.methods.bayesian import SamplerSettings, diagnostics
 from darkworlds_cli.methods.bayesian.posterior import SIGMA_RANGE, Posterior, fit_sky
 from darkworlds_cli.methods.bayesian.sampling.guides import PositionProposal
@@ -58,7 +58,8 @@ def sample(
         done = discard + len(states)
         lenses = posterior.prior.lenses(states.reshape(-1, states.shape[2]))
         draws = Draws(lenses.reshape(*log_posterior.shape, -1).values, log_posterior)
-        found = diagnostics.convergence(_label_free(draws, states[..., COUNT]), settings.ensembles)
+        watched = _watched(draws, states[..., COUNT], is_target=bool(sky.centres))
+        found = diagnostics.convergence(watched, settings.ensembles)
         rhat, ess = float(found.rhat.max()), float(found.ess.min())
         if (rhat <= settings.max_rhat and ess >= settings.min_ess) or done >= settings.max_steps:
             converged = rhat <= diagnostics.MAX_RHAT and ess >= diagnostics.MIN_ESS
@@ -68,9 +69,13 @@ def sample(
         steps = min(int(growth * done), settings.max_steps - done)
 
 
-def _label_free(draws: Draws, counts: Array) -> Array:
-    """Quantities that do not depend on which halo is in which slot: [step, walker, quantity]."""
+def _watched(draws: Draws, counts: Array, is_target: bool) -> Array:
+    """What must converge, [step, walker, quantity]: a target's own halo, or else quantities that
+    do not depend on which halo is in which slot.
+    """
     values = np.stack([draws.x, draws.y, draws.strength], axis=2)
+    if is_target:
+        return np.dstack([values[..., 0], draws.radius[..., 0]])
     sums = np.where(np.isnan(values), 0, values).sum(3)
     return np.dstack([counts, draws.log_posterior, sums])
 
@@ -90,7 +95,11 @@ class _WarmUp:
         prior, size = posterior.prior, settings.ensembles * settings.walkers
         start = prior.draw(np.zeros((size, posterior.slots), complex), rng)
         start[:, FAMILY] = np.arange(size) % prior.usual_families
-        self._add_halo(start, 0)
+        for slot, centre in enumerate(fitted.sky.centres):
+            offsets = centre.error * rng.standard_normal((size, 2))
+            slots_of(start)[:, slot, :Z_MASS] = offsets + posterior.centres[slot, :2]
+        if not fitted.sky.centres:
+            self._add_halo(start, 0)
         any_count = posterior._replace(log_counts=np.zeros_like(posterior.log_counts))
         places = PositionProposal.of(self._snr_maps, fitted.sky)
         self._walkers = CompiledWalkers(any_count, places, start, rng)
@@ -124,7 +133,7 @@ class _WarmUp:
 
         The count is held at the halos found so far, whatever the prior allows. Returns that count.
         """
-        walkers, found = self._walkers, 1
+        walkers, found = self._walkers, max(len(self._fitted.sky.centres), 1)
         while True:
             self._climb(found, stages * found)
             if found == walkers.posterior.slots or self._search_residual() < _OBVIOUS:

@@ -92,7 +92,7 @@ class CompiledWalkers:
         if len(states) < 4:
             return
         strongest = np.zeros(len(states), int)
-        if self.is_crowded:
+        if self.is_crowded and not len(self.posterior.centres):  # a target keeps its slot
             strongest = np.nanargmax(prior.lenses(states).strength, axis=1)
         halos, move.archive = slots_of(states), states
         leading = halos[np.arange(len(states)), strongest]
