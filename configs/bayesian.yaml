@@ -20,6 +20,10 @@ max_training_skies: 1000
 input:
   # The side of a competition sky, in pixels. With auto it is the area that the galaxies cover.
   field: 4200
+  # A survey's layout, or none. With null it is recognised from the file.
+  layout: null
+  # Whether a layout's signs apply. A flip that is true replaces them, as does any flip option.
+  layout_signs: true
   # Names a catalogue's columns, as in `ra,dec,e1,e2` or `e1=NAME,e2=NAME`.
   columns: null
   # Keeps only the rows that pass these comparisons, as in `mag > 22.5 and flag == 0`.

@@ -79,7 +79,7 @@ def write(out):
                 "ira": clean.ra,
                 "idec": clean.dec,
                 hsc + "e1": 0.87 * noisy.real,
-                hsc + "e2": 0.87 * noisy.imag,
+                hsc + "e2": -0.87 * noisy.imag,
             }
             | {
                 hsc + "derived_" + name: value

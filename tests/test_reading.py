@@ -1,7 +1,10 @@
 """Catalogues as astronomers save them: formats, units, cuts, repeats and calibration."""
 
+import bz2
 import gzip
 import io
+import lzma
+import pickle
 import subprocess
 import sys
 import tempfile
@@ -10,12 +13,14 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from astropy.coordinates import Angle, SkyCoord
 from astropy.io import fits, votable
 from astropy.table import Table
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyarrow import parquet
 from support import complex_normal
 
 from darkworlds_cli import api
@@ -167,6 +172,117 @@ def test_tnull_is_a_stored_value():
     assert_same(read([table]), CLEAN.assign(e1=stored / 1000)[7:])
 
 
+@pytest.mark.parametrize("null", [32767, 65535])  # as it is stored, and as astropy writes it
+def test_tnull_is_masked_in_an_unsigned_column(null):
+    weight = np.full(SIZE, 32767, "u2")  # which is stored as -1
+    weight[:7] = 65535
+    table = hdu(CLEAN.assign(weight=weight))
+    table.header["TNULL5"] = null
+    assert_same(read([table]), CLEAN[7:])
+
+
+def test_tnull_is_masked_in_an_ascii_table():
+    columns = [fits.Column(key, "D25.17", array=CLEAN[key]) for key in CLEAN]
+    weight = fits.Column("weight", "I6", null="999", array=np.where(CLEAN.index < 7, 999, 1))
+    flag = fits.Column("flag", "I6", null="777", array=np.where(CLEAN.index == 7, 777, 0))
+    data = as_bytes([fits.TableHDU.from_columns([*columns, weight, flag])])
+    assert_same(read(data, where="flag >= 0"), CLEAN[8:])
+    starred = data.replace(b"'777", b"'***").replace(b"   777", b"   ***")
+    assert_same(read(starred, where="flag == 0"), CLEAN[8:])
+
+
+def test_a_fits_file_that_lost_or_changed_rows_is_refused():
+    chips = fits.HDUList([fits.PrimaryHDU(), hdu(CLEAN[:400]), hdu(CLEAN[400:])])
+    chips.writeto(stream := io.BytesIO(), checksum=True)
+    data = stream.getvalue()
+    assert_same(read(data))
+    second = data.rindex(b"XTENSION")
+    flipped = data[: second + 4000] + bytes([data[second + 4000] ^ 1]) + data[second + 4001 :]
+    for damaged in (data[: second + 5], data[: second + 800], data[: second + 4000], flipped):
+        assert "is a damaged FITS file" in refusal(damaged)
+
+
+@pytest.mark.parametrize(("suffix", "module"), [("xz", lzma), ("bz2", bz2)])
+def test_other_packings_are_read(suffix, module):
+    data = module.compress(as_bytes([hdu(CLEAN)]))
+    assert_same(read(data, f"a.fits.{suffix}"))
+    assert "is not a whole" in refusal(data[:-9], name=f"a.fits.{suffix}")
+    assert sources.stem(f"a.fits.{suffix}") == "a"
+
+
+@pytest.mark.parametrize("format", [*FORMATS, "group", "lists"])
+def test_a_column_of_vectors_is_read_by_index(format):
+    columns = {"ra": CLEAN.ra, "dec": CLEAN.dec, "g": np.transpose([E.real, E.imag])}
+    if format == "group":
+        with h5py.File(stream := io.BytesIO(), "w") as file:
+            file.update(columns)
+        data = stream.getvalue()
+    elif format == "lists":
+        data = pd.DataFrame(columns | {"g": list(columns["g"])}).to_parquet()
+    else:
+        data = as_bytes(Table(columns), format)
+    assert "--columns 'e1=g[0],e2=g[1]'" in refusal(data)
+    assert_same(read(data, columns="e1=g[0],e2=g[1]"))
+
+
+def test_a_sky_from_memory_may_have_vectors_and_can_be_pickled():
+    columns = {"ra": CLEAN.ra, "dec": CLEAN.dec, "g": np.transpose([E.real, E.imag])}
+    sky = pickle.loads(pickle.dumps(api.read_sky(columns, columns="e1=g[0],e2=g[1]")))
+    np.testing.assert_allclose(sky.e, E, atol=1e-4)
+
+
+def test_hdf5_links_are_followed_within_the_file():
+    with h5py.File(stream := io.BytesIO(), "w") as file:
+        file.update({f"store/{key}/values": CLEAN[key] for key in CLEAN} | {"a_weight": WEIGHT})
+        file.update({f"shear/{key}": h5py.SoftLink(f"/store/{key}/values") for key in CLEAN})
+        file["shear/weight"], file["shear/loop"] = file["a_weight"], file["shear"]
+        file["the_same"] = h5py.SoftLink("/shear")
+    assert_same(galaxies := read(stream.getvalue()))
+    assert list(galaxies.weight) == list(WEIGHT)
+    assert galaxies.notes[0] == "used 1,500 of 1,500 rows"
+    with h5py.File(stream, "a") as file:
+        file["more"] = h5py.ExternalLink("more.h5", "/shear")
+    assert "outside itself" in refusal(stream.getvalue())
+
+
+def test_parquet_may_state_units_and_hold_only_text():
+    table = pa.Table.from_pandas(in_units(CLEAN, "radians"))
+    fields = [f.with_metadata({"unit": "rad"}) if f.name[0] != "e" else f for f in table.schema]
+    parquet.write_table(table.cast(pa.schema(fields)), stream := io.BytesIO())
+    assert_same(read(stream.getvalue()))
+    assert_same(read(CLEAN.astype(str).to_parquet()))
+
+
+@pytest.mark.parametrize("name", ["shear", "shear.parquet"])
+def test_a_partitioned_folder_is_one_table(tmp_path, name):
+    copies = metadetected(CLEAN, 0.6)
+    joined = pd.concat(rows.assign(shear_type=step) for step, rows in copies.items())
+    joined.to_parquet(tmp_path / name, partition_cols=["shear_type"])
+    for path in (tmp_path, tmp_path / name):
+        (source,) = sources.walk([path])
+        assert sources.stem(source.name) == "shear"
+        assert_same(read(source.read()))
+
+
+@pytest.mark.parametrize(
+    ("name", "turn"),
+    [
+        ("THETAWIN_WORLD", None),
+        ("THETAMODEL_WORLD", None),
+        ("THETA_SKY", 90),
+        ("THETAWIN_J2000", 90),
+    ],
+)
+def test_sextractors_other_angles_are_converted(name, turn):
+    theta = np.degrees(np.angle(E)) / 2
+    axes = {
+        "AWIN_WORLD": 1 + abs(E),
+        "BWIN_WORLD": 1 - abs(E),
+        name: theta - turn if turn else -theta,
+    }
+    assert_same(read(CLEAN[["ra", "dec"]].assign(**axes), columns=f"theta={name}"))
+
+
 def test_sextractors_angle_runs_from_east_to_north():
     names = "X_WORLD", "Y_WORLD", "A_WORLD", "B_WORLD", "THETA_WORLD"
     header = "".join(f"#  {i} {name}  Some words  [deg]\n" for i, name in enumerate(names, 1))
@@ -201,6 +317,19 @@ def test_columns_are_found_by_name_or_by_place():
     assert_same(read(text, columns="e1=g[0],e2=G[1]"))
     assert_same(read(text, columns="ra,dec,e1,e2,other"))
     assert "5 columns" in refusal(text, columns="ra,dec,e1,e2")
+
+
+def test_viziers_two_positions_and_its_row_of_units_are_read():
+    rows = in_units(CLEAN, "radians").to_csv(sep="\t", header=False, index=False)
+    text = f"#Title: shapes\n\nRAJ2000\tDEJ2000\te1\te2\nrad\trad\t\t\n---\t---\t--\t--\n{rows}"
+    assert_same(read(text.encode()))
+    both = CLEAN.assign(_RAJ2000=CLEAN.ra, _DEJ2000=CLEAN.dec)
+    assert_same(read(both.rename(columns={"ra": "RAJ2000", "dec": "DEJ2000"})))
+
+
+def test_an_error_gives_whole_names():
+    name = "ext_shapeHSM_HsmSourceMoments_flag"
+    assert name in refusal(CLEAN.rename(columns={"e1": name}))
 
 
 def test_two_pairs_of_shapes_need_a_choice():
@@ -439,12 +568,17 @@ def test_metadetection_keeps_the_unsheared_rows_over_their_response():
     assert "never noshear" in refusal(CLEAN.assign(shear_type="ksb"))
 
 
-def test_a_response_that_is_mostly_noise_is_not_used():
+def test_a_response_that_is_mostly_noise_stops_until_one_is_given():
     others = [field(seed=n).assign(shear_type=t) for n, t in enumerate(["1p", "1m", "2p", "2m"], 1)]
-    for sheared in (others, []):
-        galaxies = read(pd.concat([CLEAN.assign(shear_type="noshear"), *sheared]))
-        assert_same(galaxies)
-        assert "see --response" in galaxies.notes[3]
+    halved = with_shapes(CLEAN, E / 2)
+    noisy = 0.45 + 4 * np.random.default_rng(3).standard_normal(SIZE)
+    for rows, problem in (
+        (pd.concat([halved.assign(shear_type="noshear"), *others]), "too noisy"),
+        (halved.assign(shear_type="noshear"), "lacks some of the four sheared copies"),
+        (halved.assign(R11=noisy - noisy.mean() + 0.45), "is 0.45 ± 0.10"),
+    ):
+        assert problem in refusal(rows) and "--response NUMBER" in refusal(rows)
+        assert_same(read(rows, response=0.5))
 
 
 # Calibration
@@ -493,7 +627,7 @@ def test_hscs_columns_are_calibrated(ra, dec, prefix, weight):
     }
     rows = {ra: CLEAN.ra, dec: CLEAN.dec, f"{prefix}e1": chi.real, f"{prefix}e2": chi.imag}
     rows |= {f"{prefix}derived_{name}": values for name, values in derived.items()}
-    assert_same(read(pd.DataFrame(rows)))
+    assert_same(read(pd.DataFrame(rows)), with_shapes(CLEAN, E.conj()))
 
 
 @pytest.mark.parametrize("noise", [0, 0.4])

@@ -15,7 +15,8 @@ from darkworlds_cli.api.scoring import as_truth
 from darkworlds_cli.batch.pipeline import Pipeline
 from darkworlds_cli.batch.runner import InMemory, Key
 from darkworlds_cli.batch.workers import raise_any, workers
-from darkworlds_cli.catalogues.clusters.targets import Known, Target, read_targets
+from darkworlds_cli.catalogues.clusters.targets import Known, Target
+from darkworlds_cli.catalogues.reading.target_lists import read_targets
 from darkworlds_cli.competition.labels import look_up, refuse_other_set
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.sources import Source
@@ -170,7 +171,8 @@ def _known(
     if sum(given is not None for given in (halos, centre, targets)) > 1:
         raise InputError("give only one of halos, centre and targets")
     if targets is not None:
-        return Known(targets=tuple(itertools.chain(*read_targets(Source.of(targets)).values())))
+        listed, _ = read_targets(str(targets), Source.of(targets).read())
+        return Known(targets=tuple(itertools.chain(*listed.values())))
     if centre is None:
         return Known(None if halos is None else int(halos))
     if len(centre) != 2 or not (abs(centre[0]) <= 360 and abs(centre[1]) <= 90):

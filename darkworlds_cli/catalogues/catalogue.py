@@ -1,11 +1,13 @@
 """Real galaxies: on the sphere as they were read, and on a plane as they are solved."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from darkworlds_cli.catalogues.reading.distributions import Distributions
 from darkworlds_cli.formats.galaxy_tables import TooFewError
+from darkworlds_cli.formats.layouts import Layout
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.sky import Array, Footprint, Sky
 
@@ -27,12 +29,14 @@ class Galaxies:
     z: Array | None  # NaN where a redshift is unknown
     notes: tuple[str, ...]  # how the file was read, for the user
     extras: frozenset[str] = frozenset()  # what it has that a mosaic's other files must have too
+    bin: Array | None = None  # each galaxy's redshift bin, counted from 0
+    distributions: Distributions | None = None  # each bin's n(z), if the file carries them
+    needs_confirming: bool = False  # neither its layout nor the user is sure of its signs
+    layout: Layout | None = None
 
     def select(self, rows: Array) -> "Galaxies":
-        z = None if self.z is None else self.z[rows]
-        return Galaxies(
-            self.ra[rows], self.dec[rows], self.e[rows], self.weight[rows], z, self.notes
-        )
+        arrays = {key: each for key, each in vars(self).items() if isinstance(each, np.ndarray)}
+        return replace(self, **{key: each[rows] for key, each in arrays.items()})
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """`infer` and `subtract`: one pipeline, with different default presets."""
 
-import contextlib
 from pathlib import Path
 from typing import Any
 
@@ -31,11 +30,12 @@ def _options(command: str, preset: str) -> options.Decorator:
 def _parse_centre(_context: Any, _parameter: Any, text: str | None) -> tuple[float, float] | None:
     if text is None:
         return None
-    with contextlib.suppress(ValueError):
-        ra, dec = map(float, text.split(","))
-        if abs(ra) <= 360 and abs(dec) <= 90:
-            return ra, dec
-    raise click.BadParameter("give RA and Dec in degrees, such as 198.7718,51.8174")
+    from darkworlds_cli.catalogues.reading.target_lists import parse_centre
+
+    try:
+        return parse_centre(text)
+    except InputError as error:
+        raise click.BadParameter(str(error)) from error
 
 
 @click.command()

@@ -21,6 +21,7 @@ _KEYS |= {name: f"cosmology.{name}" for name in ("z_lens", "z_source")}
 _KEYS |= {name: f"targets.{name}" for name in ("rmin", "rmax")}
 _KEYS |= {name: f"input.{name}" for name in ("columns", "where", "shape", "units", "response")}
 _KEYS |= {name: f"input.{name}" for name in ("field", "flip_e1", "flip_e2", "turn", "check_signs")}
+_KEYS["layout"] = "input.layout"
 
 
 def configured(name: str, flags: dict[str, Any]) -> tuple["Config", str | None]:
@@ -110,7 +111,13 @@ catalogue = together(
         "--columns",
         help="Every column of a file with no header (ra,dec,e1,e2,weight), "
         "or other names (e1=NAME,e2=NAME; KEY=none ignores one). The keys are ra, dec, e1, e2, "
-        "weight, z, m, c1, c2, r11, r22, rms_e and shear_type, or a, b and theta for e1 and e2.",
+        "weight, z, bin, m, m_sel, c1, c2, r11, r22, r_sel, rms_e and shear_type, or a, b and "
+        "theta for e1 and e2.",
+    ),
+    click.option(
+        "--layout",
+        metavar="NAME|none",
+        help="A survey's layout, where the one that is recognised is wrong.",
     ),
     click.option(
         "--units",

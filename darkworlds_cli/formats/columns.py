@@ -2,8 +2,9 @@
 
 import functools
 import re
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from darkworlds_cli.errors import InputError, some
 
@@ -14,8 +15,7 @@ COLUMN_ADVICE = (
     "a competition sky has x,y,e1,e2, and a catalogue has ra,dec,e1,e2 (use --columns "
     "ra,dec,e1,e2,weight if it has no header, or --columns e1=NAME for other names)"
 )
-_IGNORED = "none"  # as in --columns z=none
-_HSC = ("ishape_hsm_regauss_", "i_hsmshaperegauss_")  # the first release's prefix, and later ones'
+IGNORED = "none"  # as in --columns z=none
 _UNITS = "deg degree degrees rad radian radians hr hrs hour hours hms dms arcmin arcsec"
 
 
@@ -26,15 +26,10 @@ def _angle(stems: str, others: str) -> tuple[str, ...]:
 
 
 def _shape(n: int) -> tuple[str, ...]:
-    stems = ("e", "g", "gamma", "shear", "eps", "ellip", *(f"{prefix}e" for prefix in _HSC))
-    return tuple(f"{stem}{n}" for stem in stems)
+    return tuple(f"{stem}{n}" for stem in ("e", "g", "gamma", "shear", "eps", "ellip"))
 
 
-def _hsc(name: str) -> tuple[str, ...]:
-    return tuple(f"{prefix}derived_{name}" for prefix in _HSC)
-
-
-_POSITIONS = {
+POSITIONS = {
     "ra": _angle(
         "ra", "raj2000 alpha_j2000 alphawin_j2000 x_world coord_ra ira ra_icrs right_ascension"
     ),
@@ -47,38 +42,56 @@ _POSITIONS = {
 _PIXELS = {"x": ("x",), "y": ("y",)}
 _COMPONENTS = {"e1": _shape(1), "e2": _shape(2)}
 _AXES = {
-    "a": ("a_world", "a"),
-    "b": ("b_world", "b"),
-    "theta": ("theta_world", "theta_j2000", "theta", "theta_deg", "theta_rad"),
+    "a": ("a_world", "awin_world", "a"),
+    "b": ("b_world", "bwin_world", "b"),
+    "theta": (
+        *(f"theta{kind}_{axes}" for kind in ("", "win") for axes in ("world", "j2000", "sky")),
+        *("theta", "theta_deg", "theta_rad"),
+    ),
 }
 _OPTIONAL = {
-    "weight": ("weight", "w", "wt", "wgt", "weights", *_hsc("shape_weight"), *_hsc("weight")),
+    "weight": ("weight", "w", "wt", "wgt", "weights"),
     # A bare z comes last, since it may be a magnitude.
     "z": ("redshift", "z_b", "photoz_best", "z_best", "z_phot", "photo_z", "z_source", "z"),
-    "m": (*_hsc("shear_bias_m"), "shear_bias_m", "m"),
-    "c1": (*_hsc("shear_bias_c1"), "shear_bias_c1", "c1"),
-    "c2": (*_hsc("shear_bias_c2"), "shear_bias_c2", "c2"),
-    "rms_e": (*_hsc("rms_e"), "rms_e", "e_rms"),
+    "bin": (),
+    "m": ("shear_bias_m", "m"),
+    "m_sel": ("m_sel",),
+    "c1": ("shear_bias_c1", "c1"),
+    "c2": ("shear_bias_c2", "c2"),
+    "rms_e": ("rms_e", "e_rms"),
     "r11": ("r11",),
     "r22": ("r22",),
+    "r_sel": (),
     "shear_type": ("shear_type", "mdet_step", "mcal_step"),
 }
-KEYS = _POSITIONS | _PIXELS | _COMPONENTS | _AXES | _OPTIONAL
+KEYS = POSITIONS | _PIXELS | _COMPONENTS | _AXES | _OPTIONAL
+
+_STEP = re.compile(r"(noshear|unsheared|_ns|(sheared_)?[12][pm])(?![a-z])", re.IGNORECASE)
+_STEM = r"(\b|mcal)(e|g|gamma|shear|eps|epsilon|ell|ellip\w*|chi)"
+_SHAPE = re.compile(rf"{_STEM}( ?1| \w+ [01]$| ?(0|x|plus|re|real)\b)")
+_NO_SHAPE = re.compile(
+    r"psf(?! ?corr)|err|\b(sig|var|cov|std|flag|mag|flux|weight|star|[12][pm]\b)"
+)
+_PARTNERS = {"[0]": "[1]", "1": "2", "x": "y", "plus": "cross", "re": "im", "real": "imag"}
 
 
 def find_columns(name: str, header: Sequence[str], aliases: Aliases) -> dict[str, int]:
-    """Where each wanted column is. An exact name wins over one in other case or punctuation."""
-    exact, loose = [cell.strip() for cell in header], [loosely(cell) for cell in header]
+    """Where each wanted column is. A name wins over one in another case, then other punctuation."""
+    spellings = [(spell, list(map(spell, header))) for spell in (str.strip, _folded, loosely)]
     found = {}
-    for column, names in aliases.items():
-        for alias in names:
-            cells, target = (exact, alias) if alias in exact else (loose, loosely(alias))
-            if cells.count(target) > 1:
-                raise InputError(f"{name}: two columns could be {column}; rename or remove one")
+    for key, names in aliases.items():
+        matches = ((cells, spell(alias)) for alias in names for spell, cells in spellings)
+        for cells, target in matches:
             if target in cells:
-                found[column] = cells.index(target)
+                if cells.count(target) > 1:
+                    raise InputError(f"{name}: two columns could be {key}; rename or remove one")
+                found[key] = cells.index(target)
                 break
     return found
+
+
+def _folded(name: str) -> str:
+    return name.strip().casefold()
 
 
 @functools.lru_cache(maxsize=1024)
@@ -96,40 +109,64 @@ def require_columns(
     place: str, header: Sequence[str], found: Iterable[str], required: Iterable[str], advice: str
 ) -> None:
     if missing := [column for column in required if column not in found]:
-        seen = some((cell.strip()[:20] for cell in header), 12)
+        seen = some((cell.strip()[:100] for cell in header), 30)
         raise InputError(f"{place}: no column {', '.join(missing)} among {seen}; {advice}")
 
 
-def is_hsc_shape(heading: str) -> bool:
-    return loosely(heading).startswith(tuple(map(loosely, _HSC)))
+def words_of(heading: str) -> str:
+    """`shearWeight_1` as `shear weight 1`, for patterns that look for whole words."""
+    return re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", heading).strip().lower()
 
 
-def how_to_ignore(key: str) -> str:
-    return f"ignore it with --columns {key}={_IGNORED}, or name the right one ({key}=NAME)"
+def pairs_in(header: Sequence[str]) -> dict[tuple[str, str], bool]:
+    """The columns that may be a shape's two components, and whether they are named like one."""
+    cells = {_folded(cell): cell.strip() for cell in header}
+    return {
+        (first, second): bool(_SHAPE.search(words))
+        for folded, first in cells.items()
+        if not _NO_SHAPE.search(words := words_of(first))
+        for one, other in _PARTNERS.items()
+        for match in re.finditer(re.escape(one), folded)
+        if (second := cells.get(folded[: match.start()] + other + folded[match.end() :]))
+    }
 
 
 def parse_columns(text: str | None) -> tuple[dict[str, tuple[str, ...]], list[str] | None]:
-    """Either new names for some columns, or every column of a file that has no header.
+    """New names for some columns, and every column of a file that has no header.
 
     A column that is to be ignored gets no names.
     """
     parts = [part.strip() for part in text.split(",")] if text else []
-    if not any("=" in part for part in parts):
-        return {}, parts or None
+    listed = [part for part in parts if "=" not in part]
     renamed: dict[str, tuple[str, ...]] = {}
-    for part in parts:
+    for part in (part for part in parts if "=" in part):
         key, _, name = (side.strip() for side in part.partition("="))
-        if key.lower() not in KEYS or not name:
+        is_known = key.lower() in KEYS or (key == "first_bin" and name.isdecimal())
+        if not is_known or not name or 0 < len(listed) < 4:
             raise InputError(f"--columns: write KEY=NAME, where KEY is one of {', '.join(KEYS)}")
-        renamed[key.lower()] = () if name.lower() == _IGNORED else (name,)
-    return renamed, None
+        renamed[key.lower()] = () if name.lower() == IGNORED else (name,)
+    return renamed, listed or None
+
+
+def columns_option(given: str | None, **names: str) -> str:
+    """The whole option to give next, with these names laid over the user's."""
+    parts = [part.strip() for part in given.split(",")] if given else []
+    kept = [p for p in parts if "=" not in p or _folded(p.partition("=")[0]) not in names]
+    return "--columns " + shlex.quote(",".join(kept + [f"{k}={n}" for k, n in names.items()]))
+
+
+def how_to_ignore(given: str | None, key: str) -> str:
+    option = columns_option(given, **{key: IGNORED})
+    return f"ignore it with {option}, or name the right one ({key}=NAME)"
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """The usual columns, with `named` laid over them. Each that is given a name must exist."""
+    """The usual columns, with a layout's laid over them, and then the user's, which must exist."""
 
-    named: dict[str, tuple[str, ...]]
+    named: Aliases
+    given: str | None  # --columns as it was typed, for advice
+    laid_out: Aliases = field(default_factory=dict)
 
     @property
     def required(self) -> list[str]:
@@ -140,29 +177,41 @@ class Wanted:
         """Names that tell a header from a title. An axis and an angle stand in for e1 and e2."""
         names = self._aliases(_COMPONENTS | _AXES)
         shapes = {"e1": (*names["e1"], *names["a"]), "e2": (*names["e2"], *names["theta"])}
-        return _POSITIONS | _PIXELS | self.named | shapes
+        return {**POSITIONS, **_PIXELS, **self.named, **shapes}
 
     def has_positions(self, header: Sequence[str]) -> bool:
-        return self._has(header, _POSITIONS)
+        return self._has(header, POSITIONS)
 
     def has_shapes(self, header: Sequence[str]) -> bool:
         return self._has(header, _COMPONENTS) or self._has(header, _AXES)
+
+    def is_in_pixels(self, header: Sequence[str]) -> bool:
+        return self._has(header, _PIXELS | _COMPONENTS) and not self.has_positions(header)
 
     def choose(self, place: str, header: Sequence[str]) -> dict[str, int]:
         """The index of each column to read. `place` is the header's, for messages."""
         is_catalogue = self.has_positions(header)
         shapes = _AXES if is_catalogue and self._uses_axes(header) else _COMPONENTS
-        usual = _POSITIONS | _OPTIONAL if is_catalogue else _PIXELS
-        found = find_columns(place, header, usual | shapes | self.named)
-        missing = [key for key in (*shapes, *self.required) if key not in found]
-        names = dict.fromkeys((self.named.get(key) or (key,))[0] for key in missing)
-        require_columns(place, header, (), names, COLUMN_ADVICE)
-        if is_catalogue and shapes is _COMPONENTS and not self.named.keys() >= shapes.keys():
-            _refuse_rival_shapes(place, header)
+        usual = {**self.laid_out, **POSITIONS, **_OPTIONAL} if is_catalogue else _PIXELS
+        found = find_columns(place, header, self._aliases({**self.named, **usual, **shapes}))
+        if missing := [key for key in (*shapes, *self.required) if key not in found]:
+            names = dict.fromkeys((self.named.get(key) or (key,))[0] for key in missing)
+            require_columns(place, header, (), names, self._advice(header, missing))
+        if is_catalogue and "e1" in found and "r11" not in {*found, *self.named, *self.laid_out}:
+            found |= _sheared_columns(header, found)
         return found
 
+    def _advice(self, header: Sequence[str], missing: list[str]) -> str:
+        pairs = [pair for pair, is_named_so in pairs_in(header).items() if is_named_so]
+        options = [columns_option(self.given, e1=first, e2=second) for first, second in pairs]
+        if not options or _COMPONENTS.keys().isdisjoint(missing):
+            return COLUMN_ADVICE
+        return f"give {' or '.join(options[:6])}; and --shape distortion if they are not shears"
+
     def _aliases(self, group: Aliases) -> Aliases:
-        return {key: self.named.get(key, names) for key, names in group.items()}
+        """A layout's names come before the usual ones, unless it gives none."""
+        laid_out = {k: n and (*n, *group[k]) for k, n in self.laid_out.items() if k in group}
+        return {key: self.named.get(key, laid_out.get(key, names)) for key, names in group.items()}
 
     def _has(self, header: Sequence[str], group: Aliases) -> bool:
         cells = loose_names(tuple(header))
@@ -174,16 +223,14 @@ class Wanted:
         return self._has(header, _AXES) and not self._has(header, _COMPONENTS)
 
 
-def _refuse_rival_shapes(place: str, header: Sequence[str]) -> None:
-    """Often one pair is raw and the other calibrated, and only the user knows which."""
-    cells = {loosely(cell): cell.strip() for cell in header}
-    options = [
-        f"--columns e1={cells[first]},e2={cells[second]}"
-        for first, second in zip(*(map(loosely, n) for n in _COMPONENTS.values()), strict=True)
-        if first in cells and second in cells
-    ]
-    if len(options) > 1:
-        raise InputError(
-            f"{place}: more than one pair of columns could be the shapes; "
-            f"choose with {' or '.join(options)}"
-        )
+def _sheared_columns(header: Sequence[str], found: dict[str, int]) -> dict[str, int]:
+    """Metacalibration may keep its copies in columns, as g1_1p is beside g1 or g1_noshear."""
+    stems = {key: loosely(_STEP.sub("", header[found[key]])) for key in _COMPONENTS}
+    copies = {
+        f"{key}_{step[0][-2:].lower()}": index
+        for index, heading in enumerate(header)
+        for key, stem in stems.items()
+        if (step := _STEP.search(heading)) and loosely(_STEP.sub("", heading)) == stem
+    }
+    needed = ("e1_1p", "e1_1m", "e2_2p", "e2_2m")
+    return {key: copies[key] for key in needed} if copies.keys() >= set(needed) else {}

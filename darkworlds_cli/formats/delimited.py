@@ -1,10 +1,11 @@
 """Delimited text. We find the header and the separator, and pandas parses the rows."""
 
 import csv
+import functools
 import io
 import re
-from collections.abc import Callable, Sequence
-from typing import NoReturn
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, NoReturn
 
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.columns import (
@@ -15,6 +16,7 @@ from darkworlds_cli.formats.columns import (
     require_columns,
 )
 from darkworlds_cli.formats.files import text_of
+from darkworlds_cli.formats.parts import Part
 from darkworlds_cli.formats.tables import HEADER_LINES, Table, check_lines
 
 MAX_LINE = 100_000
@@ -23,6 +25,17 @@ _SEPARATORS = (",", ";", "\t", "|", WHITESPACE)
 _NUMBER = re.compile(r"\s*[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*")
 _SPACED_CELL = re.compile(r"\S+(?:\s+(?:\[[^]]*\]|\([^)]*\))(?!\S))?")  # `ra [deg]` is one
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # a spreadsheet's errors begin with # too
+_RULE = re.compile(r"[-\s,;|]*---[-\s,;|]*")  # under a header, as VizieR draws one
+
+
+class Header(NamedTuple):
+    """What to expect of a header, so as to tell it from a title or a comment."""
+
+    aliases: Aliases
+    required: Sequence[str]
+    advice: str
+    unnamed: Sequence[str] | None = None  # the columns in order, for a file that has no header
+    as_text: bool = True  # so that an id may be 007. Numbers are far quicker to parse without
 
 
 def lines_of(name: str, data: bytes) -> list[str]:
@@ -37,28 +50,25 @@ def read_table(
     required: Sequence[str],
     advice: str,
     unnamed: Sequence[str] | None = None,
-    choose: Callable[[str, Sequence[str]], dict[str, int]] | None = None,
 ) -> Table:
-    """`unnamed` lists the columns in order, for a file that has no header.
+    """The columns that have these names, as text."""
+    part = text_part(name, data, Header(aliases, required, advice, unnamed))
+    found = find_columns(part.place, part.header, aliases)
+    require_columns(part.place, part.header, found, required, advice)
+    return part.read(found)
 
-    With `choose`, which picks columns given the header's place and cells, `aliases` and `required`
-    serve only to find the header. Without it, cells stay text, so that an id may be 007.
-    """
+
+def text_part(name: str, data: bytes, expected: Header) -> Part:
     lines = lines_of(name, data)
     if lines == [""]:
-        raise InputError(f"{name} is empty; {advice}")
+        raise InputError(f"{name} is empty; {expected.advice}")
     if max(map(len, lines)) > MAX_LINE:
         raise InputError(
             f"{name} has a line over the limit of {MAX_LINE:,} characters; is it a table?"
         )
-    start, separator, header = _find_header(name, lines, aliases, required, unnamed)
-    place = f"{name}, line {start}"
-    if choose:
-        found = choose(place, header)
-    else:
-        found = find_columns(place, header, aliases)
-        require_columns(place, header, found, required, advice)
-    return _parse(name, lines, start, separator, header, found, as_text=not choose)
+    start, separator, header = _find_header(name, lines, expected)
+    read = functools.partial(_parse, name, lines, start, separator, header, expected.as_text)
+    return Part(f"{name}, line {start}", "1", header, len(lines) - start, read)
 
 
 def _parse(
@@ -67,18 +77,22 @@ def _parse(
     start: int,
     separator: str,
     header: Sequence[str],
-    found: dict[str, int],
     as_text: bool,
+    found: Mapping[str, int],
 ) -> Table:
     """The rows are `lines[start:]`. `found` has each wanted column's index."""
     import pandas as pd
 
     width, is_spaced, filler = len(header), separator == WHITESPACE, f' \t\xa0"{separator}'
-    body = {
-        number: line
-        for number, line in enumerate(lines[start:], start + 1)
-        if line.strip(filler) and not (line[0] == "#" and _COMMENT.match(line))
-    }
+    rule = next((i for i, line in enumerate(lines[start : start + 2]) if _RULE.fullmatch(line)), -1)
+    units = _split(lines[start], separator) if rule == 1 else []  # they lie above the rule
+    start += rule + 1
+    body = {n: line for n, line in enumerate(lines[start:], start + 1) if line.strip(filler)}
+    commented = [n for n, line in body.items() if line[0] == "#" and _COMMENT.match(line)]
+    if found.get("name") == 0:  # a name may be #1
+        commented = [number for number in commented if not body[number][1:2].isdigit()]
+    for number in commented:
+        del body[number]
     try:
         frame = pd.read_csv(
             io.StringIO("\n".join([separator.join(map(str, range(width + 1))), *body.values()])),
@@ -97,7 +111,8 @@ def _parse(
     columns |= {key: cells.astype(str) for key, cells in columns.items() if cells.dtype == bool}
     headings, rows = {key: header[index].strip() for key, index in found.items()}, len(frame)
     starts = list(body) if len(body) == rows else _row_starts(name, body, separator, rows)
-    table = Table(name, columns, headings, [("1", rows)], lines=starts)
+    stated = {key: units[index] for key, index in found.items() if len(units) == width}
+    table = Table(name, columns, headings, [("1", rows)], stated, starts, commented)
     # Empty cells at the end may come and go, except between spaces, which cannot show them.
     faults = {"more": frame[str(width)].to_numpy(object) != ""}
     if is_spaced:
@@ -142,17 +157,12 @@ def _split(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
-def _find_header(
-    name: str,
-    lines: list[str],
-    aliases: Aliases,
-    required: Sequence[str],
-    unnamed: Sequence[str] | None,
-) -> tuple[int, str, Sequence[str]]:
+def _find_header(name: str, lines: list[str], expected: Header) -> tuple[int, str, Sequence[str]]:
     """How many lines come before the data, the separator, and the columns' names."""
-    known = {column: loose_names(tuple(names)) for column, names in aliases.items()}
+    required, unnamed = expected.required, expected.unnamed
+    known = {column: loose_names(tuple(names)) for column, names in expected.aliases.items()}
     has_header = False
-    best: tuple[int, int, str, Sequence[str]] = (-1, 0, ",", [])
+    best: tuple[float, int, str, Sequence[str]] = (-1, 0, ",", [])
     for index, line in enumerate(lines[:HEADER_LINES]):
         splits = [
             (s, _split(line.lstrip("#"), s)) for s in _SEPARATORS if s in line or s == WHITESPACE
@@ -164,8 +174,9 @@ def _find_header(
             # A sentence may mention every column, but a comment or title is not followed by data.
             if named.issuperset(required) and _heads_data(lines, index, separator, len(cells)):
                 return index + 1, separator, cells
-            if len(named) > best[0] and line.strip():
-                best = len(named), index + 1, separator, cells
+            likeness = len(named) + 2.5 * _heads_numbers(lines, index, separator, cells)
+            if likeness > best[0] and line.strip():
+                best = likeness, index + 1, separator, cells
         if unnamed and not has_header and not line.startswith("#"):
             for separator, cells in reversed(splits):
                 if sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= max(
@@ -183,6 +194,15 @@ def _find_header(
 
 def _heads_data(lines: list[str], index: int, separator: str, width: int) -> bool:
     following = next((line for line in lines[index + 1 : index + 20] if line.strip()), None)
-    if separator != WHITESPACE or following is None:
+    if following is None:
         return True
+    if separator != WHITESPACE:
+        return separator in following or following.startswith("#")
     return len(following.split()) == width and not following.startswith("#")
+
+
+def _heads_numbers(lines: list[str], index: int, separator: str, cells: list[str]) -> bool:
+    """Whether these are words above as many cells with numbers, as a header of unknown names is."""
+    below = _split("".join(lines[index + 1 : index + 2]), separator)
+    is_alike = len(below) == len(cells) > 1 and not any(map(_NUMBER.fullmatch, cells))
+    return is_alike and sum(bool(_NUMBER.fullmatch(cell)) for cell in below) > 1

@@ -1,25 +1,36 @@
 """Bytes in and out: within limits, and whole or not at all."""
 
+import bz2
 import contextlib
 import gzip
+import importlib.util
 import io
+import lzma
 import os
 import re
 import tempfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from darkworlds_cli.errors import OUT_OF_ROOM, InputError
 
 MAX_FILE_BYTES = 8 * 2**30
 MAX_STREAM_BYTES = 2**30  # of what must be read to learn its size: a pipe, or a packed file
+INSTALL_ADVICE = 'in the checkout, run pip install ".[astro]"'
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries them inside the package; a checkout has them beside it.
+CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+_PACKINGS: dict[str, tuple[str, Callable[..., Any]]] = {
+    "gz": ("gzip", gzip.open),
+    "xz": ("xz", lzma.open),
+    "bz2": ("bzip2", bz2.open),
+}
 _PARTIAL = re.compile(r"\.darkworlds-\d+\.part")
 
 
-def read_limited(
-    stream: IO[bytes] | gzip.GzipFile, name: str, limit: int = MAX_STREAM_BYTES
-) -> bytes:
+def read_limited(stream: IO[bytes], name: str, limit: int = MAX_STREAM_BYTES) -> bytes:
     data = io.BytesIO()
     while block := stream.read(2**17):  # asking for the whole limit would allocate all of it
         data.write(block)
@@ -34,6 +45,8 @@ def check_size(size: int, name: str, limit: int = MAX_STREAM_BYTES) -> None:
 
 
 def read_file(path: Path, limit: int = MAX_STREAM_BYTES) -> bytes:
+    if is_partitioned(path):
+        return _joined_partitions(path, limit)
     try:
         with path.open("rb") as stream:
             check_size(size := os.fstat(stream.fileno()).st_size, str(path), limit)
@@ -46,13 +59,35 @@ def read_file(path: Path, limit: int = MAX_STREAM_BYTES) -> bytes:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
 
 
-def unpacked(data: bytes, name: str, limit: int = MAX_STREAM_BYTES) -> bytes:
-    if not name.lower().endswith(".gz"):
-        return data
+def is_partitioned(path: Path) -> bool:
+    """Whether it is a folder that holds one Parquet table, such as a.parquet/ or a/tract=9813/."""
+    pattern = "**/*.parquet" if path.suffix == ".parquet" else "*=*/**/*.parquet"
+    return os.path.isdir(path) and any(path.glob(pattern))  # noqa: PTH112, which never raises
+
+
+def _joined_partitions(folder: Path, limit: int) -> bytes:
+    """As one Parquet file, in which the folders' names have become columns."""
+    if not importlib.util.find_spec("pyarrow"):
+        raise InputError(f"{folder} is in Parquet format, which needs pyarrow; {INSTALL_ADVICE}")
+    from pyarrow import ArrowException, parquet
+
     try:
-        return read_limited(gzip.GzipFile(fileobj=io.BytesIO(data)), f"{name}, unpacked,", limit)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{name} is not a whole gzip file ({error}); pack it again") from error
+        dataset = parquet.ParquetDataset(folder)
+        check_size(sum(Path(file).stat().st_size for file in dataset.files), str(folder), limit)
+        parquet.write_table(dataset.read(), data := io.BytesIO())
+    except (ArrowException, OSError) as error:
+        raise InputError(f"{folder} is not one Parquet table ({error}); write it again") from error
+    return data.getvalue()
+
+
+def unpacked(data: bytes, name: str, limit: int = MAX_STREAM_BYTES) -> bytes:
+    if (suffix := name.lower().rpartition(".")[2]) not in _PACKINGS:
+        return data
+    kind, opened = _PACKINGS[suffix]
+    try:
+        return read_limited(opened(io.BytesIO(data)), f"{name}, unpacked,", limit)
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(f"{name} is not a whole {kind} file ({error}); pack it again") from error
 
 
 def text_of(data: bytes, name: str) -> str:

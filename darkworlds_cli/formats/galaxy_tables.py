@@ -1,22 +1,29 @@
 """Open a table of galaxies as a config's `input` section says: its columns, cuts and shapes."""
 
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 import numpy as np
-from msgspec import Meta
+from msgspec import Meta, structs
 
-from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.astropy_formats import format_of
-from darkworlds_cli.formats.columns import COLUMN_ADVICE, Wanted, parse_columns
+from darkworlds_cli.errors import InputError, some
+from darkworlds_cli.formats.astropy_formats import parts_of
+from darkworlds_cli.formats.columns import COLUMN_ADVICE, Wanted, how_to_ignore, parse_columns
 from darkworlds_cli.formats.cuts import Cut, parse_cuts
-from darkworlds_cli.formats.delimited import read_table
-from darkworlds_cli.formats.files import unpacked
-from darkworlds_cli.formats.parts import Part, join_parts
+from darkworlds_cli.formats.delimited import Header
+from darkworlds_cli.formats.layouts import Layout, layouts, recognise
+from darkworlds_cli.formats.parts import Part
 from darkworlds_cli.formats.sections import Settings
-from darkworlds_cli.formats.tables import Table
+from darkworlds_cli.formats.tables import Table, check_rows
 from darkworlds_cli.sky import Array
 
-UNSHEARED = ("noshear", "ns", "unsheared")  # metadetection's names for the galaxies as observed
+UNSHEARED = ("noshear", "ns", "unsheared", "00")  # names for metadetection's copy as observed
+_IN_LABELS = {  # columns that a table's name may stand for
+    "shear_type": r"(?:\b|_)(noshear|unsheared|ns|(?<=shear/)00|[12][pm])(?=/|$)",
+    "bin": r"bin_?(\d+)(?=/|$)",
+}
 
 
 class TooFewError(InputError):
@@ -36,11 +43,28 @@ class Reading(Settings, frozen=True):
     turn: Annotated[float, Meta(ge=-360, le=360)] = 0.0
     units: Literal["degrees", "radians", "hours", "arcmin", "arcsec"] | None = None
     response: str | float | None = None
+    layout: str | None = None
+    layout_signs: bool = True
 
     def __post_init__(self) -> None:
         parse_cuts(self.where)
         parse_columns(self.columns)
         _parse_response(self.response)
+        if self.layout not in (None, "none") and self.layout not in layouts():
+            raise InputError(f"--layout: give none, or one of {', '.join(layouts())}")
+
+    @property
+    def states_signs(self) -> bool:
+        """Whether the user has said what the file's signs are, in place of its layout."""
+        return self.flip_e1 or self.flip_e2 or not self.layout_signs
+
+    def with_layout(self, layout: Layout | None) -> "Reading":
+        """With what the layout adds to the options."""
+        if layout is None:
+            return self
+        flips = {} if self.states_signs else {f"flip_{key}": True for key in layout.flip}
+        shape = "distortion" if layout.shape == "distortion" else self.shape
+        return structs.replace(self, layout=layout.name, shape=shape, **flips)
 
     @property
     def side(self) -> float | None:
@@ -77,21 +101,37 @@ def _parse_response(response: str | float | None) -> tuple[float | None, list[st
     raise InputError("--response: give a number from 0.01 to 100, a column, or two as R11,R22")
 
 
+@dataclass(frozen=True, kw_only=True)
+class GalaxyTable(Table):
+    layout: Layout | None
+    wanted: Wanted
+    first: Part  # of those that were joined. It has the columns that were not read
+    others: Sequence[Part]  # the file's tables that hold no galaxies
+
+
 def open_galaxies(
     name: str, data: bytes | Part, reading: Reading, redshifts: bool = True
-) -> tuple[Table, Array]:
+) -> tuple[GalaxyTable, Array]:
     """The table, and a mask of its rows that pass `reading.where`."""
     cuts = parse_cuts(reading.where)
     named, unnamed = parse_columns(reading.columns)
+    named.pop("first_bin", None)
     named |= {cut.key: (cut.column,) for cut in cuts}
     if reading.response is not None:
         _, responses = _parse_response(reading.response)
         named |= {"r11": tuple(responses[:1]), "r22": tuple(responses[1:])}
     if not redshifts:
         named["z"] = ()
-    table = _read(name, data, Wanted(named), unnamed)
+    wanted = Wanted(named, reading.columns)
+    required = list(dict.fromkeys(["e1", "e2", *wanted.required]))
+    parts = parts_of(name, data, Header(wanted.landmarks, required, COLUMN_ADVICE, unnamed, False))
+    if layout := _layout_of(name, parts, reading, wanted):
+        wanted = replace(wanted, laid_out=layout.aliases)
+    table = _joined(name, parts, wanted, layout)
     if not len(table):
         raise TooFewError(f"{name} has no galaxies; add rows below the header, or remove the file")
+    if layout and "ra" not in table.columns:
+        raise InputError(f"{name} has no RA and Dec; name them with --columns ra=NAME,dec=NAME")
     passes = np.ones(len(table), bool)
     for cut in cuts:
         if not _picks_unsheared(cut, table):
@@ -99,14 +139,50 @@ def open_galaxies(
     return table, passes
 
 
-def _read(name: str, data: bytes | Part, wanted: Wanted, unnamed: list[str] | None) -> Table:
-    if isinstance(data, Part):
-        return join_parts(name, [data], wanted)
-    format = format_of(data := unpacked(data, name))
-    if format and not (unnamed and format.reads_as_plain_text):
-        return format.read(name, data, wanted)
-    required = list(dict.fromkeys(["e1", "e2", *wanted.required]))
-    return read_table(name, data, wanted.landmarks, required, COLUMN_ADVICE, unnamed, wanted.choose)
+def _layout_of(name: str, parts: list[Part], reading: Reading, wanted: Wanted) -> Layout | None:
+    if reading.layout is not None:
+        return None if reading.layout == "none" else layouts()[reading.layout]
+    return None if wanted.is_in_pixels(parts[0].header) else recognise(name, parts, wanted.named)
+
+
+def _joined(name: str, parts: list[Part], wanted: Wanted, layout: Layout | None) -> GalaxyTable:
+    """Every table that has galaxies, as one."""
+    covered = [part for part in parts if layout and layout.covers(part)] or parts
+    with_shapes = [part for part in covered if part.rows and wanted.has_shapes(part.header)]
+    chosen = (
+        [part for part in with_shapes if wanted.has_positions(part.header)]
+        or with_shapes
+        or [max(parts, key=lambda part: part.rows)]  # to say what it lacks
+    )
+    check_rows(name, sum(part.rows for part in chosen))
+    first, *rest = tables = [_read(part, wanted) for part in chosen]
+    for part, table in zip(chosen[1:], rest, strict=True):
+        if unshared := sorted(first.columns.keys() ^ table.columns.keys()):
+            raise InputError(
+                f"{part.place}: only one of this table and table {chosen[0].label} has a column "
+                f"{unshared[0]}; {how_to_ignore(wanted.given, unshared[0])}"
+            )
+        if unlike := [key for key in ("ra", "dec") if table.units.get(key) != first.units.get(key)]:
+            raise InputError(
+                f"{part.place}: the unit of {some(unlike)} is not that of table {chosen[0].label}; "
+                "give every table the same units"
+            )
+    if rest:
+        columns = {k: np.ma.concatenate([t.columns[k] for t in tables]) for k in first.columns}
+        first = replace(first, columns=columns, parts=[table.parts[0] for table in tables])
+    others = [part for part in parts if part not in chosen]
+    return GalaxyTable(**vars(first), layout=layout, wanted=wanted, first=chosen[0], others=others)
+
+
+def _read(part: Part, wanted: Wanted) -> Table:
+    table = part.read(wanted.choose(part.place, part.header))
+    for key, pattern in _IN_LABELS.items():
+        match = re.search(pattern, part.label.lower())
+        if match and key not in {*table.columns, *wanted.named}:
+            columns = {**table.columns, key: np.full(len(table), match[1])}
+            headings = table.headings | {key: "the table's name"}
+            table = replace(table, columns=columns, headings=headings)
+    return table
 
 
 def _picks_unsheared(cut: Cut, table: Table) -> bool:

@@ -1,25 +1,60 @@
-"""Parts: the tables of a file that astropy reads, or one in memory. They are joined into one."""
+"""A part is one table of a file, or one in memory, before any of its columns are read."""
 
-import re
+import functools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from darkworlds_cli.errors import InputError, some
-from darkworlds_cli.formats.columns import Wanted, how_to_ignore
-from darkworlds_cli.formats.tables import Table, check_rows
+from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats.tables import Table
 
-_METADETECTION_TABLE = re.compile(r"(?:\b|_)(noshear|unsheared|[12][pm])$", re.IGNORECASE)
+Shapes = Mapping[str, tuple[int, ...]]  # of each column's cells: () for a single value
+Load = Callable[[list[str]], Any]  # from some columns' names to a mapping that has their arrays
+_LONGEST_VECTOR = 32  # a longer one, such as a galaxy's p(z), holds nothing that we read
 
 
 class Part(NamedTuple):
-    """One table of a file. `load` takes some of its headings, and gives astropy columns by them."""
-
+    place: str  # of its header, for messages
     label: str
     header: Sequence[str]
     rows: int
-    load: Callable[[list[str]], Any]
+    read: Callable[[Mapping[str, int]], Table]  # takes the index of each key's column
+
+    @classmethod
+    def of_arrays(cls, name: str, label: str, shapes: Shapes, rows: int, load: Load) -> "Part":
+        """A column g of vectors is offered as g[0], g[1] and so on."""
+        items = [
+            (f"{column}[{item}]" if size > 1 else column, column, item)
+            for column, shape in shapes.items()
+            if (size := math.prod(shape)) <= _LONGEST_VECTOR
+            for item in range(size)
+        ]
+        read = functools.partial(_read_arrays, name, label, items, load)
+        return cls(name, label, [heading for heading, _, _ in items], rows, read)
+
+
+def _read_arrays(
+    name: str, label: str, items: list[tuple[str, str, int]], load: Load, found: Mapping[str, int]
+) -> Table:
+    loaded = load(list(dict.fromkeys(items[index][1] for index in found.values())))
+    columns, headings, units = {}, {}, {}
+    for key, index in found.items():
+        headings[key], column, item = items[index]
+        cells = _column(loaded, column)
+        masked = np.ma.MaskedArray(np.asarray(cells), getattr(cells, "mask", np.ma.nomask))
+        columns[key] = masked.reshape(len(cells), math.prod(cells.shape[1:]))[:, item]
+        units[key] = str(getattr(cells, "unit", None) or "")
+    return Table(name, columns, headings, [(label, len(cells))], units)
+
+
+def _column(table: Any, heading: str) -> Any:
+    """astropy saves a SkyCoord as `coord.ra` and `coord.dec`, and reads them back as one."""
+    if heading in table.keys():  # noqa: SIM118, since `in` searches an astropy table's rows
+        return table[heading]
+    whole, _, component = heading.partition(".")
+    return getattr(table[whole], component)
 
 
 def part_of(name: str, data: Any) -> Part:
@@ -41,16 +76,16 @@ def part_of(name: str, data: Any) -> Part:
 
 
 def part_of_columns(name: str, label: str, columns: Mapping[str, Any]) -> Part:
-    rows = max((np.shape(column)[:1] for column in columns.values()), default=()) or (0,)
+    shapes = {heading: np.shape(column) for heading, column in columns.items()}
+    rows = max((shape[0] for shape in shapes.values() if shape), default=0)
+    load = functools.partial(_load, name, columns, rows)
+    return Part.of_arrays(name, label, {h: shape[1:] for h, shape in shapes.items()}, rows, load)
 
-    def load(headings: list[str]) -> Any:
-        if short := [heading for heading in headings if np.shape(columns[heading])[:1] != rows]:
-            raise InputError(
-                f"{name}: {short[0]} must hold a value for each of the {rows[0]:,} rows"
-            )
-        return {heading: _cells(name, heading, columns[heading]) for heading in headings}
 
-    return Part(label, list(columns), rows[0], load)
+def _load(name: str, columns: Mapping[str, Any], rows: int, headings: list[str]) -> Any:
+    if short := [heading for heading in headings if np.shape(columns[heading])[:1] != (rows,)]:
+        raise InputError(f"{name}: {short[0]} must hold a value for each of the {rows:,} rows")
+    return {heading: _cells(name, heading, columns[heading]) for heading in headings}
 
 
 def _cells(name: str, heading: str, column: Any) -> Any:
@@ -67,57 +102,3 @@ def _cells(name: str, heading: str, column: Any) -> Any:
     if column.dtype.kind == "c":
         raise InputError(f"{name}: {heading} is complex; give e1 and e2 as two real columns")
     return column
-
-
-def join_parts(name: str, parts: Sequence[Part], wanted: Wanted) -> Table:
-    if not parts:
-        raise InputError(f"{name} holds no table; give a catalogue of galaxies, not an image")
-    with_shapes = [part for part in parts if part.rows and wanted.has_shapes(part.header)]
-    chosen = (
-        [part for part in with_shapes if wanted.has_positions(part.header)]
-        or with_shapes
-        or [max(parts, key=lambda part: part.rows)]  # to say what it lacks
-    )
-    check_rows(name, sum(part.rows for part in chosen))
-    places = [f"{name}, table {part.label}" if len(parts) > 1 else name for part in chosen]
-    tables = [_load(place, part, wanted) for place, part in zip(places, chosen, strict=True)]
-    first = tables[0]
-    for place, table in zip(places, tables, strict=True):
-        if unshared := sorted(first.columns.keys() ^ table.columns.keys()):
-            raise InputError(
-                f"{place}: only one of this table and table {chosen[0].label} has a column "
-                f"{unshared[0]}; {how_to_ignore(unshared[0])}"
-            )
-        if unlike := [key for key in ("ra", "dec") if table.units.get(key) != first.units.get(key)]:
-            raise InputError(
-                f"{place}: the unit of {some(unlike)} is not that of table {chosen[0].label}; "
-                "give every table the same units"
-            )
-    columns = {key: np.ma.concatenate([t.columns[key] for t in tables]) for key in first.columns}
-    lengths = [length for table in tables for length in table.parts]
-    return Table(name, columns, first.headings, lengths, first.units)
-
-
-def _load(place: str, part: Part, wanted: Wanted) -> Table:
-    headings = {key: part.header[i] for key, i in wanted.choose(place, part.header).items()}
-    loaded = part.load(list(dict.fromkeys(headings.values())))
-    columns, units = {}, {}
-    for key, heading in headings.items():
-        cells = _column(loaded, heading)
-        if cells.size != len(cells):
-            raise InputError(f"{place}: {heading} must hold one value a row; see --columns")
-        mask = getattr(cells, "mask", np.ma.nomask)
-        columns[key] = np.ma.MaskedArray(np.asarray(cells), mask).reshape(-1)
-        units[key] = str(getattr(cells, "unit", None) or "")
-    if (copy := _METADETECTION_TABLE.search(part.label)) and "shear_type" not in wanted.named:
-        columns.setdefault("shear_type", np.ma.MaskedArray(np.full(len(cells), copy[1].lower())))
-        headings.setdefault("shear_type", "the table's name")
-    return Table(place, columns, headings, [(part.label, len(cells))], units)
-
-
-def _column(table: Any, heading: str) -> Any:
-    """astropy saves a SkyCoord as `coord.ra` and `coord.dec`, and reads them back as one."""
-    if heading in table.keys():  # noqa: SIM118, since `in` searches an astropy table's rows
-        return table[heading]
-    whole, _, component = heading.partition(".")
-    return getattr(table[whole], component)

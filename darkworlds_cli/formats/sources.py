@@ -13,12 +13,18 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from darkworlds_cli.errors import InputError, some
-from darkworlds_cli.formats.files import MAX_FILE_BYTES, check_size, read_file, read_limited
+from darkworlds_cli.formats.files import (
+    MAX_FILE_BYTES,
+    check_size,
+    is_partitioned,
+    read_file,
+    read_limited,
+)
 
 MAX_ZIP_BYTES, MAX_ZIP_DEPTH = 16 * 2**30, 5
 
 _SUFFIXES = "csv|tsv|txt|dat|cat|fits?|ldac|ecsv|vot|votable|hdf5|hdf|h5|parquet|parq|pq"
-_TABLE = re.compile(rf"(.+)\.({_SUFFIXES})(\.gz)?", re.IGNORECASE | re.DOTALL)
+_TABLE = re.compile(rf"(.+)\.({_SUFFIXES})(\.gz|\.xz|\.bz2)?", re.IGNORECASE | re.DOTALL)
 # What the zip module and its decompressors raise for a damaged or unsupported archive.
 ZIP_ERRORS = (
     zipfile.BadZipFile,
@@ -68,7 +74,7 @@ def _read_regular(path: str) -> bytes:
 
 
 def _regular(path: Path) -> Path:
-    if os.path.exists(path) and not path.is_file():  # noqa: PTH110
+    if os.path.exists(path) and not (path.is_file() or is_partitioned(path)):  # noqa: PTH110
         raise InputError(
             f"{path} is a pipe or a device, not a file; remove it, or save it as a file"
         )
@@ -89,7 +95,7 @@ def natural_order(name: str) -> list[str]:
 def walk(paths: Iterable[Path]) -> Iterator[Source]:
     """Files that are named, and every table in the folders and zips that are."""
     for path in paths:
-        if path.is_dir():
+        if path.is_dir() and not is_partitioned(path):
             yield from _walk_folder(path)
         elif not path.exists():
             raise InputError(f"{path} does not exist; check the path")
@@ -114,6 +120,9 @@ def _walk_folder(root: Path) -> Iterator[Source]:
             continue
         seen.add(real)
         folders[:] = sorted(name for name in folders if not _is_clutter(name))
+        for name in [name for name in folders if is_partitioned(Path(folder, name))]:
+            folders.remove(name)
+            yield Source.on_disk(Path(folder, name), root)
         for name in sorted(name for name in names if not _is_clutter(name)):
             path = f"{folder}{os.sep}{name}"
             if _TABLE.fullmatch(name):

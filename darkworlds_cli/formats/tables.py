@@ -27,6 +27,7 @@ class Table:
     parts: Sequence[tuple[str, int]]  # the label and length of each table that was joined
     units: dict[str, str] = field(default_factory=dict)
     lines: Sequence[int] = ()  # each row's, in delimited text
+    commented: Sequence[int] = ()  # the lines among them that were passed over as comments
 
     def __len__(self) -> int:
         return sum(rows for _, rows in self.parts)
@@ -72,9 +73,10 @@ class Table:
         # With both marks present, as in 1,234.5 or 1.234,5, the first can only group thousands.
         cells = [c.replace(m[1], "") if (m := _GROUPED.fullmatch(c)) else c for c in cells]
         with_commas = [row for row, cell in enumerate(cells) if "," in cell]
+        may_be_large = not key.startswith(("ra", "dec", "z"))  # an RA of 150,214 is a decimal
         if with_commas and (
             any("." in cell for cell in cells)
-            or all(_THOUSANDS.fullmatch(cells[row]) for row in with_commas)
+            or (may_be_large and all(_THOUSANDS.fullmatch(cells[row]) for row in with_commas))
         ):
             self.fail(
                 with_commas[0],

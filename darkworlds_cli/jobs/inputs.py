@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from darkworlds_cli.catalogues.clusters.targets import Known, Target, Targets, read_targets
+from darkworlds_cli.catalogues.clusters.targets import Known, Target, Targets
+from darkworlds_cli.catalogues.reading.target_lists import read_targets
 from darkworlds_cli.competition import labels
 from darkworlds_cli.competition.names import are_of_different_sets, is_labels, set_of, sky_id
 from darkworlds_cli.errors import InputError, some
@@ -73,7 +74,8 @@ def _mosaic(files: list[Source], paths: Sequence[Path]) -> Source:
 
 def _with_targets(skies: list[Source], file: Path) -> Inputs:
     """Only the catalogues that have a target. A single one needs no `sky` column."""
-    listed, origin = read_targets(Source.of(file)), f"the targets in {file}"
+    listed, _ = read_targets(str(file), Source.of(file).read())
+    origin = f"the targets in {file}"
     if skies[0].parts:  # a mosaic holds every target
         return Inputs(skies, [Known(targets=tuple(itertools.chain(*listed.values())))], origin)
     by_id = {sky_id(source.name).casefold(): source for source in skies}

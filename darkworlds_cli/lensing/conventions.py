@@ -115,6 +115,8 @@ def _advice(reading: Reading, is_mirrored: bool, phase: float) -> str:
     turn = (turn - 90 * flip_e1 + 90) % 180 - 90
     options = {"--flip-e1": flip_e1, "--flip-e2": flip_e2, f"--turn {turn}": turn}
     advice = " ".join(option for option, is_needed in options.items() if is_needed)
+    if not advice and reading.layout not in (None, "none"):  # whose own signs would apply
+        advice = "--no-flip-e2"
     if not advice:
         return "no flip option and no --turn" if reading.turn else "no flip option"
     was_changed = reading.flip_e1 or reading.flip_e2 or reading.turn

@@ -84,6 +84,10 @@ def with_flags(config: Config, flags: dict[str, Any]) -> Config:
             for part in reversed(key.split(".")):
                 value = {part: value}
             tree = _overlay(tree, value)
+            # As an option, unlike in a config, `false` says something: that no flip is needed.
+            given = value.get("input") if isinstance(value.get("input"), dict) else {}
+            if False in (given.get("flip_e1"), given.get("flip_e2")):
+                tree = _overlay(tree, {"input": {"layout_signs": False}})
     return convert(tree, WholeConfig, "options")
 
 

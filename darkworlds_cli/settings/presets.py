@@ -3,10 +3,9 @@
 from pathlib import Path
 
 from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats.files import CONFIGS
 
-_PACKAGE = Path(__file__).parents[1]
-# A wheel carries them inside the package; a checkout has them beside it.
-PRESETS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+PRESETS = CONFIGS
 MODELS = PRESETS / "models"
 
 

@@ -7,22 +7,11 @@ import numpy as np
 
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.settings import TargetSettings
-from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.delimited import read_table
-from darkworlds_cli.formats.files import unpacked
-from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.sky import Centre, Footprint
 
 FEWEST_FITTED = 20  # galaxies between the radii
 _LEAST_ERROR = 0.05  # arcseconds: a centre that is known exactly
-_COLUMNS = {
-    "sky": ("sky", "catalogue", "field"),
-    "ra": ("ra", "ra_deg", "raj2000"),
-    "dec": ("dec", "dec_deg", "dej2000", "decj2000"),
-    "z": ("z", "z_lens", "redshift"),
-    "name": ("name",),
-}
 
 
 class Target(NamedTuple):
@@ -31,6 +20,7 @@ class Target(NamedTuple):
     z: float | None = None  # None is the config's z_lens
     name: str | None = None
     is_listed: bool = False  # in a file, where one that cannot be weighed is no error
+    z_source: float | None = None  # of the galaxies behind it, in place of the config's
 
     @property
     def label(self) -> str:
@@ -54,33 +44,6 @@ class Known(NamedTuple):
     @property
     def is_nothing(self) -> bool:
         return self == Known()
-
-
-def read_targets(source: Source) -> dict[str, list[Target]]:
-    """Each catalogue's, by its id. With no `sky` column, all are under the empty id."""
-    advice = "its header should be sky,ra,dec,z, and may have a name"
-    data = unpacked(source.read(), source.name)
-    table = read_table(source.name, data, _COLUMNS, ["ra", "dec"], advice)
-    if not len(table):
-        raise InputError(f"{source.name} lists no targets; add a row for each")
-    z = table.numbers("z", gaps=True) if "z" in table.columns else np.full(len(table), np.nan)
-    ra, dec = table.numbers("ra"), table.numbers("dec")
-    for is_bad, problem in (
-        ((np.abs(dec) > 90) | (np.abs(ra) > 360), "give ra and dec in degrees"),
-        ((z <= 0) | (z > 20), "z must be a redshift above 0, or empty"),
-    ):
-        if is_bad.any():
-            table.fail(int(is_bad.argmax()), problem)
-    skies, names = (
-        table.text(column) if column in table.columns else [""] * len(table)
-        for column in ("sky", "name")
-    )
-    targets: dict[str, list[Target]] = {}
-    for row, sky in enumerate(skies):
-        redshift = float(z[row]) if z[row] > 0 else None
-        target = Target(float(ra[row]), float(dec[row]), redshift, names[row] or None, True)
-        targets.setdefault(sky, []).append(target)
-    return targets
 
 
 class Unfitted(NamedTuple):

@@ -1,124 +1,196 @@
 """From measured shapes to estimates of the shear: g = (e / response − c) / (1 + ⟨m⟩).
 
-Shapes are divided only by weighted means, since one galaxy's own response is mostly noise.
+Shapes are divided only by weighted means, since one galaxy's own response is mostly noise. Where
+there are redshift bins, each has its own means.
 Metadetection lists each galaxy five times: as observed, and sheared by ±0.01 in e1 and in e2.
 """
 
+import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from darkworlds_cli.catalogues.catalogue import MIN_GALAXIES
+from darkworlds_cli.catalogues.reading.shapes import STEP
 from darkworlds_cli.errors import InputError, some
-from darkworlds_cli.formats.columns import how_to_ignore, is_hsc_shape, loosely
-from darkworlds_cli.formats.galaxy_tables import UNSHEARED, Reading
-from darkworlds_cli.formats.tables import Table
+from darkworlds_cli.formats.columns import how_to_ignore, loosely
+from darkworlds_cli.formats.galaxy_tables import UNSHEARED, GalaxyTable, Reading
 from darkworlds_cli.sky import Array
 
+Columns = dict[str, Array]  # e, weight, dec, and whichever of bin and the calibrations there are
+
 _INTRINSIC_SCATTER = 0.37  # of each component of real galaxies' distortions
-_STEPS = {"1p": 0.01, "1m": -0.01, "2p": 0.01j, "2m": -0.01j}
+_STEPS = {"1p": STEP, "1m": -STEP, "2p": 1j * STEP, "2m": -1j * STEP}
 _PATCHES, _LARGEST_ERROR = 30, 0.1
 
 
-class Response(NamedTuple):
-    """How far the mean e1 and e2 move for a unit of shear, and where that figure is from."""
+class Mean(NamedTuple):
+    value: float
+    error: float
 
-    r11: float
-    r22: float
+    @property
+    def is_precise(self) -> bool:
+        return self.error < _LARGEST_ERROR * self.value
+
+
+class Response(NamedTuple):
+    """How far each galaxy's e1 and e2 move, on average, for a unit of shear."""
+
+    r11: Array | float
+    r22: Array | float
     source: str
 
 
 def find_response(
-    table: Table,
-    reading: Reading,
-    e: Array,
-    weight: Array,
-    columns: dict[str, Array],
-    metadetected: float | None,
+    table: GalaxyTable, reading: Reading, columns: Columns, copies: Columns
 ) -> Response | None:
-    """The first that there is of --response, R11 and R22, metadetection's, and a distortion's."""
+    """The first that there is of --response, R11 and R22, metadetection's, and a distortion's.
+
+    `copies` has the sheared rows as well as those of `columns`.
+    """
     if fixed := reading.fixed_response:
         return Response(fixed, fixed, "--response")
     if keys := [key for key in ("r11", "r22") if key in columns]:
-        means = [float(np.average(columns[key], weights=weight)) for key in keys]
-        names = " and ".join(dict.fromkeys(table.headings[key] for key in keys))
-        if min(means) < 0.05:
-            raise InputError(
-                f"{table.name}: the mean of {names} is {min(means):.3g}, which is no shear "
-                "response; cut the failed rows with --where, or give --response"
+        names = " and ".join(
+            dict.fromkeys(table.headings.get(k, "the sheared columns") for k in keys)
+        )
+        means = [
+            _response(
+                table, names, _mean_of(columns[key] + columns.get("r_sel", 0), columns), columns
             )
-        return Response(means[0], means[-1], f"the mean of {names}")
-    if metadetected:
-        return Response(metadetected, metadetected, "from the sheared copies")
+            for key in keys
+        ]
+        return Response(means[0], means[-1], f"from {names}")
+    if "shear" in copies:
+        response = _response(table, "the sheared copies", _metadetected(copies), columns)
+        return Response(response, response, "from the sheared copies")
     if not holds_distortions(table, reading):
         return None
     if "rms_e" in columns:
-        variance = np.average(columns["rms_e"] ** 2, weights=weight)
+        variance = _by_bin(_mean_of(columns["rms_e"] ** 2, columns), columns)
     else:  # measurement noise adds to the observed scatter, but leaves the response alone
-        variance = min(np.average(np.abs(e) ** 2, weights=weight) / 2, _INTRINSIC_SCATTER**2)
-    twice = float(2 * (1 - variance))
-    return Response(twice, twice, f"2R, for distortions of intrinsic scatter {variance**0.5:.2f}")
+        observed = np.average(np.abs(columns["e"]) ** 2, weights=columns["weight"]) / 2
+        variance = min(observed, _INTRINSIC_SCATTER**2)
+    twice, scatter = 2 * (1 - variance), np.sqrt(np.mean(variance))
+    return Response(twice, twice, f"2R, for distortions of intrinsic scatter {scatter:.2f}")
 
 
-def applied_shears(table: Table) -> Array | None:
-    """The complex shear that each row was given. None for any other kind of catalogue."""
-    if "shear_type" not in table.columns:
-        return None
-    types = table.stored("shear_type").astype(str)
-    shears = np.full(len(types), np.nan, complex)
-    for name, shear in (dict.fromkeys(UNSHEARED, 0j) | _STEPS).items():
-        shears[(types == name) | (types == name.upper())] = shear
-    if not (shears == 0).any():
+Measure = Callable[[int | None], Mean]  # of one bin, or with None of all the galaxies
+
+
+def _response(table: GalaxyTable, source: str, measure: Measure, columns: Columns) -> Array | float:
+    whole = measure(None)
+    is_scrap = len(columns["e"]) < MIN_GALAXIES  # a mosaic's edge, which counts for little
+    if whole.value > 0.05 and (whole.is_precise or is_scrap):
+        return _by_bin(measure, columns)
+    if np.isnan(whole.value):
         raise InputError(
-            f"{table.name}: the column {table.headings['shear_type']} holds "
-            f"{some(np.unique(types), 5)}, but never noshear; {how_to_ignore('shear_type')}"
+            f"{table.name} lacks some of the four sheared copies that give the shear response; "
+            "add them, or give --response NUMBER, which is 1 for calibrated shapes"
         )
-    return shears
+    raise InputError(
+        f"{table.name}: the shear response from {source} is {whole.value:.2f} ± {whole.error:.2f}, "
+        "which is too low or too noisy to divide by. Cut any failed rows with --where, or give the "
+        "whole survey's as --response NUMBER"
+    )
 
 
-def measure_response(shears: Array, e: Array, weight: Array, dec: Array) -> float | None:
-    """The mean of R11 and R22, where R11 = (⟨e1⟩₁ₚ − ⟨e1⟩₁ₘ) / 0.02. None if it is too noisy.
+def _by_bin(measure: Measure, columns: Columns) -> Array | float:
+    """Each galaxy's bin's mean. A bin that is too small for its own takes that of all the bins."""
+    whole = measure(None)
+    if "bin" not in columns:
+        return whole.value
+    means = map(measure, range(columns["bin"].max() + 1))
+    return np.array([(mean if mean.is_precise else whole).value for mean in means])[columns["bin"]]
+
+
+def _rows_in(columns: Columns, bin: int | None) -> Array | slice:
+    return slice(None) if bin is None else columns["bin"] == bin
+
+
+def _mean_of(column: Array, columns: Columns) -> Measure:
+    def measure(bin: int | None) -> Mean:
+        values, weight = (each[_rows_in(columns, bin)] for each in (column, columns["weight"]))
+        mean = np.sum(weight * values) / weight.sum()
+        error = np.linalg.norm(weight * (values - mean)) / weight.sum()
+        return Mean(float(mean), float(error) if len(values) > 10 else np.inf)
+
+    return measure
+
+
+def _metadetected(copies: Columns) -> Measure:
+    """The mean of R11 and R22, where R11 = (⟨e1⟩₁ₚ − ⟨e1⟩₁ₘ) / 0.02.
 
     A galaxy's copies share most of their noise, so the error comes from a jackknife over bands of
     Dec, which leaves them out together.
     """
-    patch = np.searchsorted(np.quantile(dec, np.linspace(0, 1, _PATCHES + 1)[1:-1]), dec)
-    response, without_each = 0.0, np.zeros(_PATCHES)
-    for step in _STEPS.values():
-        rows = shears == step
-        weights = np.bincount(patch[rows], weight[rows], _PATCHES)
-        sums = np.bincount(patch[rows], weight[rows] * (e[rows] / step).real, _PATCHES)
-        if np.count_nonzero(weights) < 2:
-            return None
-        response += sums.sum() / weights.sum() / len(_STEPS)
-        without_each += (sums.sum() - sums) / (weights.sum() - weights) / len(_STEPS)
-    error = without_each.std() * np.sqrt(_PATCHES - 1)
-    return float(response) if error < _LARGEST_ERROR * response else None
+    edges = np.quantile(copies["dec"], np.linspace(0, 1, _PATCHES + 1)[1:-1])
+
+    def measure(bin: int | None) -> Mean:
+        in_bin = _rows_in(copies, bin)
+        shears, e, weight, dec = (copies[key][in_bin] for key in ("shear", "e", "weight", "dec"))
+        patch, response, without_each = np.searchsorted(edges, dec), 0.0, np.zeros(_PATCHES)
+        for step in _STEPS.values():
+            rows = shears == step
+            weights = np.bincount(patch[rows], weight[rows], _PATCHES)
+            sums = np.bincount(patch[rows], weight[rows] * (e[rows] / step).real, _PATCHES)
+            response += sums.sum() / weights.sum() / len(_STEPS)
+            without_each += (sums.sum() - sums) / (weights.sum() - weights) / len(_STEPS)
+        return Mean(float(response), float(without_each.std() * np.sqrt(_PATCHES - 1)))
+
+    return measure
 
 
-def holds_distortions(table: Table, reading: Reading) -> bool:
-    """HSC's do. Its columns may have been renamed, but only it comes with an rms_e."""
-    heading = table.headings.get("e1")
-    if heading is None:
-        return False  # axes give a shear
-    is_hsc = is_hsc_shape(heading) or (loosely(heading) == "e1" and "rms_e" in table.columns)
-    return is_hsc or reading.shape == "distortion"
+def shears_of(labels: Array) -> Array:
+    """The complex shear that each label, such as noshear or 1p, stands for; or else NaN."""
+    names, which = np.unique(labels.astype(str), return_inverse=True)
+    known = dict.fromkeys(UNSHEARED, 0j) | _STEPS
+    spelled = (
+        re.sub(r"^(sheared|shear|g|e)(?=\d)|lus$|inus$", "", loosely(name)) for name in names
+    )
+    return np.array([known.get(name, np.nan) for name in spelled], complex)[which]
 
 
-def calibrate(
-    e: Array, weight: Array, columns: dict[str, Array], response: Response | None
-) -> tuple[Array, list[str]]:
+def applied_shears(table: GalaxyTable) -> Array:
+    """The shear that each row of a metadetection catalogue was given."""
+    shears = shears_of(labels := table.stored("shear_type"))
+    if not (shears == 0).any():
+        raise InputError(
+            f"{table.name}: the column {table.headings['shear_type']} holds "
+            f"{some(np.unique(labels).astype(str), 5)}, but never noshear; "
+            + how_to_ignore(table.wanted.given, "shear_type")
+        )
+    return shears
+
+
+def holds_distortions(table: GalaxyTable, reading: Reading) -> bool:
+    """Only distortions come with an rms_e. Axes give a shear."""
+    heading = loosely(table.headings.get("e1", ""))
+    has_scatter = heading == "e1" and "rms_e" in table.columns
+    return bool(heading) and (has_scatter or reading.shape == "distortion")
+
+
+def calibrate(columns: Columns, response: Response | None) -> tuple[Array, list[str]]:
     """The shears, and each step that was taken in words."""
-    steps = []
+    e, steps = columns["e"], []
     if response:
         e = e.real / response.r11 + 1j * (e.imag / response.r22)
-        values = " and ".join(dict.fromkeys(f"{value:.3f}" for value in response[:2]))
+        values = " and ".join(dict.fromkeys(map(_in_words, response[:2])))
         steps.append(f"divided by a response of {values} ({response.source})")
     for key, direction in (("c1", 1), ("c2", 1j)):
         if key in columns:
             e = e - direction * columns[key]
-            steps.append(f"subtracted {key} (mean {np.average(columns[key], weights=weight):.2g})")
-    if "m" in columns:
-        factor = 1 + np.average(columns["m"], weights=weight)
-        e = e / factor
-        steps.append(f"divided by 1 + m = {factor:.3f}")
+            mean = np.average(columns[key], weights=columns["weight"])
+            steps.append(f"subtracted {key} (mean {mean:.2g})")
+    for key in ("m", "m_sel"):
+        if key in columns:
+            factor = _by_bin(_mean_of(1 + columns[key], columns), columns)
+            e = e / factor
+            steps.append(f"divided by 1 + {key} = {_in_words(factor)}")
     return e, steps
+
+
+def _in_words(factor: Array | float) -> str:
+    low, high = f"{np.min(factor):.3f}", f"{np.max(factor):.3f}"
+    return low if low == high else f"{low} to {high} by bin"

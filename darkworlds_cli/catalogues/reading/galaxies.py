@@ -1,77 +1,148 @@
 """From a table in RA and Dec to calibrated galaxies on the sphere."""
 
+import zlib
+
 import numpy as np
 
 from darkworlds_cli.catalogues.catalogue import MIN_GALAXIES, Galaxies
-from darkworlds_cli.catalogues.reading import calibration, shapes
-from darkworlds_cli.catalogues.reading.repeats import repeated
+from darkworlds_cli.catalogues.reading import calibration, doubts, shapes
+from darkworlds_cli.catalogues.reading.distributions import Distributions, read_distributions
+from darkworlds_cli.catalogues.reading.repeats import first_copies
 from darkworlds_cli.catalogues.reading.unit_check import check_degrees
 from darkworlds_cli.catalogues.reading.units import read_positions
-from darkworlds_cli.errors import some
-from darkworlds_cli.formats.columns import KEYS
-from darkworlds_cli.formats.galaxy_tables import Reading, TooFewError
+from darkworlds_cli.errors import InputError, some
+from darkworlds_cli.formats.columns import KEYS, parse_columns
+from darkworlds_cli.formats.cuts import parse_cuts
+from darkworlds_cli.formats.galaxy_tables import GalaxyTable, Reading, TooFewError
+from darkworlds_cli.formats.layouts import Layout
 from darkworlds_cli.formats.tables import Table
 from darkworlds_cli.sky import Array
 
 _PLACEHOLDERS = (-99, -999, -9999)
+_MOST_NOISE = 1.0  # in each component. Real catalogues have 0.2 to 0.5
 
 
 @np.errstate(invalid="ignore", divide="ignore", over="ignore")  # such rows are dropped
 def read_galaxies(
-    table: Table, passes: Array, reading: Reading, least: int = MIN_GALAXIES
+    table: GalaxyTable, passes: Array, reading: Reading, least: int = MIN_GALAXIES
 ) -> Galaxies:
     """From the rows that pass the user's cuts, without those that failed or that repeat another."""
+    layout, states_signs = table.layout, reading.states_signs
+    reading = reading.with_layout(layout)
+    if table.first.header != parse_columns(reading.columns)[1]:  # else the user named them all
+        doubts.check_columns(table, reading)
     ra, dec, units_note, is_assumed = read_positions(table, reading.units)
-    e, z = shapes.read_shapes(table), shapes.read_redshifts(table, passes)
-    weight = table.numbers("weight", gaps=True) if "weight" in table.columns else np.ones(len(e))
-    columns = shapes.read_calibrations(table, passes)
+    columns = _read_columns(table, passes) | {"dec": dec}
+    bins, first_bin = shapes.read_bins(table)
+    if bins is not None:
+        columns["bin"] = bins
 
     rows = _Rows(table, least)
     rows.drop("cut by --where", ~passes)
+    _drop_failures(rows, table, reading, ra, columns)
+    copies = {}
+    if "shear" in columns:
+        copies = rows.of(columns)
+        rows.drop("sheared copies", columns["shear"] != 0)
+    if is_assumed and np.count_nonzero(rows.kept) >= MIN_GALAXIES:
+        check_degrees(table.name, ra[rows.kept], dec[rows.kept])
+    _check_on_sphere(table, ra, dec, rows.kept)
+    columns["ra"] = ra % 360
+    _drop_repeats(rows, table, reading, columns)
+
+    columns = rows.of(columns)
+    response = calibration.find_response(table, reading, columns, copies)
+    e, steps = calibration.calibrate(columns, response)
+    e, weight, z = reading.oriented(e), columns["weight"], columns.get("z")
+    notes = [
+        rows.note,
+        _columns_note(table),
+        units_note,
+        f"calibration: {', then '.join(steps) or 'none; the shapes are taken as shears'}",
+        _shapes_note(table, e, weight),
+        *([] if z is None else [_redshifts_note(z)]),
+        *([] if bins is None else [_bins_note(columns["bin"], first_bin)]),
+        *(_layout_notes(table, layout, states_signs) if layout else []),
+    ]
+    distributions = _own_distributions(table)
+    return Galaxies(
+        columns["ra"],
+        columns["dec"],
+        e,
+        weight,
+        None if z is None or np.isnan(z).all() else z,
+        tuple(notes),
+        _extras(table, reading, first_bin, distributions),
+        bin=columns.get("bin"),
+        distributions=distributions,
+        needs_confirming=bool(layout and not layout.sign_confirmed and not states_signs),
+        layout=layout,
+    )
+
+
+def _read_columns(table: GalaxyTable, passes: Array) -> calibration.Columns:
+    columns = {"e": shapes.read_shapes(table), "weight": np.ones(len(table))}
+    if "weight" in table.columns:
+        columns["weight"] = table.numbers("weight", gaps=True)
+    if "z" in table.columns:
+        columns["z"] = shapes.read_redshifts(table, passes)
+    if "shear_type" in table.columns:
+        columns["shear"] = calibration.applied_shears(table)
+    return columns | shapes.read_calibrations(table, passes)
+
+
+def _drop_failures(
+    rows: "_Rows", table: GalaxyTable, reading: Reading, ra: Array, columns: calibration.Columns
+) -> None:
+    dec, e, weight = columns["dec"], columns["e"], columns["weight"]
+    for cut in parse_cuts(table.layout.where if table.layout else None):
+        if cut.key in table.columns:
+            rows.drop(f"without {' '.join(cut)}", ~cut.passes(table))
     rows.drop("not finite", ~(np.isfinite(ra + dec + weight) & np.isfinite(e)))
     rows.drop("with a placeholder for a position", (ra == dec) & np.isin(dec, _PLACEHOLDERS))
     rows.drop("with no weight", weight <= 0)
     rows.drop("with a placeholder for a shape", shapes.placeholders(e))
     if calibration.holds_distortions(table, reading):
         rows.drop("with a wild distortion", shapes.wild_distortions(e, rows.kept))
-    for key, values in columns.items():
-        rows.drop(f"with no {table.headings[key]}", np.isnan(values))
-    metadetected = None
-    if (shears := calibration.applied_shears(table)) is not None:
-        metadetected = calibration.measure_response(*rows.of(shears, e, weight, dec))
-        rows.drop("sheared copies", shears != 0)
-    if is_assumed and np.count_nonzero(rows.kept) >= MIN_GALAXIES:
-        check_degrees(table.name, *rows.of(ra, dec))
-    _check_on_sphere(table, ra, dec, rows.kept)
-    ra %= 360
-    is_repeat = np.zeros(len(e), bool)
-    is_repeat[rows.kept] = repeated(*rows.of(ra, dec, e))
+    for key in (key for key in shapes.CALIBRATIONS if key in columns):
+        rows.drop(f"with no {table.headings.get(key, 'response')}", np.isnan(columns[key]))
+    if "bin" in columns:
+        rows.drop("in no usable bin", columns["bin"] < 0)
+
+
+def _drop_repeats(
+    rows: "_Rows", table: GalaxyTable, reading: Reading, columns: calibration.Columns
+) -> None:
+    ra, dec, e = (columns[key][rows.kept] for key in ("ra", "dec", "e"))
+    first, is_repeat = first_copies(ra, dec, e), np.zeros(len(table), bool)
+    if reading.response is None and not {"r11", "shear"} & columns.keys():
+        doubts.check_copies(table, first, e)
+    is_repeat[rows.kept] = first != np.arange(len(e))
     rows.drop("repeated", is_repeat)
 
-    ra, dec, e, weight = rows.of(ra, dec, e, weight)
-    z = None if z is None else z[rows.kept]
-    columns = {key: values[rows.kept] for key, values in columns.items()}
-    response = calibration.find_response(table, reading, e, weight, columns, metadetected)
-    e, steps = calibration.calibrate(e, weight, columns, response)
-    if shears is not None and not response:
-        steps.append("no response, as the sheared copies are too few to give one; see --response")
-    e = reading.oriented(e)
-    notes = (
-        rows.note,
-        _columns_note(table),
-        units_note,
-        f"calibration: {', then '.join(steps) or 'none; the shapes are taken as shears'}",
-        _shapes_note(e, weight),
-        *([] if z is None else [_redshifts_note(z)]),
+
+def _own_distributions(table: GalaxyTable) -> Distributions | None:
+    """The n(z) that the file carries, unless redshifts are given in another way."""
+    label = table.layout and table.layout.distributions
+    parts = [part for part in table.others if label and part.label.lower().endswith(label)]
+    return (
+        read_distributions(table.name, parts[0])
+        if parts and "z" not in table.wanted.named
+        else None
     )
-    z = None if z is None or np.isnan(z).all() else z
-    return Galaxies(ra, dec, e, weight, z, notes, _extras(table, reading))
 
 
-def _extras(table: Table, reading: Reading) -> frozenset[str]:
-    keys = table.columns.keys() & {"weight", "z", "shear_type", *shapes.CALIBRATIONS}
-    distortions = ["distortions"] * calibration.holds_distortions(table, reading)
-    return frozenset([*(f"a column {key}" for key in keys), *distortions])
+def _extras(
+    table: GalaxyTable, reading: Reading, first_bin: int | None, own: Distributions | None
+) -> frozenset[str]:
+    keys = table.columns.keys() & {"weight", "z", "shear_type", "e1_1p", *shapes.CALIBRATIONS}
+    facts = (
+        "distortions" if calibration.holds_distortions(table, reading) else "",
+        f"the layout {table.layout.name}" if table.layout else "",
+        "" if first_bin is None else f"bins counted from {first_bin}",
+        f"the n(z) with checksum {zlib.crc32(own.n.tobytes()):x}" if own else "",
+    )
+    return frozenset([*(f"a column {key}" for key in keys), *filter(None, facts)])
 
 
 def _check_on_sphere(table: Table, ra: Array, dec: Array, kept: Array) -> None:
@@ -101,8 +172,9 @@ class _Rows:
                 f"{self._table.name}: {self.note}; a catalogue needs {MIN_GALAXIES} galaxies"
             )
 
-    def of(self, *columns: Array) -> list[Array]:
-        return [column[self.kept] for column in columns] if self._reasons else list(columns)
+    def of(self, columns: calibration.Columns) -> calibration.Columns:
+        rows = self.kept if self._reasons else slice(None)  # which copies nothing
+        return {key: values[rows] for key, values in columns.items()}
 
     @property
     def note(self) -> str:
@@ -121,9 +193,15 @@ def _columns_note(table: Table) -> str:
     return f"columns: {', '.join(used)}" + ("" if "weight" in table.columns else "; no weight")
 
 
-def _shapes_note(e: Array, weight: Array) -> str:
+def _shapes_note(table: Table, e: Array, weight: Array) -> str:
     mean = np.average(e, weights=weight)
     noise = np.sqrt(np.average(np.abs(e - mean) ** 2, weights=weight) / 2)
+    if noise > _MOST_NOISE and len(e) >= MIN_GALAXIES:
+        raise InputError(
+            f"{table.name}: the shapes scatter by {noise:.1f} in each component, and galaxies' by "
+            "about 0.3. Name the right ones with --columns e1=NAME,e2=NAME, check --response, or "
+            "cut the failed rows with --where"
+        )
     return f"shapes: noise {noise:.3f} a component; mean e1 {mean.real:+.4f}, e2 {mean.imag:+.4f}"
 
 
@@ -132,3 +210,20 @@ def _redshifts_note(z: Array) -> str:
     if not len(known):
         return "redshifts: all unknown"
     return f"redshifts: median {np.median(known):.2f}; {len(z) - len(known):,} unknown"
+
+
+def _bins_note(bins: Array, first: int | None) -> str:
+    counts = "; ".join(f"{count:,}" for count in np.bincount(bins))
+    return f"bins: counted from {first}, with {counts} galaxies"
+
+
+def _layout_notes(table: GalaxyTable, layout: Layout, states_signs: bool) -> list[str]:
+    signs = "signs as given" if states_signs else layout.signs
+    notes = [f"layout: {layout.name} ({layout.title}); {signs}"]
+    for cut in parse_cuts(layout.where):
+        if cut.key not in table.columns:
+            notes.append(f"there is no column {cut.column}, so the layout's cut was not made")
+    if layout.lacks:
+        lack = f"the file lacks its survey's corrections for {layout.lacks}"
+        notes.append(f"masses may be off by a few per cent, as {lack}")
+    return notes

@@ -16,9 +16,14 @@ _MOST_BETWEEN = 6  # rows of a strip that may lie between two copies
 
 def repeated(ra: Array, dec: Array, e: Array) -> Array:
     """A mask of every copy but the first of each galaxy. Positions are in degrees."""
+    return first_copies(ra, dec, e) != np.arange(len(e))
+
+
+def first_copies(ra: Array, dec: Array, e: Array) -> Array:
+    """For each row, the first that holds its galaxy."""
     from scipy import sparse
 
-    first, second, arcsec = _close_pairs(ra, dec)
+    first, second, arcsec = close_pairs(ra, dec)
     unrelated = np.sort(np.abs(np.subtract(*np.random.default_rng(0).choice(e, (2, 2000)))))
     difference = np.abs(e[first] - e[second])
     chance = np.searchsorted(unrelated, difference) / len(unrelated)  # of agreeing so well
@@ -28,7 +33,7 @@ def repeated(ra: Array, dec: Array, e: Array) -> Array:
     is_copy = (chance <= limits[group]) | (difference < 1e-6)
     links = sparse.coo_array((is_copy[is_copy], (first[is_copy], second[is_copy])), (len(e),) * 2)
     _, galaxy = sparse.csgraph.connected_components(links, directed=False)
-    return np.unique(galaxy, return_index=True)[1][galaxy] != np.arange(len(e))
+    return np.unique(galaxy, return_index=True)[1][galaxy]
 
 
 def _limit(chance: Array) -> float:
@@ -44,7 +49,7 @@ def _limit(chance: Array) -> float:
     return float(ranked[np.argmax(np.arange(pairs) - 2 * neighbours * ranked)])
 
 
-def _close_pairs(ra: Array, dec: Array) -> tuple[Array, Array, Array]:
+def close_pairs(ra: Array, dec: Array) -> tuple[Array, Array, Array]:
     """The rows of each pair within reach, and its separation in arcseconds.
 
     Rows are sorted by RA within strips of Dec, which is several times quicker than a k-d tree.

@@ -6,8 +6,8 @@ import numpy as np
 
 from darkworlds_cli.catalogues.reading.units import DEGREES_IN, stated_unit
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.columns import how_to_ignore, loosely
-from darkworlds_cli.formats.tables import Table
+from darkworlds_cli.formats.columns import how_to_ignore, loosely, parse_columns
+from darkworlds_cli.formats.galaxy_tables import GalaxyTable
 from darkworlds_cli.sky import Array
 
 
@@ -22,17 +22,22 @@ _RESPONSE = _Meaning("a shear response", 0.05, 3, 90)
 _ADDITIVE = _Meaning("an additive shear bias", 0, 0.2, 5)
 CALIBRATIONS = {
     "m": _Meaning("a multiplicative shear bias", 0, 0.6, 5),
+    "m_sel": _Meaning("a selection bias", 0, 0.6, 90),
     "c1": _ADDITIVE,
     "c2": _ADDITIVE,
     "rms_e": _Meaning("the scatter of intrinsic shapes", 0.05, 0.7, 1),
     "r11": _RESPONSE,
     "r22": _RESPONSE,
+    "r_sel": _Meaning("a selection response", 0, 0.3, 90),
 }
 _REDSHIFT = _Meaning("a redshift", 0, 7, 9.9)
+_BIN = _Meaning("a redshift bin", 0, 30, 90)
+_LARGEST_SHAPE = 8
+STEP = 0.01  # the shear that metacalibration and metadetection give their copies
 _PLACEHOLDER = 90  # such as -99, 99 and -9999
 
 
-def read_shapes(table: Table) -> Array:
+def read_shapes(table: GalaxyTable) -> Array:
     """e1 + i·e2, or (a − b) / (a + b) · exp(2iθ)."""
     if "theta" not in table.columns:
         return table.numbers("e1", gaps=True) + 1j * table.numbers("e2", gaps=True)
@@ -41,16 +46,18 @@ def read_shapes(table: Table) -> Array:
     is_small = np.count_nonzero(np.abs(theta) < 6.3) > 0.8 * np.isfinite(theta).sum()
     theta *= DEGREES_IN[stated_unit(table, "theta") or ("radians" if is_small else "degrees")]
     # Our angles run from west to north. SExtractor's run from east to north, or north to east.
-    conventions = {"thetaworld": -theta, "thetaj2000": 90 + theta}
-    theta = conventions.get(loosely(table.headings["theta"]), theta)
+    if (heading := loosely(table.headings["theta"])).endswith("world"):
+        theta = -theta
+    elif heading.endswith(("j2000", "b1950", "sky")):
+        theta = 90 + theta
     return (a - b) / np.where(a > 0, a + b, np.nan) * np.exp(2j * np.radians(theta))
 
 
 def placeholders(e: Array) -> Array:
     """What pipelines store for a failure: a wild value, or the same unlikely one many times."""
     size = np.abs(e)
-    is_placeholder = size > 8
-    unlikely = np.flatnonzero(((size >= 1) & (size <= 8)) | (size == 0))
+    is_placeholder = size > _LARGEST_SHAPE
+    unlikely = np.flatnonzero(((size >= 1) & (size <= _LARGEST_SHAPE)) | (size == 0))
     _, kind, repeats = np.unique(e[unlikely], return_inverse=True, return_counts=True)
     is_placeholder[unlikely] = repeats[kind] > max(5, len(e) / 200)
     return is_placeholder
@@ -62,7 +69,7 @@ def wild_distortions(chi: Array, kept: Array) -> Array:
     return size > max(2, 4.5 * np.median(size[kept]))
 
 
-def read_calibrations(table: Table, passes: Array) -> dict[str, Array]:
+def read_calibrations(table: GalaxyTable, passes: Array) -> dict[str, Array]:
     """Those of the columns that the table has, with NaN for a placeholder."""
     columns = {}
     for key, meaning in CALIBRATIONS.items():
@@ -70,26 +77,47 @@ def read_calibrations(table: Table, passes: Array) -> dict[str, Array]:
             values = _numbers(table, key)
             _check(table, key, meaning, np.abs(values[passes]))
             columns[key] = np.where(np.abs(values) < meaning.wild, values, np.nan)
+    for n in "12" if "e1_1p" in table.columns else ():
+        plus, minus = (table.numbers(f"e{n}_{n}{sign}", gaps=True) for sign in "pm")
+        is_sound = np.maximum(np.abs(plus), np.abs(minus)) <= _LARGEST_SHAPE
+        columns[f"r{n}{n}"] = np.where(is_sound, (plus - minus) / (2 * STEP), np.nan)
     return columns
 
 
-def read_redshifts(table: Table, passes: Array) -> Array | None:
+def read_bins(table: GalaxyTable) -> tuple[Array, int] | tuple[None, None]:
+    """Counted from 0, and negative where one is unusable; and the file's number for the first."""
+    if "bin" not in table.columns:
+        return None, None
+    bins, named = _numbers(table, "bin"), parse_columns(table.wanted.given)[0]
+    _check(table, "bin", _BIN, bins[bins >= 0])
+    if (bins % 1 > 0).any():
+        fix = how_to_ignore(table.wanted.given, "bin")
+        table.fail(int((bins % 1 > 0).argmax()), f"the bin is not a whole number; {fix}")
+    first = int((bins != 0).all())
+    if "first_bin" in named:
+        first = int(named["first_bin"][0])
+    elif (layout := table.layout) and layout.first_bin is not None:
+        first = layout.first_bin if named.get("bin") in (None, layout.aliases.get("bin")) else first
+    return np.where((bins >= first) & (bins < _BIN.wild), bins - first, -1).astype(int), first
+
+
+def read_redshifts(table: GalaxyTable, passes: Array) -> Array:
     """NaN where one is missing or a placeholder."""
-    if "z" not in table.columns:
-        return None
     z = _numbers(table, "z")
     _check(table, "z", _REDSHIFT, z[passes & (z > 0)])
     return np.where((z > 0) & (z < _REDSHIFT.wild), z, np.nan)
 
 
-def _numbers(table: Table, key: str) -> Array:
+def _numbers(table: GalaxyTable, key: str) -> Array:
     try:
         return table.numbers(key, gaps=True)
     except InputError as error:
-        raise InputError(f"{error}. If this is not the column, {how_to_ignore(key)}") from error
+        raise InputError(
+            f"{error}. If this is not the column, {how_to_ignore(table.wanted.given, key)}"
+        ) from error
 
 
-def _check(table: Table, key: str, meaning: _Meaning, sizes: Array) -> None:
+def _check(table: GalaxyTable, key: str, meaning: _Meaning, sizes: Array) -> None:
     """A column's name may mislead: z and m are often magnitudes."""
     sizes = sizes[:: len(sizes) // 10_000 + 1]
     is_wild = sizes >= _PLACEHOLDER
@@ -99,5 +127,5 @@ def _check(table: Table, key: str, meaning: _Meaning, sizes: Array) -> None:
     if len(sizes) and not meaning.low <= (typical := np.median(sizes)) <= meaning.high:
         raise InputError(
             f"{table.name}: the column {table.headings[key]} holds values around {typical:.3g}, "
-            f"so it is not {meaning.name}; {how_to_ignore(key)}"
+            f"so it is not {meaning.name}; {how_to_ignore(table.wanted.given, key)}"
         )

@@ -1,0 +1,190 @@
+"""Stop, and name the option that settles it, rather than pass over what could change a mass."""
+
+import contextlib
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from darkworlds_cli.catalogues.reading.calibration import holds_distortions, shears_of
+from darkworlds_cli.catalogues.reading.shapes import STEP
+from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats.columns import IGNORED, KEYS, columns_option, pairs_in, words_of
+from darkworlds_cli.formats.galaxy_tables import GalaxyTable, Reading
+from darkworlds_cli.sky import Array
+
+
+class _Suspect(NamedTuple):
+    meaning: str
+    pattern: str  # for the words of a heading
+    low: float  # the mean of the values lies between these two
+    high: float
+
+
+_R = r"((m\w*cal|m\w*det|shear|mean) )?r ?(g|gamma|shear|mean|avg|tot\w*|m\w*cal|matrix)? ?[01]?"
+_RESPONSE = rf"^{_R}$|\br[a-z ]*11|resp|\bsens|calib|(one plus|\b1) [mk]\b|^p ?(g|gamma)\b"
+_SELECTION = r"(?=.*(\br ?(11)?\b|resp)).*\bs(el\w*)?\b|^r ?s(el)? ?(11)?$"
+_BIAS = r"mult|^m ?1$|mbias|mcorr|(?=.*\bm ?1?\b).*(bias|shear|corr|cal|lens|shape)"
+_SUSPECTS = {
+    "weight": _Suspect("a weight", r"weight(?!ed)|wgt|\b(w|wt|wht|ivar|inv ?var\w*)\b", 0, np.inf),
+    "r11": _Suspect("a shear response", _RESPONSE, 0.25, 2.2),
+    "r_sel": _Suspect("a selection response", _SELECTION, -0.25, 0.25),
+    "m": _Suspect("a multiplicative bias", _BIAS, -0.5, 0.5),
+}
+_UNRELATED = r"err|\b(sig|std|flag|psf|mag|flux|[12][pm]\b|r[a-z ]*(12|21|22))"
+_RAW = r"(?!.*(\bcal|corr|rinv)).*(noshear|unsheared|\b(ns|raw)\b|uncal|\bm(eta)?(cal|det))"
+_DISTORTION = r"regauss|\bhsm|distortion|\bchi ?1"
+_SCATTER = r"\b(rms e|e ?rms)\b"
+
+
+def check_columns(table: GalaxyTable, reading: Reading) -> None:
+    """The user vouches for the columns that are named, and a layout for those that it knows."""
+    named, pairs = table.wanted.named, pairs_in(table.first.header)
+    if not table.layout and not {"e1", "theta"} & named.keys():
+        _check_other_shapes(table, pairs)
+    shape = words_of(table.headings.get("e1", ""))
+    is_raw = bool(re.match(_RAW, shape))
+    # Shapes that had to be named may be the ones that the file's calibration has been applied to.
+    is_usual = shape.replace(" ", "") in KEYS["e1"] and sum(pairs.values()) < 2
+    is_unclear = "e1" in named and not (table.layout or is_raw or is_usual)
+    has_response = reading.response is not None or holds_distortions(table, reading)
+    has_response |= not {"r11", "e1_1p", "shear_type"}.isdisjoint([*table.columns, *named])
+
+    keys = _SUSPECTS.keys() - named.keys()
+    if not {"r11", "e1_1p"} & table.columns.keys():
+        keys -= {"r_sel"}  # there is nothing to add it to
+    if table.layout:
+        ignored = [key for key, names in table.layout.aliases.items() if not names]
+        keys -= {*table.columns, *ignored, *(("r11", "r_sel", "m") if has_response else ())}
+    for key in filter(keys.__contains__, _SUSPECTS):
+        _check_suspects(table, key, is_unclear and key != "weight")
+    if not has_response and shape:
+        _check_are_shears(table, shape, is_raw and "m" not in table.columns)
+
+
+def _values(table: GalaxyTable, heading: str) -> Array:
+    """A column's numbers, without gaps and placeholders. Empty if it holds something else."""
+    index = [cell.strip() for cell in table.first.header].index(heading)
+    with contextlib.suppress(InputError):
+        values = table.first.read({heading: index}).numbers(heading, gaps=True)
+        return values[np.isfinite(values) & ~np.isin(np.abs(values), (99, 999, 9999))]
+    return np.zeros(0)
+
+
+def _options(table: GalaxyTable, choices: Iterable[dict[str, str]]) -> str:
+    return " or ".join([columns_option(table.wanted.given, **choice) for choice in choices][:6])
+
+
+def _check_other_shapes(table: GalaxyTable, pairs: dict[tuple[str, str], bool]) -> None:
+    """Often one pair is raw and another calibrated, and only the user knows which.
+
+    Axes are seldom corrected for the PSF, so beside them any pair with a shear's values counts.
+    """
+    used = {k: h for k, h in table.headings.items() if k in ("e1", "e2", "a", "b", "theta")}
+    others = [
+        {"e1": pair[0], "e2": pair[1]}
+        for pair, is_named_so in pairs.items()
+        if pair[0] not in table.headings.values()
+        if is_named_so or ("theta" in used and all(_is_shear(_values(table, h)) for h in pair))
+    ]
+    if others:
+        choices = [*others, used] if "theta" in used else [used, *others]
+        raise InputError(
+            f"{table.name}: more than one set of columns could be the shapes; "
+            f"choose with {_options(table, choices)}"
+        )
+
+
+def _is_shear(values: Array) -> bool:
+    low, middle, high = np.quantile(values, [0.16, 0.5, 0.84]) if len(values) else (0, 0, 0)
+    return bool(0.01 < high - low < 2 and abs(middle) < (high - low) / 4)
+
+
+def _check_suspects(table: GalaxyTable, key: str, is_unclear: bool) -> None:
+    """Refuse an unused column that looks like the key's, or a used one that may not apply."""
+    suspect, header = _SUSPECTS[key], [cell.strip() for cell in table.first.header]
+    unused = [
+        heading
+        for heading in header
+        if heading not in map(table.headings.get, KEYS)
+        if re.search(suspect.pattern, words := words_of(heading))
+        and not re.search(_UNRELATED, words)
+        if len(values := _values(table, heading)) and values.any()
+        if suspect.low <= values.mean() <= suspect.high
+    ]
+    used = [table.headings[key]] if key in table.headings else []
+    if not unused and not (used and is_unclear):
+        return
+    choices = [{key: heading} for heading in (*used, *unused)] + [{key: IGNORED}]
+    if key == "r11":
+        choices = [choice | {"r22": _second(choice[key], header)} for choice in choices]
+    case = "if the shapes have none" if key == "weight" else "if the shapes are already calibrated"
+    raise InputError(
+        f"{table.name}: the column {(unused or used)[0]} looks like {suspect.meaning}. To apply "
+        f"it, give {_options(table, choices[:-1])}; or {case}, {_options(table, choices[-1:])}"
+    )
+
+
+def _second(first: str, header: list[str]) -> str:
+    """The response of e2, which is that of e1 if there is only one."""
+    names = (first.replace(*swap) for swap in (("[0]", "[3]"), ("[0]", "[1]"), ("1", "2")))
+    return next((name for name in names if name != first and name in header), first)
+
+
+def _check_are_shears(table: GalaxyTable, shape: str, is_raw: bool) -> None:
+    """With no response, shapes are taken as shears, which their names may belie."""
+    has_scatter = any(re.search(_SCATTER, words_of(cell)) for cell in table.first.header)
+    if re.search(_DISTORTION, shape) or (has_scatter and not re.search(r"\b(g|shear)", shape)):
+        fault = "a distortion; give --shape distortion"
+    elif is_raw:
+        fault = "uncalibrated; give its response as --response NUMBER"
+    else:
+        return
+    heading = table.headings["e1"]
+    raise InputError(f"{table.name}: {heading} seems to be {fault}, or --response 1 for a shear")
+
+
+def check_copies(table: GalaxyTable, first: Array, e: Array) -> None:
+    """Refuse to drop metadetection's copies as repeats, which would lose the response.
+
+    `first` has, for each row, the first that holds its galaxy.
+    """
+    copies = np.bincount(first)[first]
+    if (usual := int(np.bincount(copies).argmax())) < 2:
+        return
+    order = np.argsort(first, kind="stable")
+    step = _steady_step(e[order[copies[order] == usual]].reshape(-1, usual))
+    problem = f"{table.name}: most galaxies have {usual} rows, like metadetection's sheared copies"
+    for index, heading in enumerate(table.first.header if step or usual > 2 else ()):
+        if _holds_steps(table, index):
+            option = _options(table, [{"shear_type": heading.strip()}])
+            raise InputError(f"{problem}; give {option}")
+    if step:
+        raise InputError(
+            f"{problem}, and they differ by a steady {step:.4f}. If they were sheared by ±{STEP}, "
+            f"give --response {step / STEP:.2f}; or --response 1 if the shapes are calibrated"
+        )
+
+
+def _holds_steps(table: GalaxyTable, index: int) -> bool:
+    with contextlib.suppress(InputError):
+        labels = table.first.read({"label": index}).stored("label")
+        return labels.dtype.kind == "U" and {0, STEP} <= set(shears_of(np.unique(labels)))
+    return False
+
+
+def _steady_step(e: Array) -> float:
+    """How far the shapes [galaxy, copy] steadily lie from their galaxy's mean, or 0 if they don't.
+
+    Copies that come in no order still lie along the axes, where a fourth power is positive.
+    """
+    offsets, copies = e - e.mean(axis=1, keepdims=True), e.shape[1]
+    shifted = copies - copies % 2  # of an odd number, one is not sheared
+    fourth = np.sum(offsets**4, axis=1, keepdims=True).real / shifted
+    for power, terms in ((1, offsets), (4, fourth)):
+        sizes = np.abs(terms.mean(axis=0))
+        is_steady = sizes > 6 * terms.std(axis=0) / np.sqrt(len(e))
+        if is_steady.any() and 0.2 < (step := sizes.max() ** (1 / power)) / STEP < 2.5:
+            return float(step)
+    return 0.0

@@ -1,0 +1,131 @@
+"""Lists of known clusters, which are read as catalogues are; and the one centre of --centre."""
+
+import contextlib
+import re
+
+import numpy as np
+
+from darkworlds_cli.catalogues.clusters.targets import Target
+from darkworlds_cli.catalogues.reading.repeats import close_pairs
+from darkworlds_cli.catalogues.reading.units import read_positions
+from darkworlds_cli.errors import InputError, some
+from darkworlds_cli.formats.astropy_formats import parts_of
+from darkworlds_cli.formats.columns import POSITIONS, find_columns, require_columns, words_of
+from darkworlds_cli.formats.delimited import Header
+from darkworlds_cli.formats.parts import Part, part_of
+from darkworlds_cli.formats.tables import Table
+from darkworlds_cli.sky import Array
+
+_ADVICE = "give it a header line that names every column, with ra, dec and z among them"
+# A target takes the first of these for which it has a value.
+_REDSHIFTS = (
+    "z",
+    "z_lens",
+    "redshift",
+    "z_cl",
+    "z_cluster",
+    "z_lambda",
+    "z_spec",
+    "z_phot",
+    "photo_z",
+)
+_COLUMNS = {"sky": ("sky",), "name": ("name",), **POSITIONS, "z_source": ("z_source",)}
+_COLUMNS |= {f"z ({name})": (name,) for name in _REDSHIFTS}
+_LIKE_A_REDSHIFT = re.compile(
+    r"(?!.*(err|sig|mag|flux|flag|type|^e )).*(\bz|(photo?|spec|\b[cp])z\b|redshift)"
+)
+_HIGHEST_Z = 9.9
+
+
+def read_targets(name: str, data: bytes | Part) -> tuple[dict[str, list[Target]], list[str]]:
+    """Each catalogue's targets by its id, and notes for the user.
+
+    With no `sky` column, all are under the empty id.
+    """
+    table = _open(name, data)
+    ra, dec, units = _positions(table)
+    z = _redshifts(table, [key for key in table.columns if key.startswith("z (")])
+    z_source = _redshifts(table, ["z_source"] if "z_source" in table.columns else [])
+    skies, names = (_labels(table, key) for key in ("sky", "name"))
+    rows = zip(ra.tolist(), dec.tolist(), z, [label or None for label in names], strict=True)
+    targets = [Target(*row, True, behind) for row, behind in zip(rows, z_source, strict=True)]
+    by_sky: dict[str, list[Target]] = {}
+    for sky, target in zip(skies, targets, strict=True):
+        by_sky.setdefault(sky, []).append(target)
+
+    read = f"read {len(targets):,} from the columns {', '.join(table.headings.values())}"
+    notes = [f"targets: {read}; {units}"]
+    if unknown := [target.label for target in targets if target.z is None]:
+        notes.append(f"targets with no redshift, which take any --z-lens: {some(unknown, 3)}")
+    if table.commented:
+        lines = some(map(str, table.commented), 5)
+        notes.append(f"lines of {name} that start with #, and are passed over: {lines}")
+    pairs = zip(*close_pairs(ra % 360, dec)[:2], strict=True)
+    if again := sorted({max(pair) for pair in pairs if skies[pair[0]] == skies[pair[1]]}):
+        labels = some((targets[row].label for row in again), 3)
+        notes.append(f"repeated targets, which lie within 1″ of another and count twice: {labels}")
+    return by_sky, notes
+
+
+def parse_centre(text: str) -> tuple[float, float]:
+    """RA and Dec in degrees, from `198.7718,51.8174` or `13:15:05.2 +51:49:03`."""
+    words = text.split(",") if "," in text else text.split()
+    halves = " ".join(words[: len(words) // 2]), " ".join(words[len(words) // 2 :])
+    with contextlib.suppress(InputError):
+        if len(words) in ((2,) if "," in text else (2, 6)):
+            part = part_of("--centre", {"ra": [halves[0]], "dec": [halves[1]]})
+            ra, dec, _ = _positions(part.read({"ra": 0, "dec": 1}))
+            return float(ra[0]), float(dec[0])
+    raise InputError(
+        "give RA and Dec in degrees, such as 198.7718,51.8174, or as 13:15:05,+51:49:03"
+    )
+
+
+def _open(name: str, data: bytes | Part) -> Table:
+    parts = parts_of(name, data, Header(_COLUMNS, list(POSITIONS), _ADVICE))
+    lists = [part for part in parts if len(find_columns(part.place, part.header, POSITIONS)) == 2]
+    if len(lists) > 1:
+        labels = some(part.label for part in lists)
+        raise InputError(
+            f"{name} has positions in each of {labels}; save the targets by themselves"
+        )
+    part = (lists or parts)[0]
+    found = find_columns(part.place, part.header, _COLUMNS)
+    require_columns(part.place, part.header, found, POSITIONS, _ADVICE)
+    if not any(key.startswith("z (") for key in found):
+        unused = (cell.strip() for i, cell in enumerate(part.header) if i not in found.values())
+        if likely := [heading for heading in unused if _LIKE_A_REDSHIFT.match(words_of(heading))]:
+            raise InputError(
+                f"{part.place}: {' or '.join(likely)} may be the targets' redshift; rename the "
+                "column that is to z, or remove it to use --z-lens"
+            )
+    if not len(table := part.read(found)):
+        raise InputError(f"{name} lists no targets; add a row for each")
+    return table
+
+
+def _positions(table: Table) -> tuple[Array, Array, str]:
+    ra, dec, note, _ = read_positions(table, None)
+    if not (is_sound := (np.abs(dec) <= 90) & (np.abs(ra) <= 360)).all():
+        table.fail(int(is_sound.argmin()), "give ra and dec in degrees, or remove the row")
+    return ra, dec, note
+
+
+def _redshifts(table: Table, keys: list[str]) -> list[float | None]:
+    """None for a gap, or for a placeholder such as −1. A column of nothing else is a mistake."""
+    z, is_given = np.zeros(len(table)), np.zeros(len(table), bool)
+    for key in reversed(keys):
+        values = table.numbers(key, gaps=True)
+        z = np.where((values > 0) & (values < _HIGHEST_Z), values, z)
+        is_given |= ~np.isnan(values)
+    if is_given.any() and not z.any():
+        heading = table.headings[keys[0]]
+        table.fail(int(is_given.argmax()), f"{heading} must be a redshift above 0, or empty")
+    return [value or None for value in z.tolist()]
+
+
+def _labels(table: Table, key: str) -> list[str]:
+    labels = table.text(key) if key in table.columns else [""] * len(table)
+    if garbled := [row for row, label in enumerate(labels) if "\ufffd" in label]:
+        table.fail(garbled[0], f"the {key} is not UTF-8 text; save the file as UTF-8")
+    return labels
