@@ -12,16 +12,20 @@ from scipy.signal import lfilter
 from support import PHYSICAL, complex_normal, darkworlds, labelled_skies, table
 
 from darkworlds_cli import api
-from darkworlds_cli.competition.comparison import Trial, resamples
+from darkworlds_cli.competition.score import Outcome, resamples
 from darkworlds_cli.formats.yaml_files import read_yaml
 from darkworlds_cli.lensing.distributions import Uniform
 from darkworlds_cli.lensing.population import Family, Role
 from darkworlds_cli.lensing.prior import FAMILY, Prior
 from darkworlds_cli.methods.bayesian import diagnostics
-from darkworlds_cli.methods.bayesian.training import placing
-from darkworlds_cli.methods.bayesian.training.chain import run_chain
-from darkworlds_cli.methods.bayesian.training.labelled import LabelledSkies, mass_ratios
+from darkworlds_cli.methods.bayesian.training.labelled import (
+    LabelledSkies,
+    mass_ratios,
+    place,
+    tabled_signals,
+)
 from darkworlds_cli.methods.bayesian.training.parameters import FreeParameters
+from darkworlds_cli.methods.bayesian.training.population import TrainingChain, run_chain
 from darkworlds_cli.runs import records
 from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.sky import Truth
@@ -72,7 +76,7 @@ def test_rhat_sees_one_ensemble_apart_or_too_narrow_and_ignores_constants(walker
 def figures(labelled, hide_counts):
     finder, truths = api.Finder(), [truth for _, truth in labelled]
     answers = [finder.locate(sky, None if hide_counts else len(t.positions)) for sky, t in labelled]
-    return Trial(answers, [a.positions for a in answers], truths).figures(
+    return Outcome(answers, [a.positions for a in answers], truths).figures(
         resamples(len(truths))
     ), answers
 
@@ -127,8 +131,8 @@ def test_placed_halos_with_their_weights_follow_the_prior(family, ratio):
     fits = np.empty((2, size, 2, 3))
     fits[1] = 4.0, 30.0, 50.0
     fits[0, ..., 1:] = 1.0, -1.0
-    fits[0, ..., 0] = 4.0 * placing.tabled_signals(prior, 170)
-    placed, logs = placing.place(prior, fits, np.log(np.tile([np.nan, ratio], (size, 1))), states)
+    fits[0, ..., 0] = 4.0 * tabled_signals(prior, 170)
+    placed, logs = place(prior, fits, np.log(np.tile([np.nan, ratio], (size, 1))), states)
     lenses, weights = prior.lenses(placed), np.exp(logs - logs.max())
     main, masses = PHYSICAL.main, lenses.mass[:, 0]
     assert np.average(lenses.a[:, 0] ** 2, weights=weights) == pytest.approx(
@@ -145,11 +149,12 @@ def test_placed_halos_with_their_weights_follow_the_prior(family, ratio):
 
 def test_a_finished_chain_frees_its_skies_without_the_collector():
     skies = LabelledSkies(labelled_skies(3, seed=14), use_ratios=True)
-    job = skies, FreeParameters(PHYSICAL, ("shapes.sigma",)), np.random.default_rng(0), 6
+    parameters = FreeParameters(PHYSICAL, ("shapes.sigma",))
+    rng = np.random.default_rng(0)
     gc.collect()
     gc.disable()
     try:
-        run_chain(job)
+        run_chain((TrainingChain(skies, parameters, rng), 6))
         assert [found for found in gc.get_objects() if type(found) is LabelledSkies] == [skies]
     finally:
         gc.enable()

@@ -22,7 +22,7 @@ from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.jobs.outputs import Output
 from darkworlds_cli.jobs.train import check_and_train
-from darkworlds_cli.methods.bayesian.settings import BayesianSettings
+from darkworlds_cli.methods.bayesian import BayesianSettings
 from darkworlds_cli.methods.interface import Training
 from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.settings.models import is_written_model, model_text

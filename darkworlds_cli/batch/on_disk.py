@@ -20,7 +20,7 @@ class OnDisk:
     folder: RunFolder
     solver: Solver
     plan: Plan = field(default_factory=dict)
-    done: dict[str, str] = field(default_factory=dict)  # those fields' records, as JSON
+    done: dict[str, bytes] = field(default_factory=dict)  # those fields' records, as JSON
 
     def __post_init__(self) -> None:
         self._settings = digest(identity(self.solver))
@@ -30,7 +30,7 @@ class OnDisk:
         return digest(*inputs, self._settings)
 
     def holds(self, key: Key, task: Callable[[], Task]) -> bool:
-        text = key.region and self.folder.regions_of(key.field).sound_record(key.region)
+        text = self.folder.regions_of(key.field).sound_record(key.region) if key.region else b""
         return bool(text) and records.parse(text).fingerprint == self.fingerprint(*task().inputs)
 
     def recorded(self, key: Key, task: Task) -> Work:

@@ -18,7 +18,7 @@ from darkworlds_cli.batch.on_disk import OnDisk
 from darkworlds_cli.batch.pipeline import Pipeline
 from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.batch.workers import attempt, workers
-from darkworlds_cli.competition.names import sky_id
+from darkworlds_cli.competition.labels import sky_id
 from darkworlds_cli.errors import Failure, InputError, changing_files
 from darkworlds_cli.jobs.inputs import Inputs
 from darkworlds_cli.runs import records, resuming

@@ -180,12 +180,12 @@ class RunFolder:
     def record_path(self, sky: str) -> Path:
         return self.path / f"draws/{_file_name(sky)}.npz"
 
-    def sound_record(self, sky: str) -> str:
+    def sound_record(self, sky: str) -> bytes:
         """As JSON, if its file and its maps are whole. Else empty."""
         if (found := records.read(self.record_path(sky), verify=True)) is None:
-            return ""
+            return b""
         record = records.parse(found[0])
-        return found[0] if all(self._sound_map(sky, kind, record) for kind in record.maps) else ""
+        return found[0] if all(self._sound_map(sky, kind, record) for kind in record.maps) else b""
 
     def _sound_map(self, sky: str, suffix: str, record: Record) -> bytes:
         content = contents_of(self._map_path(sky, suffix))

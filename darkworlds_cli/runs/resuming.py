@@ -3,7 +3,7 @@
 from collections import Counter
 from urllib.parse import unquote
 
-from darkworlds_cli.competition.names import are_of_different_sets
+from darkworlds_cli.competition.labels import are_of_different_sets
 from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.runs.folder import SETTINGS, Plan, RunFolder
 from darkworlds_cli.runs.identity import identity, refuse_changes

@@ -13,7 +13,7 @@ from darkworlds_cli.runs import records
 from darkworlds_cli.sky import Row
 
 # A sky's record as JSON, which takes a fifth of the memory that it does parsed; or why it failed.
-Outcomes = dict[str, str | Failure]
+Outcomes = dict[str, bytes | Failure]
 
 
 def sky_row(sky: str, outcome: records.Record | Failure) -> Row:

@@ -2,7 +2,7 @@
 
 from darkworlds_cli.catalogues.catalogue import MIN_GALAXIES, Galaxies, on_plane
 from darkworlds_cli.catalogues.reading.galaxies import read_galaxies
-from darkworlds_cli.competition.names import sky_id
+from darkworlds_cli.competition.labels import sky_id
 from darkworlds_cli.competition.reading import read_pixels
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.astropy_formats import require_astropy
