@@ -187,6 +187,13 @@ UNKNOWN = {
     "one plus m": (table(pair("e{}", 0.8 * E), one_plus_m=0.8), [0]),
     "named shears beside axes": (table(pair("ksb_g{}", E), ROUNDER), [0]),
     "odd shears beside axes": (table(ROUNDER, Qplus=E.real, Qcross=E.imag), [0]),
+    "unpaired shears beside axes": (table(ROUNDER, EPS_A=E.real, EPS_B=E.imag), [0]),
+    "a response named like a shear": (
+        table(pair("e{}", 0.7 * E), R_g11=0.7, R_g12=0, R_g22=0.7),
+        [0],
+    ),
+    "a derivative": (table(pair("e{}", 0.3 * E), de1_dg1=0.3, de2_dg2=0.3), [0]),
+    "a bias with a prefix": (table(pair("e{}", 0.9 * E), nbc_m=-0.1), [0]),
     "calibrated shapes": (table(pair("g{}_cal", E), R11=0.7, R22=0.7), [0, 1]),
     "raw beside calibrated": (table(pair("e{}", 0.8 * E), pair("e{}_final", E), m=-0.2), [1, 1]),
     "calibrated beside raw": (table(pair("e{}", 0.8 * E), pair("e{}_final", E), m=-0.2), [0, 0]),
@@ -194,7 +201,7 @@ UNKNOWN = {
     "everything renamed": (table(pair("fit_e{}", 0.7 * E), fit_wgt=2, fit_response=0.7), [0, 0, 0]),
     "copies in columns": (table(*(pair("g{}_" + n, 0.7 * (E + s)) for n, s in STEPS.items())), [0]),
     "labelled copies": (copies("variant").sample(frac=1, random_state=0), [0]),
-    "otherwise labelled copies": (copies("kind", ["no_shear", "g1p", "g1m", "g2p", "g2m"]), [0]),
+    "otherwise labelled copies": (copies("kind", ["no_shear", "g1p", "g1m", "plus2", "m2"]), [0]),
     "numbered copies": (copies("step", range(5)), [0]),
     "shuffled copies": (copies().sample(frac=1, random_state=0), [0]),
     "copies in tables": ([hdu(rows) for _, rows in copies("n", range(5)).groupby("n")], [0]),
@@ -203,7 +210,7 @@ UNKNOWN = {
 
 def offered(message):
     """Each option in a message, as the API takes it."""
-    options = re.findall(r"--(columns|response|shape) ([^\s;]+?)[;,]?(?=\s|$)", message)
+    options = re.findall(r"--(columns|response|shape) ([^\s;]+?)[;,.]?(?=\s|$)", message)
     return [{key: shlex.split(value)[0]} for key, value in options]
 
 
@@ -241,7 +248,11 @@ def test_shapes_whose_names_say_that_they_are_no_shears_stop(name, more, advice)
 
 def test_columns_that_only_resemble_a_weight_a_response_or_a_shear_are_let_be():
     rng = np.random.default_rng(6)
-    others = pair("psf_e{}", E / 9) | pair("e{}_err", abs(E) * (1 + 1j)) | pair("FLUX_APER{}", E)
+    others = (
+        pair("psf_e{}", E / 9)
+        | pair("e{}_err", abs(E) * (1 + 1j))
+        | pair("FLUX_APER{}", 9 + 9j + E)
+    )
     others |= {"r": 23.0, "g_r": 0.7, "W1": 17.0, "R12": 0.0, "weighted_size": 1.0, "resp": "ok"}
     others |= {"X_IMAGE": rng.uniform(0, 4000, SIZE), "Y_IMAGE": rng.uniform(0, 4000, SIZE)}
     assert_same(read(CLEAN.assign(**others)))

@@ -134,6 +134,7 @@ def test_every_table_with_the_columns_is_read():
         file["a/records"] = halves[0].to_records(index=False)
         for key in CLEAN:
             file[f"b/{key}"] = halves[1][key]
+        file["b/something_longer"] = np.zeros(5000)
     assert_same(read(stream.getvalue()))
 
     first, second = (votable.from_table(Table.from_pandas(half)) for half in halves)
@@ -323,6 +324,8 @@ def test_viziers_two_positions_and_its_row_of_units_are_read():
     rows = in_units(CLEAN, "radians").to_csv(sep="\t", header=False, index=False)
     text = f"#Title: shapes\n\nRAJ2000\tDEJ2000\te1\te2\nrad\trad\t\t\n---\t---\t--\t--\n{rows}"
     assert_same(read(text.encode()))
+    first, _, rest = CLEAN.to_csv(header=False, index=False).partition("\n")
+    assert "line 3" in refusal(f"ra,dec,e1,e2\n{first}\n---,---,---,---\n{rest}".encode())
     both = CLEAN.assign(_RAJ2000=CLEAN.ra, _DEJ2000=CLEAN.dec)
     assert_same(read(both.rename(columns={"ra": "RAJ2000", "dec": "DEJ2000"})))
 
@@ -565,6 +568,7 @@ def test_metadetection_keeps_the_unsheared_rows_over_their_response():
     assert_same(read(joined))
     assert_same(read(joined, where="shear_type == noshear"))
     assert_same(read([hdu(rows, name=name) for name, rows in copies.items()]))
+    assert_same(read(joined[~joined.shear_type.isin(["2p", "2m"])]))
     assert "never noshear" in refusal(CLEAN.assign(shear_type="ksb"))
 
 
@@ -574,7 +578,7 @@ def test_a_response_that_is_mostly_noise_stops_until_one_is_given():
     noisy = 0.45 + 4 * np.random.default_rng(3).standard_normal(SIZE)
     for rows, problem in (
         (pd.concat([halved.assign(shear_type="noshear"), *others]), "too noisy"),
-        (halved.assign(shear_type="noshear"), "lacks some of the four sheared copies"),
+        (halved.assign(shear_type="noshear"), "lacks the sheared copies"),
         (halved.assign(R11=noisy - noisy.mean() + 0.45), "is 0.45 ± 0.10"),
     ):
         assert problem in refusal(rows) and "--response NUMBER" in refusal(rows)

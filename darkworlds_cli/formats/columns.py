@@ -70,7 +70,7 @@ _STEP = re.compile(r"(noshear|unsheared|_ns|(sheared_)?[12][pm])(?![a-z])", re.I
 _STEM = r"(\b|mcal)(e|g|gamma|shear|eps|epsilon|ell|ellip\w*|chi)"
 _SHAPE = re.compile(rf"{_STEM}( ?1| \w+ [01]$| ?(0|x|plus|re|real)\b)")
 _NO_SHAPE = re.compile(
-    r"psf(?! ?corr)|err|\b(sig|var|cov|std|flag|mag|flux|weight|star|[12][pm]\b)"
+    r"psf(?! ?corr)|err|\b(r[a-z ]*[12]{2}|sig|var|cov|std|flag|mag|flux|weight|star|[12][pm]\b)"
 )
 _PARTNERS = {"[0]": "[1]", "1": "2", "x": "y", "plus": "cross", "re": "im", "real": "imag"}
 

@@ -25,7 +25,7 @@ _SEPARATORS = (",", ";", "\t", "|", WHITESPACE)
 _NUMBER = re.compile(r"\s*[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*")
 _SPACED_CELL = re.compile(r"\S+(?:\s+(?:\[[^]]*\]|\([^)]*\))(?!\S))?")  # `ra [deg]` is one
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # a spreadsheet's errors begin with # too
-_RULE = re.compile(r"[-\s,;|]*---[-\s,;|]*")  # under a header, as VizieR draws one
+_RULE = re.compile(r"(?=.*---)[-\s,;|]+")  # under a header, as VizieR draws one
 
 
 class Header(NamedTuple):
@@ -84,9 +84,7 @@ def _parse(
     import pandas as pd
 
     width, is_spaced, filler = len(header), separator == WHITESPACE, f' \t\xa0"{separator}'
-    rule = next((i for i, line in enumerate(lines[start : start + 2]) if _RULE.fullmatch(line)), -1)
-    units = _split(lines[start], separator) if rule == 1 else []  # they lie above the rule
-    start += rule + 1
+    units, start = _under_header(lines, start, separator)
     body = {n: line for n, line in enumerate(lines[start:], start + 1) if line.strip(filler)}
     commented = [n for n, line in body.items() if line[0] == "#" and _COMMENT.match(line)]
     if found.get("name") == 0:  # a name may be #1
@@ -125,6 +123,14 @@ def _parse(
                 "look for a stray separator, a decimal comma or a missing value",
             )
     return table
+
+
+def _under_header(lines: list[str], start: int, separator: str) -> tuple[list[str], int]:
+    """Any row of units, which lies above a rule; and how many lines then come before the data."""
+    first, second, *_ = *lines[start : start + 2], "", ""
+    if _RULE.fullmatch(second) and not any(map(_NUMBER.fullmatch, _split(first, separator))):
+        return _split(first, separator), start + 2
+    return [], start + bool(_RULE.fullmatch(first))
 
 
 def _quote_lines(body: dict[int, str]) -> list[int]:

@@ -78,11 +78,12 @@ def part_of(name: str, data: Any) -> Part:
 def part_of_columns(name: str, label: str, columns: Mapping[str, Any]) -> Part:
     shapes = {heading: np.shape(column) for heading, column in columns.items()}
     rows = max((shape[0] for shape in shapes.values() if shape), default=0)
-    load = functools.partial(_load, name, columns, rows)
+    load = functools.partial(_load, name, columns)
     return Part.of_arrays(name, label, {h: shape[1:] for h, shape in shapes.items()}, rows, load)
 
 
-def _load(name: str, columns: Mapping[str, Any], rows: int, headings: list[str]) -> Any:
+def _load(name: str, columns: Mapping[str, Any], headings: list[str]) -> Any:
+    rows = max((np.shape(columns[heading]) or (1,))[0] for heading in headings)
     if short := [heading for heading in headings if np.shape(columns[heading])[:1] != (rows,)]:
         raise InputError(f"{name}: {short[0]} must hold a value for each of the {rows:,} rows")
     return {heading: _cells(name, heading, columns[heading]) for heading in headings}

@@ -73,7 +73,7 @@ class Table:
         # With both marks present, as in 1,234.5 or 1.234,5, the first can only group thousands.
         cells = [c.replace(m[1], "") if (m := _GROUPED.fullmatch(c)) else c for c in cells]
         with_commas = [row for row, cell in enumerate(cells) if "," in cell]
-        may_be_large = not key.startswith(("ra", "dec", "z"))  # an RA of 150,214 is a decimal
+        may_be_large = not key.startswith(("ra", "dec", "z", "redshift"))  # RA 150,214 is not
         if with_commas and (
             any("." in cell for cell in cells)
             or (may_be_large and all(_THOUSANDS.fullmatch(cells[row]) for row in with_commas))

@@ -86,7 +86,7 @@ def _response(table: GalaxyTable, source: str, measure: Measure, columns: Column
         return _by_bin(measure, columns)
     if np.isnan(whole.value):
         raise InputError(
-            f"{table.name} lacks some of the four sheared copies that give the shear response; "
+            f"{table.name} lacks the sheared copies that give the shear response; "
             "add them, or give --response NUMBER, which is 1 for calibrated shapes"
         )
     raise InputError(
@@ -120,24 +120,27 @@ def _mean_of(column: Array, columns: Columns) -> Measure:
 
 
 def _metadetected(copies: Columns) -> Measure:
-    """The mean of R11 and R22, where R11 = (⟨e1⟩₁ₚ − ⟨e1⟩₁ₘ) / 0.02.
+    """The mean of R11 and R22, where R11 = (⟨e1⟩₁ₚ − ⟨e1⟩₁ₘ) / 0.02. One of the two will do.
 
     A galaxy's copies share most of their noise, so the error comes from a jackknife over bands of
     Dec, which leaves them out together.
     """
     edges = np.quantile(copies["dec"], np.linspace(0, 1, _PATCHES + 1)[1:-1])
+    steps = [
+        step for step in _STEPS.values() if step in copies["shear"] and -step in copies["shear"]
+    ]
 
     def measure(bin: int | None) -> Mean:
         in_bin = _rows_in(copies, bin)
         shears, e, weight, dec = (copies[key][in_bin] for key in ("shear", "e", "weight", "dec"))
         patch, response, without_each = np.searchsorted(edges, dec), 0.0, np.zeros(_PATCHES)
-        for step in _STEPS.values():
+        for step in steps:
             rows = shears == step
             weights = np.bincount(patch[rows], weight[rows], _PATCHES)
             sums = np.bincount(patch[rows], weight[rows] * (e[rows] / step).real, _PATCHES)
-            response += sums.sum() / weights.sum() / len(_STEPS)
-            without_each += (sums.sum() - sums) / (weights.sum() - weights) / len(_STEPS)
-        return Mean(float(response), float(without_each.std() * np.sqrt(_PATCHES - 1)))
+            response += sums.sum() / weights.sum() / len(steps)
+            without_each += (sums.sum() - sums) / (weights.sum() - weights) / len(steps)
+        return Mean(float(response or np.nan), float(without_each.std() * np.sqrt(_PATCHES - 1)))
 
     return measure
 
@@ -145,9 +148,10 @@ def _metadetected(copies: Columns) -> Measure:
 def shears_of(labels: Array) -> Array:
     """The complex shear that each label, such as noshear or 1p, stands for; or else NaN."""
     names, which = np.unique(labels.astype(str), return_inverse=True)
-    known = dict.fromkeys(UNSHEARED, 0j) | _STEPS
+    known = dict.fromkeys(UNSHEARED, 0j) | _STEPS | {k[::-1]: step for k, step in _STEPS.items()}
     spelled = (
-        re.sub(r"^(sheared|shear|g|e)(?=\d)|lus$|inus$", "", loosely(name)) for name in names
+        re.sub(r"^(sheared|shear|g|e)(?=\d)|(?<=p)lus|(?<=m)inus", "", loosely(name))
+        for name in names
     )
     return np.array([known.get(name, np.nan) for name in spelled], complex)[which]
 

@@ -1,8 +1,9 @@
 """Stop, and name the option that settles it, rather than pass over what could change a mass."""
 
 import contextlib
+import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -22,18 +23,20 @@ class _Suspect(NamedTuple):
     high: float
 
 
-_R = r"((m\w*cal|m\w*det|shear|mean) )?r ?(g|gamma|shear|mean|avg|tot\w*|m\w*cal|matrix)? ?[01]?"
-_RESPONSE = rf"^{_R}$|\br[a-z ]*11|resp|\bsens|calib|(one plus|\b1) [mk]\b|^p ?(g|gamma)\b"
+_METHOD = r"m\w*cal|m\w*det|ngmix|\w*gauss|wmom|ksb|lens\w*|fit|shear|mean"
+_R = rf"^(({_METHOD}) )?r ?({_METHOD}|g|gamma|avg|tot\w*|matrix|xx)? ?[01]?$|\br[a-z ]*11"
+_RESPONSE = rf"{_R}|resp|\bsens|calib|(one plus|\b1) [mk]\b|^p ?(g|gamma)\b|\bd[eg]1 ?dg1"
 _SELECTION = r"(?=.*(\br ?(11)?\b|resp)).*\bs(el\w*)?\b|^r ?s(el)? ?(11)?$"
-_BIAS = r"mult|^m ?1$|mbias|mcorr|(?=.*\bm ?1?\b).*(bias|shear|corr|cal|lens|shape)"
+_BIAS = r"mult|mbias|mcorr|\bm1?\b"
 _SUSPECTS = {
-    "weight": _Suspect("a weight", r"weight(?!ed)|wgt|\b(w|wt|wht|ivar|inv ?var\w*)\b", 0, np.inf),
+    "weight": _Suspect("a weight", r"weight(?!ed)|wg?ht|wgt|\b(w|wt|i(nv)? ?var\w*)\b", 0, np.inf),
     "r11": _Suspect("a shear response", _RESPONSE, 0.25, 2.2),
     "r_sel": _Suspect("a selection response", _SELECTION, -0.25, 0.25),
     "m": _Suspect("a multiplicative bias", _BIAS, -0.5, 0.5),
 }
 _UNRELATED = r"err|\b(sig|std|flag|psf|mag|flux|[12][pm]\b|r[a-z ]*(12|21|22))"
 _RAW = r"(?!.*(\bcal|corr|rinv)).*(noshear|unsheared|\b(ns|raw)\b|uncal|\bm(eta)?(cal|det))"
+_PLACEHOLDERS = (99, 999, 9999)
 _DISTORTION = r"regauss|\bhsm|distortion|\bchi ?1"
 _SCATTER = r"\b(rms e|e ?rms)\b"
 
@@ -63,33 +66,46 @@ def check_columns(table: GalaxyTable, reading: Reading) -> None:
         _check_are_shears(table, shape, is_raw and "m" not in table.columns)
 
 
-def _values(table: GalaxyTable, heading: str) -> Array:
-    """A column's numbers, without gaps and placeholders. Empty if it holds something else."""
-    index = [cell.strip() for cell in table.first.header].index(heading)
+def _values(table: GalaxyTable, headings: Collection[str]) -> dict[str, Array]:
+    """The numbers in those of the columns that hold some, without gaps and placeholders."""
+    found = {
+        cell.strip(): i for i, cell in enumerate(table.first.header) if cell.strip() in headings
+    }
+    columns = {}
     with contextlib.suppress(InputError):
-        values = table.first.read({heading: index}).numbers(heading, gaps=True)
-        return values[np.isfinite(values) & ~np.isin(np.abs(values), (99, 999, 9999))]
-    return np.zeros(0)
+        read = table.first.read(found)
+        for heading in found:
+            with contextlib.suppress(InputError):
+                values = read.numbers(heading, gaps=True)
+                columns[heading] = values[
+                    np.isfinite(values) & ~np.isin(abs(values), _PLACEHOLDERS)
+                ]
+    return {heading: values for heading, values in columns.items() if values.any()}
 
 
 def _options(table: GalaxyTable, choices: Iterable[dict[str, str]]) -> str:
-    return " or ".join([columns_option(table.wanted.given, **choice) for choice in choices][:6])
+    return " or ".join([columns_option(table.wanted.given, **choice) for choice in choices][:9])
 
 
 def _check_other_shapes(table: GalaxyTable, pairs: dict[tuple[str, str], bool]) -> None:
     """Often one pair is raw and another calibrated, and only the user knows which.
 
-    Axes are seldom corrected for the PSF, so beside them any pair with a shear's values counts.
+    Axes are seldom corrected for the PSF, so beside them any two columns count that have a
+    shear's values, and that are a pair by name or by place.
     """
     used = {k: h for k, h in table.headings.items() if k in ("e1", "e2", "a", "b", "theta")}
-    others = [
-        {"e1": pair[0], "e2": pair[1]}
-        for pair, is_named_so in pairs.items()
-        if pair[0] not in table.headings.values()
-        if is_named_so or ("theta" in used and all(_is_shear(_values(table, h)) for h in pair))
-    ]
+    others = [pair for pair, is_named_so in pairs.items() if is_named_so]
+    if "theta" in used:
+        header = [cell.strip() for cell in table.first.header]
+        likely = [heading for heading in header if not re.search(_UNRELATED, words_of(heading))]
+        shears = {
+            heading for heading, values in _values(table, likely).items() if _is_shear(values)
+        }
+        others += filter(shears.issuperset, [*pairs, *itertools.pairwise(header)])
+    others = [pair for pair in dict.fromkeys(others) if pair[0] not in table.headings.values()]
     if others:
-        choices = [*others, used] if "theta" in used else [used, *others]
+        choices = [{"e1": first, "e2": second} for first, second in others]
+        choices = [*choices, used] if "theta" in used else [used, *choices]
         raise InputError(
             f"{table.name}: more than one set of columns could be the shapes; "
             f"choose with {_options(table, choices)}"
@@ -97,7 +113,7 @@ def _check_other_shapes(table: GalaxyTable, pairs: dict[tuple[str, str], bool]) 
 
 
 def _is_shear(values: Array) -> bool:
-    low, middle, high = np.quantile(values, [0.16, 0.5, 0.84]) if len(values) else (0, 0, 0)
+    low, middle, high = np.quantile(values[values != 0], [0.16, 0.5, 0.84])
     return bool(0.01 < high - low < 2 and abs(middle) < (high - low) / 4)
 
 
@@ -110,7 +126,7 @@ def _check_suspects(table: GalaxyTable, key: str, is_unclear: bool) -> None:
         if heading not in map(table.headings.get, KEYS)
         if re.search(suspect.pattern, words := words_of(heading))
         and not re.search(_UNRELATED, words)
-        if len(values := _values(table, heading)) and values.any()
+        for values in _values(table, [heading]).values()
         if suspect.low <= values.mean() <= suspect.high
     ]
     used = [table.headings[key]] if key in table.headings else []
@@ -123,6 +139,7 @@ def _check_suspects(table: GalaxyTable, key: str, is_unclear: bool) -> None:
     raise InputError(
         f"{table.name}: the column {(unused or used)[0]} looks like {suspect.meaning}. To apply "
         f"it, give {_options(table, choices[:-1])}; or {case}, {_options(table, choices[-1:])}"
+        + (". Distortions need the last, and --shape distortion" if key == "r11" else "")
     )
 
 

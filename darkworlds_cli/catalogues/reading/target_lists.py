@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -18,19 +19,9 @@ from darkworlds_cli.sky import Array
 
 _ADVICE = "give it a header line that names every column, with ra, dec and z among them"
 # A target takes the first of these for which it has a value.
-_REDSHIFTS = (
-    "z",
-    "z_lens",
-    "redshift",
-    "z_cl",
-    "z_cluster",
-    "z_lambda",
-    "z_spec",
-    "z_phot",
-    "photo_z",
-)
+_REDSHIFTS = ("z", "z_lens", "redshift", "z_cl", "z_cluster", "z_lambda", "z_spec", "z_phot")
 _COLUMNS = {"sky": ("sky",), "name": ("name",), **POSITIONS, "z_source": ("z_source",)}
-_COLUMNS |= {f"z ({name})": (name,) for name in _REDSHIFTS}
+_COLUMNS |= {name: (name,) for name in _REDSHIFTS} | {"z_phot": ("z_phot", "photo_z")}
 _LIKE_A_REDSHIFT = re.compile(
     r"(?!.*(err|sig|mag|flux|flag|type|^e )).*(\bz|(photo?|spec|\b[cp])z\b|redshift)"
 )
@@ -44,8 +35,7 @@ def read_targets(name: str, data: bytes | Part) -> tuple[dict[str, list[Target]]
     """
     table = _open(name, data)
     ra, dec, units = _positions(table)
-    z = _redshifts(table, [key for key in table.columns if key.startswith("z (")])
-    z_source = _redshifts(table, ["z_source"] if "z_source" in table.columns else [])
+    z, z_source = _redshifts(table, _REDSHIFTS), _redshifts(table, ["z_source"])
     skies, names = (_labels(table, key) for key in ("sky", "name"))
     rows = zip(ra.tolist(), dec.tolist(), z, [label or None for label in names], strict=True)
     targets = [Target(*row, True, behind) for row, behind in zip(rows, z_source, strict=True)]
@@ -92,7 +82,7 @@ def _open(name: str, data: bytes | Part) -> Table:
     part = (lists or parts)[0]
     found = find_columns(part.place, part.header, _COLUMNS)
     require_columns(part.place, part.header, found, POSITIONS, _ADVICE)
-    if not any(key.startswith("z (") for key in found):
+    if found.keys().isdisjoint(_REDSHIFTS):
         unused = (cell.strip() for i, cell in enumerate(part.header) if i not in found.values())
         if likely := [heading for heading in unused if _LIKE_A_REDSHIFT.match(words_of(heading))]:
             raise InputError(
@@ -111,8 +101,9 @@ def _positions(table: Table) -> tuple[Array, Array, str]:
     return ra, dec, note
 
 
-def _redshifts(table: Table, keys: list[str]) -> list[float | None]:
+def _redshifts(table: Table, names: Sequence[str]) -> list[float | None]:
     """None for a gap, or for a placeholder such as −1. A column of nothing else is a mistake."""
+    keys = [name for name in names if name in table.columns]
     z, is_given = np.zeros(len(table)), np.zeros(len(table), bool)
     for key in reversed(keys):
         values = table.numbers(key, gaps=True)
