@@ -174,10 +174,8 @@ def test_a_nested_zip_with_clutter_and_gzip(tmp_path):
         archive.writestr("data/README.txt", "words")
         archive.writestr("data/Training_halos.csv", TRUTH.replace("NA", "Sky10"))
     inputs = find_inputs([tmp_path / "data.zip"], CONFIG)
-    assert ([sky_id(sky.name) for sky in inputs.skies], inputs.known) == (
-        ["Sky1", "Sky10"],
-        [1, 2],
-    )
+    assert [sky_id(sky.name) for sky in inputs.skies] == ["Sky1", "Sky10"]
+    assert [known.halos for known in inputs.known] == [1, 2]
     assert len(parse_sky(inputs.skies[0].name, inputs.skies[0].read(), CONFIG)) == 2
 
 

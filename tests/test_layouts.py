@@ -18,6 +18,8 @@ from darkworlds_cli.catalogues.reading.distributions import read_distributions
 from darkworlds_cli.cli.options import configured
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats import layouts
+from darkworlds_cli.lensing.conventions import check_convention
+from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.solving.reading import parse_file
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"
@@ -107,6 +109,13 @@ def test_any_flip_that_is_given_replaces_both_signs(
     galaxies = parsed(examples / "euclid.parquet", tmp_path / "mine.yaml", **flags)
     assert slopes(galaxies, parsed(examples / "plain.fits")) == pytest.approx(signs)
     assert galaxies.needs_confirming == needs_confirming
+
+
+def test_the_sign_checks_advice_overrides_a_layout(examples):
+    sky = api.read_sky(examples / "plain.fits", layout="euclid")
+    reading = load_config().input.with_layout(layouts.layouts()["euclid"])
+    with pytest.raises(InputError, match="Use --no-flip-e2 as the only flip"):
+        check_convention("a", sky.with_weights(sky.weight / sky.e.real.var()), reading)
 
 
 def test_the_apis_false_counts_as_given():
@@ -322,6 +331,7 @@ def test_a_files_own_distributions_are_those_of_its_bins(examples):
     assert own.distributions.n @ own.distributions.z == pytest.approx(means, abs=0.002)
     for name in ("hsc-y3.fits", "kids-legacy.fits"):
         assert list(parsed(examples / name).bin) == list(own.bin)
+    assert list(parsed(examples / "hsc-y3.fits", columns="bin=HSC_Y3_ZBIN").bin) == list(own.bin)
     assert parsed(examples / "dsigma-des.hdf5", z_source=1.0).distributions is None
 
 

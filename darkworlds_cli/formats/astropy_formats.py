@@ -141,10 +141,8 @@ def _parquet_parts(name: str, data: bytes) -> list[Part]:
         shapes |= {heading: (len(cell),) for heading, cell in first.items() if type(cell) is list}
 
     def column(heading: str) -> Any:
-        cells, facts = (
-            file.read([heading])[heading].to_pandas(),
-            schema.field(heading).metadata or {},
-        )
+        cells = file.read([heading])[heading].to_pandas()
+        facts = schema.field(heading).metadata or {}
         unit = facts.get(b"unit", facts.get(b"units", b"")).decode()
         if shapes[heading]:
             gap = np.full(shapes[heading], np.nan)

@@ -6,7 +6,7 @@ import numpy as np
 
 from darkworlds_cli.catalogues.reading.units import DEGREES_IN, stated_unit
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.columns import how_to_ignore, loosely, parse_columns
+from darkworlds_cli.formats.columns import how_to_ignore, loose_names, loosely, parse_columns
 from darkworlds_cli.formats.galaxy_tables import GalaxyTable
 from darkworlds_cli.sky import Array
 
@@ -97,7 +97,8 @@ def read_bins(table: GalaxyTable) -> tuple[Array, int] | tuple[None, None]:
     if "first_bin" in named:
         first = int(named["first_bin"][0])
     elif (layout := table.layout) and layout.first_bin is not None:
-        first = layout.first_bin if named.get("bin") in (None, layout.aliases.get("bin")) else first
+        own = loose_names(tuple(layout.aliases.get("bin", ())))
+        first = layout.first_bin if own >= loose_names(named.get("bin", ())) else first
     return np.where((bins >= first) & (bins < _BIN.wild), bins - first, -1).astype(int), first
 
 
