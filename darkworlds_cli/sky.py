@@ -12,7 +12,7 @@ Array = np.ndarray
 Row = dict[str, Any]
 Box = tuple[float, float, float, float]  # left, bottom, width, height
 
-_OF_EACH = ("x", "y", "e", "weight", "z", "blur", "efficiency")  # may hold a value for each galaxy
+_OF_EACH = ("x", "y", "e", "weight", "z", "bin", "blur", "efficiency")  # may have one a galaxy
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ import psutil
 import pytest
 from support import darkworlds, launch, refused, snapshot, table, wait_until
 
+from darkworlds_cli.batch import pipeline
 from darkworlds_cli.batch.local_pool import default_jobs
 from darkworlds_cli.batch.workers import workers
 from darkworlds_cli.formats.yaml_files import read_yaml
@@ -127,7 +128,7 @@ def test_one_bad_sky_fails_alone(data, tmp_path):
     )
 
 
-@pytest.mark.parametrize("stage", ["check", "solve"])
+@pytest.mark.parametrize("stage", ["count_prior", "solve"])  # the first fails in the check
 def test_a_programming_error_keeps_its_traceback(simulated, tmp_path, monkeypatch, stage):
     def faulty_step(*_):
         return {}["oops"]
@@ -344,10 +345,10 @@ def test_run_trains_on_the_cluster_and_gets_the_same_model(
 
 def test_every_sky_is_checked_before_any_is_sampled(data, tmp_path, monkeypatch):
     steps = []
-    for name in ("check", "solve"):
-        step = getattr(Solver, name)
+    for owner, name in ((pipeline, "check"), (Solver, "solve")):
+        step = getattr(owner, name)
         monkeypatch.setattr(
-            Solver, name, lambda *a, name=name, step=step: steps.append(name) or step(*a)
+            owner, name, lambda *a, name=name, step=step: steps.append(name) or step(*a)
         )
     darkworlds("run", data, "-c", "subtraction", "-o", tmp_path / "out")
     assert steps == ["check"] * 18 + ["solve"] * 18

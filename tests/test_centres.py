@@ -1,11 +1,18 @@
 """Listed centres that may be wrong, and neighbouring targets."""
 
-import dataclasses
-
 import numpy as np
 import pandas as pd
 import pytest
-from clusters import field, mpc_per_arcsec, nfw_field, on_sky, position_of, saved, shapes, with_shapes
+from clusters import (
+    field,
+    mpc_per_arcsec,
+    nfw_field,
+    on_sky,
+    position_of,
+    saved,
+    shapes,
+    with_shapes,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -13,7 +20,6 @@ from support import darkworlds, table
 
 from darkworlds_cli import api
 from darkworlds_cli.catalogues.clusters.targets import Target, cut_out, neighbours_of
-from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.distributions import Fixed
 from darkworlds_cli.lensing.likelihoods.dispatch import PackedSkies
 from darkworlds_cli.lensing.prior import COUNT, Prior
@@ -53,7 +59,7 @@ def test_a_doubtful_centres_posterior_is_its_grid_integral():
     model = replace(SOLVER.model, physical=physical, main=replace(SOLVER.model.main, ellipticity=0))
     solver, config = Solver(SOLVER.config, model), SOLVER.config
     sky = solver.prepare(api.read_sky(field({70 + 0j: 2.5e14}, 5, 2500)))
-    sky = cut_out(sky, Target(*on_sky(0j)), config.targets, config.cosmology)
+    sky = cut_out(sky, (Target(*on_sky(0j)),), config.targets, config.cosmology)
     (halo,) = solver.solve(sky, 1).halos
 
     steps = np.arange(-270, 271, 3.0)
@@ -61,7 +67,9 @@ def test_a_doubtful_centres_posterior_is_its_grid_integral():
     prior = Prior.of(model, fitted.unit, [sky.depth.plane])
     states = prior.draw(sky.centres[0].position + offsets[:, None], np.random.default_rng(0))
     ones = states[:, COUNT].astype(int)
-    logs = PackedSkies([fitted.sky]).log_likelihoods(fitted.noise, prior.lenses(states), ones, 0 * ones)
+    logs = PackedSkies([fitted.sky]).log_likelihoods(
+        fitted.noise, prior.lenses(states), ones, 0 * ones
+    )
     wide = np.hypot(10, 0.3 / mpc_per_arcsec(0.3))
     right, wrong = (
         share / error**2 * np.exp(logs - logs.max() - abs(offsets / error) ** 2 / 2).sum()
@@ -77,7 +85,9 @@ def test_neighbours_are_fitted_together_each_at_its_own_redshift(tmp_path):
     kappa, gamma = nfw_field(position_of(heavy), 1.2e15, 4.0, 0.2, z)
     more = nfw_field(position_of(heavy) - 160, 2.5e14, 4.0, 0.6, z)
     added = (gamma + more[1]) / (1 - kappa - more[0]) - gamma / (1 - kappa)
-    path = saved(with_shapes(heavy, shapes(heavy) + added)[abs(position_of(heavy)) > 40], tmp_path / "a.fits")
+    path = saved(
+        with_shapes(heavy, shapes(heavy) + added)[abs(position_of(heavy)) > 40], tmp_path / "a.fits"
+    )
     rows = [(*on_sky(0j), 0.2), (*on_sky(160 + 0j), 0.6)]
     pd.DataFrame(rows, columns=["ra", "dec", "z"]).to_csv(tmp_path / "t.csv", index=False)
 
@@ -112,7 +122,9 @@ def test_a_targets_neighbours_are_few_near_and_never_itself(places, most):
 def test_the_bullets_targets_agree_with_the_joint_search(real_data):
     finder = api.Finder("cluster", z_lens=0.296)
     columns = "e1=g_final[0],e2=g_final[1],weight=w_final,z=z_final"
-    sky = finder.read_sky(real_data / "clusters/1e0657.release1.shear.dat", columns=columns, units="hours")
+    sky = finder.read_sky(
+        real_data / "clusters/1e0657.release1.shear.dat", columns=columns, units="hours"
+    )
     centres = [(104.64708, -55.94897), (104.56667, -55.94308)]
     searched = finder.locate(sky, halos=2).halos
     for target, found in zip(finder.locate(sky, centre=centres).halos, searched, strict=True):

@@ -4,10 +4,13 @@ import copy
 import dataclasses
 import io
 import itertools
+import os
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
 
 from darkworlds_cli.answer import MAX_HALOS, Answer
 from darkworlds_cli.api.reading import as_config_reads, read_as, with_input
@@ -15,10 +18,11 @@ from darkworlds_cli.api.scoring import as_truth
 from darkworlds_cli.batch.pipeline import Pipeline
 from darkworlds_cli.batch.runner import InMemory, Key
 from darkworlds_cli.batch.workers import raise_any, workers
-from darkworlds_cli.catalogues.clusters.targets import Known, Target
+from darkworlds_cli.catalogues.clusters.targets import Known, refuse_one_z_source
 from darkworlds_cli.catalogues.reading.target_lists import read_targets
 from darkworlds_cli.competition.labels import look_up, refuse_other_set
 from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats.parts import part_of
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.jobs.outputs import Output
 from darkworlds_cli.jobs.train import check_and_train
@@ -27,9 +31,10 @@ from darkworlds_cli.methods.interface import Training
 from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.settings.models import is_written_model, model_text
 from darkworlds_cli.sky import Sky
+from darkworlds_cli.solving.checks import check
 from darkworlds_cli.solving.plan import Field, plan
 from darkworlds_cli.solving.reading import as_sky
-from darkworlds_cli.solving.solve import about_target, check
+from darkworlds_cli.solving.solve import about_target
 from darkworlds_cli.solving.solver import Solver
 from darkworlds_cli.solving.spool import spool_of
 
@@ -63,14 +68,15 @@ class Finder:
         self,
         sky: Sky,
         halos: int | None = None,
-        centre: Place | None = None,
-        targets: str | Path | None = None,
+        centre: Place | Sequence[Place] | None = None,
+        targets: Any = None,
     ) -> Answer:
         """The same answer as the command line gives. Without `halos`, the count is inferred.
 
-        A `centre` asks for the mass of the one cluster that is there, and `targets` for a list's.
+        A `centre`, or several, asks for the mass of the cluster that is there. `targets` is a list
+        of clusters, as a file or as a table in memory.
         """
-        return self._solve([sky], [_known(halos, centre, targets)])[0]
+        return self._solve([sky], [self._known(halos, centre, targets)])[0]
 
     def locate_all(
         self, skies: Sequence[Sky], halos: int | Sequence[int | None] | None = None
@@ -79,7 +85,7 @@ class Finder:
         counts: Any = [halos] * len(skies) if not hasattr(halos, "__len__") else halos
         if len(counts) != len(skies):
             raise InputError(f"there are {len(skies)} skies but {len(counts)} counts")
-        return self._solve(skies, [*map(_known, counts)])
+        return self._solve(skies, [*map(self._known, counts)])
 
     def train(self, skies: Sequence[Sky], truths: Sequence[Any] | Mapping[str, Any]) -> "Finder":
         """A new Finder, with a model learnt from these skies. `truths` may go by their ids."""
@@ -122,13 +128,13 @@ class Finder:
 
         if not isinstance(settings := self._solver.config.section, BayesianSettings) or halos == 0:
             raise InputError("a log posterior needs a Bayesian config, and at least one halo")
-        known = _known(halos if centre else halos or 1, centre)
+        known = self._known(halos if centre else halos or 1, centre)
         field = self._planned(sky, known, io.BytesIO())
         solver = field.solver
-        check(solver, field.cut(field.checked), known)
+        check(solver, [*map(field.cut, field.checked)], known, 1)
         cutout = field.cut(field.regions[0])
         part = (
-            about_target(solver, cutout, known.centre)
+            about_target(solver, cutout)
             if known.centre
             else solver.prepare(cutout.sky())
         )
@@ -143,7 +149,7 @@ class Finder:
         self._solver.compile(lambda _: None)
         with workers(config.jobs, None, len(fields)) as pool:
             pipeline = Pipeline(pool, stream)
-            raise_any(dict(pipeline.check(fields)))
+            raise_any(pipeline.check(fields))
             raise_any(pipeline.solve(fields, records))
         return [
             dataclasses.replace(answer, solved_sky=solved, map_settings=config.maps)
@@ -162,19 +168,21 @@ class Finder:
         config = with_input(self._solver.config, sky.source.options if sky.source else {})
         return Solver(config, self._solver.model)
 
-
-def _known(
-    halos: int | None, centre: Place | None = None, targets: str | Path | None = None
-) -> Known:
-    if halos is not None and halos not in range(MAX_HALOS + 1):
-        raise InputError(f"halos must be None, or 0 to {MAX_HALOS}")
-    if sum(given is not None for given in (halos, centre, targets)) > 1:
-        raise InputError("give only one of halos, centre and targets")
-    if targets is not None:
-        listed, _ = read_targets(str(targets), Source.of(targets).read())
-        return Known(targets=tuple(itertools.chain(*listed.values())))
-    if centre is None:
-        return Known(None if halos is None else int(halos))
-    if len(centre) != 2 or not (abs(centre[0]) <= 360 and abs(centre[1]) <= 90):
-        raise InputError("give centre as RA and Dec in degrees, such as (198.7718, 51.8174)")
-    return Known(targets=(Target(float(centre[0]), float(centre[1])),))
+    def _known(self, halos: int | None, centre: Any = None, targets: Any = None) -> Known:
+        if halos is not None and halos not in range(MAX_HALOS + 1):
+            raise InputError(f"halos must be None, or 0 to {MAX_HALOS}")
+        if sum(given is not None for given in (halos, centre, targets)) > 1:
+            raise InputError("give only one of halos, centre and targets")
+        if targets is not None:
+            is_file = isinstance(targets, str | os.PathLike)
+            name = str(targets) if is_file else "targets"
+            data = Source.of(name).read() if is_file else part_of(name, targets)
+            listed = tuple(itertools.chain(*read_targets(name, data)[0].values()))
+            refuse_one_z_source(name, listed, self._solver.config.cosmology)
+            return Known(targets=listed)
+        if centre is None:
+            return Known(None if halos is None else int(halos))
+        places = np.atleast_2d(np.asarray(centre, float))
+        if places.shape[1:] != (2,) or not (np.abs(places) <= (360, 90)).all():
+            raise InputError("give centre as RA and Dec in degrees, such as (198.7718, 51.8174)")
+        return Known.at(places.tolist())

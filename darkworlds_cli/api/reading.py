@@ -76,7 +76,7 @@ def as_config_reads(sky: Sky, config: Config) -> Sky | Galaxies:
         found = _parsed(source.name, source.data, config)
         return dataclasses.replace(found, id=sky.id) if isinstance(found, Sky) else found
     if isinstance(sky, Catalogue):
-        return on_sphere(sky) if is_edited else source.content
+        return on_sphere(sky, source and source.content) if is_edited else source.content
     return dataclasses.replace(sky, source=None)
 
 

@@ -1,25 +1,28 @@
 """The one way through, for the commands and the API: read, plan, check, solve and join."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import IO
 
+from darkworlds_cli.answer import Solution
 from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.batch.runner import Key, Records, Task, run_tasks
-from darkworlds_cli.batch.workers import Work, Workers, here
+from darkworlds_cli.batch.workers import Work, Workers, attempt, here
 from darkworlds_cli.catalogues.catalogue import Galaxies
-from darkworlds_cli.catalogues.regions import Region, Tiling
+from darkworlds_cli.catalogues.regions import WHOLE, Region, Tiling
 from darkworlds_cli.errors import Failure
 from darkworlds_cli.formats.galaxy_tables import TooFewError
 from darkworlds_cli.formats.sources import Source
+from darkworlds_cli.lensing.conventions import Stack, judge
 from darkworlds_cli.settings.config import Config
 from darkworlds_cli.sky import Sky
 from darkworlds_cli.solving import join
+from darkworlds_cli.solving.checks import Checked, check, unconfirmed
 from darkworlds_cli.solving.plan import Field
 from darkworlds_cli.solving.reading import parse_file
-from darkworlds_cli.solving.solve import Checked, check, solve
+from darkworlds_cli.solving.solve import solve
 from darkworlds_cli.solving.spool import Piece, Rows, SkySpool, Spool
 
 _HEAVY_GALAXIES = 5000  # a field with more goes to a worker by itself, and not in a chunk
@@ -55,10 +58,27 @@ class Pipeline:
                 spool.add(number, found)
         return spools, {key: failures[key, n] for key, n in sorted(failures, reverse=True)}
 
-    def check(self, fields: Mapping[str, Field]) -> Iterator[tuple[str, Checked | Failure]]:
-        work = {key: partial(_checking, field) for key, field in fields.items()}
+    def check(self, fields: dict[str, Field]) -> dict[str, Checked | Failure]:
+        """Each by itself, and then all their targets as one stack. Adds the fields' warnings."""
+        work = {key: partial(_checking, field, len(fields)) for key, field in fields.items()}
         results = self.pool.map(work, _are_heavy(fields))
-        return self.progress.track(results, len(work), "Checking")
+        found = dict(self.progress.track(results, len(work), "Checking"))
+        sound = {key: found[key] for key in fields if isinstance(found[key], Checked)}
+        is_confirmed = any(each.confirms_axes for each in sound.values())
+        if len(stacked := [key for key in sound if sound[key].stack.centres]) > 1:
+            stack = sum((sound[key].stack for key in stacked), Stack())
+            reading = fields[stacked[0]].solver.config.input
+            verdict = attempt(partial(judge, "the targets' stack", stack.polls(), reading))
+            if isinstance(verdict, Failure):
+                return found | dict.fromkeys(stacked, verdict)
+            is_confirmed |= stack.confirms
+        for key in (key for key, each in sound.items() if not each.confirms_axes):
+            warnings = attempt(partial(unconfirmed, fields[key], is_confirmed))
+            if isinstance(warnings, Failure):
+                found[key] = warnings
+            else:
+                fields[key] = dataclasses.replace(fields[key], warnings=warnings)
+        return found
 
     def solve(
         self, fields: Mapping[str, Field], records: Records, summarise: bool = False
@@ -117,18 +137,24 @@ def _read(name: str, data: bytes, config: Config, in_mosaic: bool) -> Sky | Piec
     )
 
 
-def _checking(field: Field) -> Work:
-    return partial(check, field.solver, field.cut(field.checked), field.known)
+def _checking(field: Field, fields: int) -> Work:
+    return partial(check, field.solver, [*map(field.cut, field.checked)], field.known, fields)
 
 
 def _solving(field: Field, region: Region, summarise: bool) -> Task:
     """Only a field's one fit has a summary."""
     cutout, summarise = field.cut(region), summarise and len(field.known.targets) <= 1
     work = partial(solve, field.solver, cutout, field.known.halos, summarise)
+    work = partial(_warned, work, field.warnings if region == WHOLE else ())
     galaxies = cutout.content.data if isinstance(cutout.content, Rows) else None
     return Task(work, (galaxies, region, cutout.origin, summarise))
 
 
 def _joining(key: str, field: Field, records: Records) -> Task:
     solutions = (records.load(Key(key, region.name)) for region in field.regions)
-    return Task(join.joining(field, solutions))
+    return Task(partial(_warned, join.joining(field, solutions), field.warnings))
+
+
+def _warned(work: Callable[[], Solution], warnings: tuple[str, ...]) -> Solution:
+    sky, answer, regions = work()
+    return Solution(sky, dataclasses.replace(answer, warnings=warnings + answer.warnings), regions)

@@ -33,6 +33,7 @@ class Galaxies:
     distributions: Distributions | None = None  # each bin's n(z), if the file carries them
     needs_confirming: bool = False  # neither its layout nor the user is sure of its signs
     layout: Layout | None = None
+    may_be_hours: bool = False  # RA was taken as degrees, but no value is over 24
 
     def select(self, rows: Array) -> "Galaxies":
         arrays = {key: each for key, each in vars(self).items() if isinstance(each, np.ndarray)}
@@ -45,6 +46,7 @@ class Catalogue(Sky):
 
     origin: projection.Origin = field(kw_only=True)
     z: Array | None = field(default=None, kw_only=True)  # redshifts; NaN where one is unknown
+    bin: Array | None = field(default=None, kw_only=True)  # of redshift, counted from 0
     is_equal_area: bool = field(default=False, kw_only=True)  # as a wide field's plane must be
 
     unit = "arcsec"
@@ -92,11 +94,12 @@ def on_plane(
         f"{height / 60:.1f}′; {3600 * len(x) / footprint.area:,.1f} galaxies a square arcminute"
     )
     values = sky_id, x, y, e, galaxies.weight, footprint, (*galaxies.notes, note)
-    return Catalogue(*values, origin=origin, z=galaxies.z, is_equal_area=is_wide)
+    return Catalogue(*values, origin=origin, z=galaxies.z, bin=galaxies.bin, is_equal_area=is_wide)
 
 
-def on_sphere(sky: Catalogue) -> Galaxies:
-    """The inverse of `on_plane`."""
+def on_sphere(sky: Catalogue, read: Galaxies | None = None) -> Galaxies:
+    """The inverse of `on_plane`. `read` says how the file was read, if it came from one."""
     ra, dec = sky.ra_dec(sky.x, sky.y)
     e = sky.e / projection.project(ra, dec, np.ones(1), sky.origin)[2]
-    return Galaxies(ra, dec, e, sky.weight, sky.z, sky.notes)
+    arrays = {"ra": ra, "dec": dec, "e": e, "weight": sky.weight, "z": sky.z, "bin": sky.bin}
+    return replace(read, **arrays) if read else Galaxies(**arrays, notes=sky.notes)

@@ -1,6 +1,8 @@
 """How strongly a catalogue's galaxies are lensed, from what is known of their redshifts."""
 
 import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -13,14 +15,35 @@ from darkworlds_cli.sky import Array, Depth
 _PHOTOMETRIC_SPREAD = 0.1
 _Z_STEPS = np.linspace(0, 6, 1201)  # a galaxy's redshift is rounded to one of these
 _SAMPLE = 5000
+_MASS_POWER = 1.35  # M200 goes about as the shear over β, to this power
 
 # Equally likely redshifts from n(z) ∝ z² exp(−(z / z₀)^1.5) (Smail et al. 1995), with the median 1.
 TYPICAL_Z = special.gammaincinv(2, (np.arange(41) + 0.5) / 41) ** (2 / 3)
 TYPICAL_Z /= np.median(TYPICAL_Z)
 
 
+class _Sources(NamedTuple):
+    """Galaxies in groups that share an n(z): all of them, a bin's, or those of one redshift."""
+
+    z: Array  # [group, equally likely redshift]
+    group: Array | None = None  # each galaxy's, or −1 if it is unknown. None if there is only one
+
+
+def _sources(sky: Catalogue, cosmology: Cosmology, z_lens: float) -> _Sources:
+    if isinstance(distributions := cosmology.z_source, tuple):
+        return _Sources(np.array(distributions), sky.bin if len(distributions) > 1 else None)
+    if not has_each_redshift(sky, cosmology):
+        return _Sources(_typical_redshifts(cosmology, z_lens)[None])
+    assert sky.z is not None
+    steps = np.rint(np.minimum(sky.z, _Z_STEPS[-1]) / _Z_STEPS[1])
+    return _Sources(_Z_STEPS[:, None], np.nan_to_num(steps, nan=-1).astype(int))
+
+
 def has_each_redshift(sky: Catalogue, cosmology: Cosmology) -> bool:
-    return not cosmology.z_source and sky.z is not None and bool(np.isfinite(sky.z).any())
+    """Or each galaxy's bin, which also tells the near ones from the far."""
+    if cosmology.z_source:
+        return isinstance(cosmology.z_source, tuple) and len(cosmology.z_source) > 1
+    return sky.z is not None and bool(np.isfinite(sky.z).any())
 
 
 def has_redshifts(sky: Catalogue, cosmology: Cosmology) -> bool:
@@ -29,13 +52,24 @@ def has_redshifts(sky: Catalogue, cosmology: Cosmology) -> bool:
 
 
 def depth_of(sky: Catalogue, cosmology: Cosmology, z_lens: float | None) -> Depth | None:
-    """None if no galaxy is behind the lens. It has a `plane` if both redshifts are known."""
-    z = z_lens or _typical_z_lens(cosmology)
-    if has_each_redshift(sky, cosmology):
-        mean, depth = _of_each_galaxy(sky, cosmology, z)
-    else:
-        mean, depth = _of_typical_sources(cosmology, z)
-    if depth and z_lens and has_redshifts(sky, cosmology):
+    """None if no galaxy is behind the lens. It has a `plane` if both redshifts are known.
+
+    A galaxy whose redshift is unknown counts as the average one.
+    """
+    z, group = _sources(sky, cosmology, lens := z_lens or _typical_z_lens(cosmology))
+    betas = cosmology.efficiency(lens, z)
+    weights = np.ones(1) if group is None else np.bincount(group + 1, sky.weight, len(z) + 1)[1:]
+    beta = betas.mean(1)
+    mean = float(np.average(beta, weights=weights))
+    if not mean or (cosmology.effective_z or np.inf) <= lens:
+        return None
+    # The halos' shear is measured by Σ wβe / Σ wβ², so that sum's cosmic shear is what matters.
+    shares = weights * beta * mean / (weights @ beta**2) / z.shape[1]
+    power = cosmic_shear.power_of(cosmology, z.ravel(), shares.repeat(z.shape[1]))
+    spread = float(np.sqrt(weights @ (beta * betas.var(1)) / (weights @ beta**3)))
+    efficiency = 1.0 if group is None else np.append(beta / mean, 1)[group]
+    depth = Depth(efficiency, min(spread, 0.9) or _PHOTOMETRIC_SPREAD, power)
+    if z_lens and has_redshifts(sky, cosmology):
         return dataclasses.replace(depth, plane=cosmology.plane(z_lens, mean))
     return depth
 
@@ -45,55 +79,40 @@ def felt_efficiencies(sky: Catalogue, cosmology: Cosmology, depths: list[Depth],
 
     With weights w and efficiencies b, that is Σ wbβ / Σ wb².
     """
-    if not has_each_redshift(sky, cosmology):
-        sources = _typical_redshifts(cosmology, cosmology.z_lens or _typical_z_lens(cosmology))
-        return np.tile(cosmology.efficiency(z[:, None], sources).mean(1), (len(depths), 1))
-    assert sky.z is not None
-    sample = np.flatnonzero(np.isfinite(sky.z))
+    plane = depths[0].plane
+    lens = plane.z if plane else cosmology.z_lens or _typical_z_lens(cosmology)
+    sources, group = _sources(sky, cosmology, lens)
+    beta = cosmology.efficiency(z[:, None, None], sources).mean(2).T  # [group, z]
+    if group is None:
+        return np.tile(beta, (len(depths), 1))
+    sample = np.flatnonzero(group >= 0)
     sample = sample[:: len(sample) // _SAMPLE + 1]
     relative = np.array([depth.efficiency[sample] for depth in depths])
     weighted = relative * sky.weight[sample]
-    felt = weighted @ cosmology.efficiency(z, sky.z[sample, None])
-    return felt / ((weighted * relative).sum(1, keepdims=True) + 1e-30)
+    return weighted @ beta[group[sample]] / ((weighted * relative).sum(1, keepdims=True) + 1e-30)
 
 
-def _of_each_galaxy(
-    sky: Catalogue, cosmology: Cosmology, z_lens: float
-) -> tuple[float, Depth | None]:
-    """Also the mean β. A galaxy whose redshift is unknown counts as the average one."""
-    assert sky.z is not None
-    is_known = np.isfinite(sky.z)
-    steps = np.rint(np.minimum(np.where(is_known, sky.z, 0), _Z_STEPS[-1]) / _Z_STEPS[1]).astype(
-        int
-    )
-    weights = np.bincount(steps, sky.weight * is_known, len(_Z_STEPS))
-    beta = cosmology.efficiency(z_lens, _Z_STEPS)
-    if not (mean := float(np.average(beta, weights=weights))):
-        return 0.0, None
-    # The halos' shear is measured by Σ wβe / Σ wβ², so that sum's cosmic shear is what matters.
-    power = cosmic_shear.power_of(cosmology, _Z_STEPS, weights * beta * mean / (weights @ beta**2))
-    return mean, Depth(np.where(is_known, (beta / mean)[steps], 1), _PHOTOMETRIC_SPREAD, power)
+def mass_misfit(cosmology: Cosmology, z_lenses: Sequence[float]) -> float:
+    """The factor by which one effective redshift skews these lenses' masses against each other.
 
-
-def _of_typical_sources(cosmology: Cosmology, z_lens: float) -> tuple[float, Depth | None]:
-    """Also the mean β."""
-    z = _typical_redshifts(cosmology, z_lens)
-    beta = cosmology.efficiency(z_lens, z)
-    mean = cosmology.efficiency(z_lens, cosmology.z_source) if cosmology.z_source else beta.mean()
-    if not mean or not beta.any():
-        return 0.0, None
-    power = cosmic_shear.power_of(cosmology, z, np.full(len(z), 1 / len(z)))
-    return float(mean), Depth(1.0, min(float(beta.std() / beta.mean()), 0.9), power)
+    The galaxies are taken to have the usual n(z), for which it is right at the middle lens.
+    """
+    z = np.array(z_lenses)
+    sources = _typical_redshifts(cosmology, float(np.median(z)))
+    true = cosmology.efficiency(z[:, None], sources).mean(1)
+    ratios = cosmology.efficiency(z, cosmology.effective_z or 0) / (true + 1e-9) + 1e-9
+    return float(ratios.max() / ratios.min()) ** _MASS_POWER
 
 
 def _typical_redshifts(cosmology: Cosmology, z_lens: float) -> Array:
-    """The usual spread of redshifts, at the depth whose mean β is that of any `z_source`."""
-    if not cosmology.z_source:
+    """The usual spread of redshifts, at the depth whose mean β is that of any effective one."""
+    if not cosmology.effective_z:
         return TYPICAL_Z
     medians = z_lens * np.geomspace(0.5, 30 / z_lens, 100)
     means = cosmology.efficiency(z_lens, medians[:, None] * TYPICAL_Z).mean(1)
-    return np.interp(cosmology.efficiency(z_lens, cosmology.z_source), means, medians) * TYPICAL_Z
+    wanted = cosmology.efficiency(z_lens, cosmology.effective_z)
+    return np.exp(np.interp(wanted, means, np.log(medians))) * TYPICAL_Z
 
 
 def _typical_z_lens(cosmology: Cosmology) -> float:
-    return min(TYPICAL_Z_LENS, (cosmology.z_source or np.inf) / 2)
+    return min(TYPICAL_Z_LENS, (cosmology.effective_z or np.inf) / 2)

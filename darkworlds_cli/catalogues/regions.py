@@ -22,6 +22,7 @@ class Tile(NamedTuple):
     dec: float
     width: float
     height: float
+    targets: Targets = ()  # it has none
 
     @property
     def name(self) -> str:
@@ -49,8 +50,7 @@ class Circle(NamedTuple):
     dec: float
     reach: float
     name: str = ""
-    target: Target | None = None
-    neighbours: Targets = ()  # fitted together with it
+    targets: Targets = ()  # its own, and then the neighbours that are fitted together with it
 
     def reads(self, ra: Array, dec: Array, margin: float = 0.0) -> Array:
         return projection.separation(ra, dec, (self.ra, self.dec)) <= self.reach + margin
@@ -66,7 +66,7 @@ def circle_about(target: Target, number: int, rmax: float, cosmology: Cosmology)
     if target.z or cosmology.z_lens:
         reach = 1.01 * rmax / target.mpc_per_arcsec(cosmology) / 3600
     reach = float(min(max(reach, _LEAST_REACH), _MOST_REACH))
-    return Circle(target.ra, target.dec, reach, target_region(number), target)
+    return Circle(target.ra, target.dec, reach, target_region(number), (target,))
 
 
 def target_region(number: int) -> str:

@@ -1,5 +1,6 @@
 """`infer` and `subtract`: one pipeline, with different default presets."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,10 @@ import click
 from darkworlds_cli.cli import options, printing
 from darkworlds_cli.errors import InputError
 
+_BY_POSITIONS = "cluster for tables with RA and Dec, else bayesian"
 
-def _options(command: str, preset: str) -> options.Decorator:
+
+def _options(command: str, preset: str | None) -> options.Decorator:
     return options.together(
         options.skies,
         click.option(
@@ -18,7 +21,7 @@ def _options(command: str, preset: str) -> options.Decorator:
             help="A counts or truth file.  [default: the competition's file beside the skies]",
         ),
         options.model("A file that `train` wrote.  [default: the preset's shipped model]"),
-        options.config(preset),
+        options.config(preset, True if preset else _BY_POSITIONS),
         options.output(command, "The run folder. Running again resumes it."),
         options.batch,
         click.option("--mosaic", is_flag=True, help="The files are parts of one field."),
@@ -27,25 +30,32 @@ def _options(command: str, preset: str) -> options.Decorator:
     )
 
 
-def _parse_centre(_context: Any, _parameter: Any, text: str | None) -> tuple[float, float] | None:
-    if text is None:
-        return None
+def _parse_centres(_context: Any, _parameter: Any, texts: tuple[str, ...]) -> list[Any]:
+    if not texts:
+        return []
     from darkworlds_cli.catalogues.reading.target_lists import parse_centre
 
     try:
-        return parse_centre(text)
+        return [*map(parse_centre, texts)]
     except InputError as error:
         raise click.BadParameter(str(error)) from error
 
 
 @click.command()
-@_options("infer", "bayesian")
+@_options("infer", None)
 @click.option("--z-lens", type=float, help="The cluster's redshift, which gives it a mass.")
 @click.option(
-    "--z-source", type=float, help="The galaxies' effective redshift, in place of their own."
+    "--z-source",
+    metavar="Z|FILE",
+    help="The galaxies' effective redshift, or a table of their n(z), in place of their own.",
 )
 @click.option(
-    "--centre", metavar="RA,DEC", callback=_parse_centre, help="Weigh the cluster that is here."
+    "--centre",
+    "centres",
+    metavar="RA,DEC",
+    multiple=True,
+    callback=_parse_centres,
+    help="Weigh the cluster that is here. Repeat it for several.",
 )
 @click.option("--targets", type=options.PATH, help="Weigh these clusters: a table of sky,ra,dec,z.")
 @click.option("--rmin", type=float, metavar="MPC", help="Fit from this radius.  [default: 0]")
@@ -62,8 +72,8 @@ def infer(**arguments: Any) -> None:
     \b
     Examples:
       darkworlds infer data/Test_Skies -o outputs/test
-      darkworlds infer cluster.fits -c cluster --z-lens 0.3 --z-source 1
-      darkworlds infer catalogues -c cluster --targets clusters.csv
+      darkworlds infer cluster.fits --z-lens 0.3 --z-source 1
+      darkworlds infer catalogues --targets clusters.csv
     """
     _locate("infer", **arguments)
 
@@ -88,33 +98,33 @@ def _locate(
     counts: Path | None,
     halos: Any,
     model: str | None,
-    config: str,
+    config: str | None,
     output: Path,
     scheduler: str | None,
     overwrite: bool,
     quiet: bool,
     mosaic: bool,
-    centre: tuple[float, float] | None = None,
+    centres: Sequence[tuple[float, float]] = (),
     targets: Path | None = None,
     sampler_table: bool = False,
     **flags: Any,
 ) -> None:
     from darkworlds_cli.batch.progress import Progress
-    from darkworlds_cli.catalogues.clusters.targets import Target
-    from darkworlds_cli.jobs.inputs import find_inputs
+    from darkworlds_cli.jobs.inputs import are_catalogues, find_inputs
     from darkworlds_cli.jobs.locate import locate
     from darkworlds_cli.jobs.outputs import refuse_inputs_in
     from darkworlds_cli.methods import METHODS
     from darkworlds_cli.solving.solver import Solver
 
-    settings, _ = options.configured(config, flags)
+    settings, _ = options.configured(config or "bayesian", flags)
     if (suited := METHODS[settings.method].command) != command:
         raise InputError(f"{config} is a {settings.method} config; use `darkworlds {suited}`")
     refuse_inputs_in(output, counts, targets, *skies)
-    target = Target(*centre) if centre else None
-    inputs = find_inputs(skies, settings, counts, halos, target, targets, mosaic)
+    inputs = find_inputs(skies, settings, counts, halos, centres, targets, mosaic)
+    if config is None and are_catalogues(inputs.skies, settings):
+        settings, _ = options.configured("cluster", flags)
     solver, progress = Solver.of(settings, model), Progress(quiet)
-    if settings.cosmology.z_lens and len(inputs.skies) > 1 and not (targets or centre):
+    if settings.cosmology.z_lens and len(inputs.skies) > 1 and not (targets or centres):
         progress.say(
             f"All {len(inputs.skies):,} catalogues get the one --z-lens. "
             "If their clusters' redshifts differ, give each its own with --targets"

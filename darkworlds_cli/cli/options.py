@@ -36,15 +36,15 @@ def _complete_config(_context: Any, _parameter: Any, start: str) -> list[Complet
     return [CompletionItem(name) for name in names] or [CompletionItem(start, type="file")]
 
 
-def config(default: Any, **settings: Any) -> Decorator:
+def config(default: Any, shown: str | bool = True, **settings: Any) -> Decorator:
     return click.option(
         "-c",
         "--config",
         default=default,
-        show_default=True,
         metavar="CONFIG",
         shell_complete=_complete_config,
         help=f"A YAML file, or a preset: {', '.join(shipped(PRESETS))}.",
+        show_default=shown,
         **settings,
     )
 

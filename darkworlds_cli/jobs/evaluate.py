@@ -21,6 +21,7 @@ from darkworlds_cli.errors import InputError
 from darkworlds_cli.methods.interface import Each
 from darkworlds_cli.settings.config import Config
 from darkworlds_cli.sky import Array, Labelled, Row, Sky, Truth
+from darkworlds_cli.solving.checks import check_pixel_sky
 from darkworlds_cli.solving.solver import Solver, random_for
 
 HeldOut = tuple[Solver, Sky, Truth]  # a labelled sky, and a solver that was not trained on it
@@ -119,7 +120,7 @@ def _train(job: tuple[Solver, Labelled]) -> Solver:
 
 def _locate(job: tuple[Solver, Sky, int | None]) -> tuple[Answer, submission.Offer]:
     solver, sky, count = job
-    solver.check(sky.id, sky, Known(count))
+    check_pixel_sky(solver, sky.id, sky, Known(count))
     answer = solver.solve(sky, count)
     return dataclasses.replace(answer, draws=None), submission.offer(answer, sky.footprint.box)
 

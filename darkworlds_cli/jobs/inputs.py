@@ -1,5 +1,6 @@
 """From the paths that a user gives to skies with their counts or their truth."""
 
+import contextlib
 import functools
 import itertools
 import os
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from darkworlds_cli.catalogues.clusters.targets import Known, Target, Targets
+from darkworlds_cli.catalogues.clusters.targets import Known, Targets, refuse_one_z_source
 from darkworlds_cli.catalogues.reading.target_lists import read_targets
 from darkworlds_cli.competition import labels
 from darkworlds_cli.competition.labels import are_of_different_sets, is_labels, set_of, sky_id
@@ -33,6 +34,7 @@ class Inputs:
     known: Sequence[Known]  # of each one's halos
     origin: str  # where that came from, in words
     asks_to_infer: bool = False  # the user did, so it is not just that no count was found
+    notes: Sequence[str] = ()  # how a list of targets was read
 
 
 def find_inputs(
@@ -40,12 +42,17 @@ def find_inputs(
     config: Config,
     counts: Path | None = None,
     halos: Halos = None,
-    centre: Target | None = None,
+    centres: Sequence[tuple[float, float]] = (),
     targets: Path | None = None,
     mosaic: bool = False,
 ) -> Inputs:
-    """At most one of `counts`, `halos`, `centre` and `targets` may be given."""
-    options = {"--counts": counts, "--halos": halos, "--centre": centre, "--targets": targets}
+    """At most one of `counts`, `halos`, `centres` and `targets` may be given."""
+    options = {
+        "--counts": counts,
+        "--halos": halos,
+        "--centre": centres or None,
+        "--targets": targets,
+    }
     if len(given := [option for option, value in options.items() if value is not None]) > 1:
         raise InputError(f"give {given[0]} or {given[1]}, not both")
     if mosaic and counts:
@@ -56,11 +63,21 @@ def find_inputs(
     if counts:
         source = Source.of(counts)
         return Inputs(skies, [*map(Known, _counts_in(source, skies))], f"from {source.name}")
-    if centre:
-        return Inputs(skies, [Known(targets=(centre,))] * len(skies), "1, at the given centre")
+    if centres:
+        return Inputs(skies, [Known.at(centres)] * len(skies), "1 at each given centre")
     if targets:
-        return _with_targets(skies, targets)
+        return _with_targets(skies, targets, config)
     return with_counts(skies, found, halos)
+
+
+def are_catalogues(skies: Sequence[Source], config: Config) -> bool:
+    """Whether the first file that can be read has RA and Dec."""
+    for source in skies[0].parts or skies:
+        if set_of(source.name):
+            break
+        with contextlib.suppress(InputError):
+            return "ra" in open_galaxies(source.name, source.read(), config.input)[0].columns
+    return False
 
 
 def _mosaic(files: list[Source], paths: Sequence[Path]) -> Source:
@@ -72,12 +89,13 @@ def _mosaic(files: list[Source], paths: Sequence[Path]) -> Source:
     return Source.mosaic(name, sorted(parts, key=lambda part: natural_order(part.name)))
 
 
-def _with_targets(skies: list[Source], file: Path) -> Inputs:
+def _with_targets(skies: list[Source], file: Path, config: Config) -> Inputs:
     """Only the catalogues that have a target. A single one needs no `sky` column."""
-    listed, _ = read_targets(str(file), Source.of(file).read())
-    origin = f"the targets in {file}"
+    listed, notes = read_targets(str(file), Source.of(file).read())
+    every, origin = tuple(itertools.chain(*listed.values())), f"the targets in {file}"
+    refuse_one_z_source(str(file), every, config.cosmology)
     if skies[0].parts:  # a mosaic holds every target
-        return Inputs(skies, [Known(targets=tuple(itertools.chain(*listed.values())))], origin)
+        return Inputs(skies, [Known(targets=every)], origin, notes=notes)
     by_id = {sky_id(source.name).casefold(): source for source in skies}
     if len(skies) == 1:
         by_id[""] = skies[0]
@@ -94,7 +112,9 @@ def _with_targets(skies: list[Source], file: Path) -> Inputs:
     chosen = [source for source in skies if source.name in targets]
     if passed_over := [sky_id(source.name) for source in skies if source.name not in targets]:
         origin += f", which has none in {some(passed_over, 3)}"
-    return Inputs(chosen, [Known(targets=targets[source.name]) for source in chosen], origin)
+    return Inputs(
+        chosen, [Known(targets=targets[source.name]) for source in chosen], origin, notes=notes
+    )
 
 
 def with_counts(skies: list[Source], found: list[Source], halos: Halos) -> Inputs:

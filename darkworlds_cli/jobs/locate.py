@@ -145,8 +145,10 @@ class Batch:
         skies = "1 sky" if total == 1 else f"{total:,} skies"
         skies += f", {done:,} already done" if done else ""
         self._progress.say(f"{skies}; halo counts: {self._inputs.origin}")
+        for note in self._inputs.notes:
+            self._progress.say(note)
         fields, confirmed = self._planned(pipeline), done
-        for sky, checked in pipeline.check(fields):
+        for sky, checked in pipeline.check(fields).items():
             if isinstance(checked, Failure):
                 self._failures[sky] = checked
                 continue
@@ -210,7 +212,9 @@ class Batch:
     def solve(self, pipeline: Pipeline) -> None:
         started = time.monotonic()
         fields = {
-            sky: dataclasses.replace(self._fields[sky], solver=self.solver) for sky in self.pending
+            sky: dataclasses.replace(field, solver=Solver(field.solver.config, self.solver.model))
+            for sky in self.pending
+            for field in [self._fields[sky]]
         }
         for sky, failure in pipeline.solve(fields, self._records, self._summarise).items():
             self._fail(sky, failure)

@@ -7,13 +7,14 @@ from darkworlds_cli.catalogues.clusters.targets import Known
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.methods.interface import Training
 from darkworlds_cli.sky import Labelled, Sky
+from darkworlds_cli.solving.checks import check_pixel_sky
 from darkworlds_cli.solving.solver import Solver
 
 
 def check_and_train(start: Solver, labelled: Labelled, progress: Progress = SILENT) -> Training:
     start.compile(progress.say)
     for sky, truth in labelled:
-        start.check(sky.id, in_pixels(sky.id, sky), Known(len(truth.positions)))
+        check_pixel_sky(start, sky.id, in_pixels(sky.id, sky), Known(len(truth.positions)))
     with workers(start.config.jobs, None, len(labelled)) as pool:
         return train(start, labelled, pool, progress)
 

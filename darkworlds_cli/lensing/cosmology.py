@@ -16,20 +16,30 @@ TYPICAL_Z_LENS = 0.3  # where it is not known
 _STEP = 0.001
 _GRAVITY = 4.300917e-9  # in Mpc (km/s)² for a solar mass
 
+# What a file of n(z) becomes: some equally likely redshifts for each bin.
+Redshifts = Annotated[
+    tuple[Annotated[tuple[float, ...], Meta(min_length=1)], ...], Meta(min_length=1)
+]
+
 
 class Cosmology(Settings, frozen=True):
     """The `cosmology` section of a config."""
 
     z_lens: Annotated[float, Meta(gt=0, le=4)] | None
-    z_source: Annotated[float, Meta(gt=0, le=20)] | None
+    z_source: Annotated[float, Meta(gt=0, le=20)] | Redshifts | None
     hubble: Annotated[float, Meta(ge=30, le=150)]  # H₀, in km/s/Mpc
     matter: Annotated[float, Meta(ge=0.1, le=1)]  # Ωₘ
     cosmic_shear: Annotated[float, Meta(ge=0, le=10)] = 1.0  # scales its amplitude
     sigma8: Annotated[float, Meta(ge=0.5, le=1.2)] = 0.81
 
     def __post_init__(self) -> None:
-        if self.z_lens and self.z_source and self.z_source <= self.z_lens:
+        if self.z_lens and self.effective_z and self.effective_z <= self.z_lens:
             raise ValueError("z_source must be above z_lens")
+
+    @property
+    def effective_z(self) -> float | None:
+        """`z_source`, if that is one number."""
+        return None if isinstance(self.z_source, tuple) else self.z_source
 
     @property
     def h70(self) -> float:

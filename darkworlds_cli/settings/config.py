@@ -1,5 +1,6 @@
 """Configs: a preset or a user's YAML, laid over the defaults, with flags laid over that."""
 
+import contextlib
 import functools
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,9 +9,11 @@ import msgspec
 from msgspec import Meta
 
 from darkworlds_cli.answer import MAX_HALOS
+from darkworlds_cli.catalogues.reading.distributions import read_distributions
 from darkworlds_cli.catalogues.settings import MapSettings, SurveySettings, TargetSettings
 from darkworlds_cli.formats.galaxy_tables import Reading
 from darkworlds_cli.formats.sections import Positive, Settings
+from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.formats.yaml_files import convert, plain, read_yaml
 from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.methods import METHODS
@@ -69,7 +72,7 @@ def load_config_and_model(
     path = locate_file(name, PRESETS, "config")
     inherited, own = _layers(path)
     tree = _overlay(inherited, own)
-    config = with_flags(convert(tree, WholeConfig, str(path)), flags or {})
+    config = with_flags(convert(_with_distributions(tree), WholeConfig, str(path)), flags or {})
     before, after = inherited[config.method], tree[config.method]
     sets_training = after.get("training") != before.get("training")
     is_preset = sets_training and after["model"] in shipped(PRESETS)
@@ -88,7 +91,18 @@ def with_flags(config: Config, flags: dict[str, Any]) -> Config:
             given = value.get("input") if isinstance(value.get("input"), dict) else {}
             if False in (given.get("flip_e1"), given.get("flip_e2")):
                 tree = _overlay(tree, {"input": {"layout_signs": False}})
-    return convert(tree, WholeConfig, "options")
+    return convert(_with_distributions(tree), WholeConfig, "options")
+
+
+def _with_distributions(tree: Row) -> Row:
+    """A `z_source` that names a file is replaced by what that holds, so that a run records it."""
+    cosmology = tree.get("cosmology")
+    if not isinstance(cosmology, dict) or not isinstance(name := cosmology.get("z_source"), str):
+        return tree
+    with contextlib.suppress(ValueError):
+        return _overlay(tree, {"cosmology": {"z_source": float(name)}})
+    found = read_distributions(name, Source.of(name).read())
+    return _overlay(tree, {"cosmology": {"z_source": found.equally_likely()}})
 
 
 def _builtin(value: Any) -> Any:

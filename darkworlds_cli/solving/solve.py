@@ -12,13 +12,12 @@ from darkworlds_cli.catalogues.clusters.joining import target_answer
 from darkworlds_cli.catalogues.clusters.targets import (
     FEWEST_FITTED,
     TOO_FEW,
-    Known,
     Target,
     Unfitted,
     cut_out,
 )
 from darkworlds_cli.catalogues.maps import Maps
-from darkworlds_cli.catalogues.regions import WHOLE, Circle, Region, Tile, Tiling
+from darkworlds_cli.catalogues.regions import Circle, Region, Tile, Tiling
 from darkworlds_cli.formats.galaxy_tables import TooFewError
 from darkworlds_cli.geometry.projection import Origin
 from darkworlds_cli.lensing.population import Physical
@@ -36,6 +35,7 @@ class Cutout(NamedTuple):
     content: Sky | Rows
     origin: Origin | None  # of the plane to put it on; None is its galaxies' middle
     notes: tuple[str, ...]
+    may_be_hours: bool  # though its RA was taken as degrees
 
     def sky(self) -> Sky:
         """Raises TooFewError if the galaxies cannot show anything."""
@@ -51,47 +51,28 @@ class Cutout(NamedTuple):
         return on_plane(self.id, self.name, galaxies, self.origin)
 
 
-class Checked(NamedTuple):
-    notes: tuple[str, ...]  # a whole field's, with what only its plane shows
-    confirms_axes: bool  # its halos are clear enough to show that e1 and e2 were read rightly
-
-
-def check(solver: Solver, cutout: Cutout, known: Known) -> Checked:
-    """Raise InputError, before any sampling, if solving the field would be a mistake."""
-    is_whole = cutout.region == WHOLE
-    try:
-        sky = cutout.sky()
-    except TooFewError:
-        if is_whole or known.centre:
-            raise
-        return Checked((), confirms_axes=False)
-    if isinstance(sky, Catalogue) and is_whole:
-        solver.config.maps.check_size(cutout.name, max(sky.footprint.box[2:]))
-    return Checked(sky.notes if is_whole else (), solver.check(cutout.name, sky, known))
-
-
 def solve(solver: Solver, cutout: Cutout, halos: int | None, summarise: bool) -> Solution:
     """A whole field keeps its galaxies, and a part of one only their outline."""
     if isinstance(region := cutout.region, Tile):
         return _search(solver, cutout, region)
-    if region.target:
-        return _weigh(solver, cutout, region.target, summarise)
+    if region.targets:
+        return _weigh(solver, cutout, summarise)
     sky = solver.prepare(cutout.sky())
     return Solution(sky, solver.solve(sky, halos, summarise))
 
 
-def about_target(solver: Solver, cutout: Cutout, target: Target) -> Catalogue | Unfitted:
+def about_target(solver: Solver, cutout: Cutout) -> Catalogue | Unfitted:
     from darkworlds_cli.catalogues.inverse_variances import with_inverse_variances
 
     with contextlib.suppress(TooFewError):
         sky = with_inverse_variances(cutout.catalogue(cutout.galaxies()))
-        neighbours = cutout.region.neighbours if isinstance(cutout.region, Circle) else ()
-        return cut_out(sky, target, solver.config.targets, solver.config.cosmology, neighbours)
+        return cut_out(sky, cutout.region.targets, solver.config.targets, solver.config.cosmology)
     return TOO_FEW
 
 
-def _weigh(solver: Solver, cutout: Cutout, target: Target, summarise: bool) -> Solution:
-    sky, z_lens = about_target(solver, cutout, target), solver.config.cosmology.z_lens
+def _weigh(solver: Solver, cutout: Cutout, summarise: bool) -> Solution:
+    sky, z_lens = about_target(solver, cutout), solver.config.cosmology.z_lens
+    target = cutout.region.targets[0]
     if isinstance(sky, Unfitted):
         return Solution(_outline(cutout), target_answer(target, z_lens, sky))
     answer = target_answer(target, z_lens, solver.solve(sky, len(sky.centres), summarise))

@@ -12,8 +12,7 @@ from msgspec.structs import replace
 
 from darkworlds_cli.answer import Answer, Counts
 from darkworlds_cli.catalogues.catalogue import Catalogue
-from darkworlds_cli.catalogues.clusters.targets import Known, Targets, Unfitted, cut_out
-from darkworlds_cli.competition.reading import check_field
+from darkworlds_cli.catalogues.clusters.targets import Known
 from darkworlds_cli.compiled import cache
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.methods import METHODS
@@ -74,62 +73,6 @@ class Solver:
 
     def method_for(self, sky: Sky) -> Method:
         return self.method.for_catalogues() if isinstance(sky, Catalogue) else self.method
-
-    def check_settings(self, name: str, targets: Targets, has_redshifts: bool) -> None:
-        """Raise InputError if they cannot serve the catalogue `name`, whatever its galaxies."""
-        try:
-            method, cosmology = self.method.for_catalogues(), self.config.cosmology
-        except InputError as error:
-            raise InputError(f"{name} is a real catalogue, and {error}") from error
-        if targets and not method.takes_priors:
-            raise InputError(
-                f"the {self.config.method} method only searches, and cannot weigh a cluster at a "
-                "given centre; use the cluster config"
-            )
-        redshifts = [target.z or cosmology.z_lens for target in targets] or [cosmology.z_lens]
-        if any(redshifts) and not (has_redshifts or cosmology.z_source):
-            raise InputError(
-                f"{name} has no redshifts, which a mass needs; give the galaxies' effective one "
-                "as --z-source, or their column as --columns z=NAME"
-            )
-        if self.config.targets.sets_radii and not (targets and all(redshifts)):
-            raise InputError(
-                "--rmin and --rmax need a centre and its redshift; give --centre and --z-lens, "
-                "or --targets"
-            )
-
-    def check(self, name: str, sky: Sky, known: Known) -> bool:
-        """Raise InputError, without sampling, if the file `name` cannot be solved like this.
-
-        Returns whether its shapes confirm the axes that they were read on.
-        """
-        from darkworlds_cli.lensing.conventions import check_convention
-
-        config, method = self.config, self.method_for(sky)
-        method.check(self.count_prior(method, sky, 1 if known.targets else known.halos))
-        if isinstance(sky, Catalogue):
-            self._check_catalogue(name, sky, known)
-        elif config.cosmology.z_lens or config.cosmology.z_source or known.targets:
-            raise InputError(
-                f"{name} is in pixels, so it has no masses; leave out the redshifts and targets"
-            )
-        else:
-            check_field(name, sky, config.input, method.length_scale)
-        return check_convention(name, self.prepare(sky, known), config.input)
-
-    def _check_catalogue(self, name: str, sky: Catalogue, known: Known) -> None:
-        from darkworlds_cli.catalogues.depth import depth_of
-
-        cosmology = self.config.cosmology
-        if (z := cosmology.z_lens) and not depth_of(sky, cosmology, z):
-            raise InputError(f"{name} has no galaxy behind z = {z:g}; check that redshift")
-        if (centre := known.centre) and isinstance(
-            cut_out(sky, centre, self.config.targets, cosmology), Unfitted
-        ):
-            raise InputError(
-                f"{name} has too few galaxies about {centre.label}. The field's middle is at "
-                f"{sky.origin[0]:.5f}, {sky.origin[1]:.5f}; check the centre, --rmin and --rmax"
-            )
 
     def prepare(self, sky: Sky, known: Known = Known()) -> Sky:  # noqa: B008
         """A catalogue gets inverse variances, and the depth of its lens or its middle target."""

@@ -13,7 +13,9 @@ from darkworlds_cli.geometry import projection
 from darkworlds_cli.settings.config import Config
 from darkworlds_cli.sky import Array, Box, Sky
 
-ROW = np.dtype([("ra", "f8"), ("dec", "f8"), ("e", "c8"), ("weight", "f4"), ("z", "f4")])
+ROW = np.dtype(
+    [("ra", "f8"), ("dec", "f8"), ("e", "c8"), ("weight", "f4"), ("z", "f4"), ("bin", "i2")]
+)
 BUCKET = 0.1  # degrees: galaxies are fetched by these small tiles
 _BUCKETS = Tiling(BUCKET)
 _CORNER = 0.8 * BUCKET  # no galaxy is further from its bucket's middle
@@ -24,9 +26,8 @@ class FileFacts(NamedTuple):
     """What planning needs to know of one file's galaxies."""
 
     name: str
-    notes: tuple[str, ...]
-    extras: frozenset[str]
-    has_redshifts: bool
+    template: Galaxies  # with none of them: only how they were read
+    bins: int  # how many redshift bins they need, or 0 if they have none
     middle: projection.Origin
     width: float  # in degrees, along RA or Dec, whichever is more. A few strays do not change it
     tiles: dict[int, int]  # how many galaxies each tile holds, by its index
@@ -45,7 +46,15 @@ class Piece(NamedTuple):
         ra, dec, z = galaxies.ra, galaxies.dec, np.nan if galaxies.z is None else galaxies.z
         keys = _BUCKETS.indices(ra, dec)
         order = np.argsort(keys, kind="stable")
-        rows = np.rec.fromarrays(np.broadcast_arrays(ra, dec, galaxies.e, galaxies.weight, z), ROW)
+        columns = (
+            ra,
+            dec,
+            galaxies.e,
+            galaxies.weight,
+            z,
+            0 if galaxies.bin is None else galaxies.bin,
+        )
+        rows = np.rec.fromarrays(np.broadcast_arrays(*columns), ROW)
         keys = keys[order]
         starts = np.flatnonzero(np.diff(keys, prepend=-1))
         in_tiles = np.bincount(tiling.indices(ra, dec))
@@ -55,9 +64,8 @@ class Piece(NamedTuple):
         )
         facts = FileFacts(
             name,
-            galaxies.notes,
-            galaxies.extras,
-            has_redshifts=galaxies.z is not None,
+            template=galaxies.select(order[:0]),
+            bins=0 if galaxies.bin is None else int(galaxies.bin.max()) + 1,
             middle=middle,
             width=float(np.ptp(ends, axis=0).max()) / 3600,
             tiles={int(index): int(in_tiles[index]) for index in np.flatnonzero(in_tiles)},
@@ -78,7 +86,8 @@ class Rows(NamedTuple):
             rows = rows.compress(region.reads(rows["ra"], rows["dec"]))
         ra, dec, weight, z = (rows[name].astype(float) for name in ("ra", "dec", "weight", "z"))
         e = rows["e"].astype(complex)
-        galaxies = Galaxies(ra, dec, e, weight, None if np.isnan(z).all() else z, ())
+        known = None if np.isnan(z).all() else z
+        galaxies = Galaxies(ra, dec, e, weight, known, (), bin=rows["bin"].astype(int))
         if self.may_repeat and len(ra) >= MIN_GALAXIES:
             return galaxies.select(~repeated(ra, dec, e))
         return galaxies

@@ -2,12 +2,15 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.settings import TargetSettings
+from darkworlds_cli.errors import InputError
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.lensing.cosmology import ARCSEC, TYPICAL_Z_LENS, Cosmology
 from darkworlds_cli.sky import Centre, Footprint
@@ -43,6 +46,11 @@ class Known(NamedTuple):
     halos: int | None = None
     targets: Targets = ()
 
+    @classmethod
+    def at(cls, centres: Sequence[tuple[float, float]]) -> "Known":
+        """Several are a list, in which one that cannot be weighed is no mistake."""
+        return cls(targets=tuple(Target(*each, is_listed=len(centres) > 1) for each in centres))
+
     @property
     def centre(self) -> Target | None:
         """A target that was given by itself, so that it is a mistake if it cannot be weighed."""
@@ -66,15 +74,12 @@ NONE_BEHIND = Unfitted("unfitted", "it has no mass, as no galaxy lies behind it"
 
 
 def cut_out(
-    sky: Catalogue,
-    target: Target,
-    settings: TargetSettings,
-    cosmology: Cosmology,
-    neighbours: Targets = (),
+    sky: Catalogue, targets: Targets, settings: TargetSettings, cosmology: Cosmology
 ) -> Catalogue | Unfitted:
-    """The galaxies between the radii to fit, with the target's depth and the halos' centres."""
+    """The galaxies to fit about the first target, with its depth. The rest are its neighbours."""
     from darkworlds_cli.catalogues.depth import depth_of, felt_efficiencies
 
+    target, *neighbours = targets
     if not (centre := _centre_of(target, sky, settings, cosmology)):
         return OUTSIDE
     if z := target.z or cosmology.z_lens:
@@ -82,7 +87,8 @@ def cut_out(
         sky = sky.select((radii >= settings.rmin) & (radii <= settings.rmax))
     if len(sky) < FEWEST_FITTED:
         return TOO_FEW
-    if not (depth := depth_of(sky, cosmology, z)):
+    own = replace(cosmology, z_lens=None, z_source=target.z_source or cosmology.z_source)
+    if not (depth := depth_of(sky, own, z)):
         return NONE_BEHIND
     sky = dataclasses.replace(sky, footprint=Footprint.around(sky.x, sky.y), depth=depth)
     centres = [centre]
@@ -90,7 +96,7 @@ def cut_out(
         found = _centre_of(neighbour, sky, settings, cosmology)
         if found and depth.plane:
             its_z = neighbour.z or cosmology.z_lens or depth.plane.z
-            felt = felt_efficiencies(sky, cosmology, [depth], np.array([its_z]))[0, 0]
+            felt = felt_efficiencies(sky, own, [depth], np.array([its_z]))[0, 0]
             found = found._replace(plane=cosmology.plane(its_z, felt)) if felt > 0 else None
         centres += [found] if found else []
     return dataclasses.replace(sky, centres=tuple(centres))
@@ -108,6 +114,21 @@ def _centre_of(
     offset = settings.wrong_offset / target.mpc_per_arcsec(cosmology)
     wrong_error = math.hypot(offset, settings.centre_error)
     return Centre(complex(x, y), settings.centre_error, settings.wrong_share, wrong_error)
+
+
+def refuse_one_z_source(name: str, targets: Targets, cosmology: Cosmology) -> None:
+    """An effective redshift is right for lenses at only one distance."""
+    lenses = {z for each in targets if not each.z_source and (z := each.z or cosmology.z_lens)}
+    if not cosmology.effective_z or len(lenses) < 2:
+        return
+    from darkworlds_cli.catalogues.depth import mass_misfit
+
+    if mass_misfit(cosmology, sorted(lenses)) > 1.1:
+        raise InputError(
+            f"{name} has targets from z = {min(lenses):g} to {max(lenses):g}, and one effective "
+            "redshift for all would move some masses by over 10%. Give --z-source a file of the "
+            "galaxies' n(z), or give the list a column z_source"
+        )
 
 
 def neighbours_of(targets: Targets, most: int, cosmology: Cosmology) -> list[Targets]:

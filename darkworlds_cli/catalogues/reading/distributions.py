@@ -11,6 +11,7 @@ from darkworlds_cli.formats.astropy_formats import parts_of
 from darkworlds_cli.formats.columns import find_columns, loosely
 from darkworlds_cli.formats.delimited import Header
 from darkworlds_cli.formats.parts import Part
+from darkworlds_cli.lensing.cosmology import Redshifts
 from darkworlds_cli.sky import Array
 
 _REDSHIFTS = {
@@ -19,12 +20,20 @@ _REDSHIFTS = {
     "z_high": ("z_high", "z_hi", "z_max"),
 }
 _COUNTS = re.compile(r"(n|p|nz|pz|nofz|dndz|pdf|counts?|weight)?(?:(?:tomo|z)?bin|tomo)?(\d*)")
+_QUANTILES = 100
 _ADVICE = "give it a header such as Z_MID,BIN1,BIN2, or z,n for a single distribution"
 
 
 class Distributions(NamedTuple):
     z: Array  # [step], rising
     n: Array  # [bin, step]: the share of the bin's galaxies at each step, which sums to 1
+
+    def equally_likely(self) -> Redshifts:
+        """Each bin's quantiles, with a step's galaxies spread evenly to halfway to the next."""
+        edges = np.concatenate([self.z[:1], (self.z[1:] + self.z[:-1]) / 2, self.z[-1:]])
+        shares = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
+        rows = (np.interp(shares, np.append(0, counts.cumsum()), edges) for counts in self.n)
+        return tuple(tuple(row.round(4).tolist()) for row in rows)
 
 
 def read_distributions(name: str, data: bytes | Part) -> Distributions:

@@ -77,6 +77,7 @@ def read_galaxies(
         distributions=distributions,
         needs_confirming=bool(layout and not layout.sign_confirmed and not states_signs),
         layout=layout,
+        may_be_hours=is_assumed and columns["ra"].max() <= 24,
     )
 
 
