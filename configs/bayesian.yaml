@@ -49,7 +49,7 @@ cosmology:
   # The redshift of the clusters.
   z_lens: null
   # The effective redshift of the galaxies, or the name of a file with their n(z), for all or for
-  # each bin. It replaces a catalogue's column of redshifts.
+  # each bin. A run keeps that as equally likely redshifts. Either replaces a column of redshifts.
   z_source: null
   # The Hubble constant, in km/s/Mpc. It sets the units of every mass and length, those in a config
   # too: with 100 they are in solar masses / h and Mpc / h.

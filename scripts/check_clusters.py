@@ -21,7 +21,7 @@ import pandas as pd
 from darkworlds_cli import api
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.geometry import projection
-from darkworlds_cli.lensing.conventions import check_convention
+from darkworlds_cli.lensing.conventions import catalogue_polls, judge
 from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.sky import Footprint
 from darkworlds_cli.solving.solver import Solver
@@ -102,7 +102,7 @@ def other_trial(name, options, known):
             api.read_sky(Path(os.environ["DARKWORLDS_DATA"], name), **options),
             load_config(),
         )
-        check_convention(name, Solver(config, None).prepare(sky), config.input)
+        judge(name, catalogue_polls(Solver(config, None).prepare(sky), np.zeros(0)), config.input)
     except InputError as error:
         return row | {"stopped": re.findall(r"--[\w-]+ ?\w*", str(error))}
     if known:

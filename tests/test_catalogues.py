@@ -112,11 +112,13 @@ def test_a_cluster_is_found_blind_with_its_mass_map_and_regions(catalogue, tmp_p
     )
 
 
-def test_subtract_takes_catalogues_and_infer_asks_for_the_preset(catalogue, tmp_path):
+def test_subtract_takes_catalogues_and_infer_needs_and_chooses_their_preset(catalogue, tmp_path):
     path = saved(catalogue, tmp_path / "north.csv")
     darkworlds("subtract", path, "-o", tmp_path / "run")
     assert offset(table(tmp_path / "run", "halos").iloc[0]) < 25
-    assert "use -c cluster" in refused("infer", path, "-o", tmp_path / "other")
+    assert "use -c cluster" in refused("infer", path, "-c", "bayesian", "-o", tmp_path / "other")
+    darkworlds("infer", path, "-o", tmp_path / "other")
+    assert "model: cluster" in (tmp_path / "other/run.yaml").read_text()
 
 
 @pytest.mark.parametrize("preset", ["cluster", "subtraction"])

@@ -58,7 +58,7 @@ def test_a_doubtful_centres_posterior_is_its_grid_integral():
     physical = replace(SOLVER.model.physical, mass=Fixed(2.5), concentration=Fixed(5.0))
     model = replace(SOLVER.model, physical=physical, main=replace(SOLVER.model.main, ellipticity=0))
     solver, config = Solver(SOLVER.config, model), SOLVER.config
-    sky = solver.prepare(api.read_sky(field({70 + 0j: 2.5e14}, 5, 2500)))
+    sky = solver.prepare(api.read_sky(field({55 + 0j: 2.5e14}, 5, 2500)))
     sky = cut_out(sky, (Target(*on_sky(0j)),), config.targets, config.cosmology)
     (halo,) = solver.solve(sky, 1).halos
 

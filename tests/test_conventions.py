@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 import pytest
-from clusters import field, nfw_field, position_of, saved, shapes, with_shapes
-from msgspec.structs import replace
+from astropy.table import Table, vstack
+from clusters import field, nfw_field, on_sky, position_of, saved, shapes, with_shapes
 from support import complex_uniform, darkworlds, refused, table
 
 from darkworlds_cli import api
 from darkworlds_cli.errors import SettingError
-from darkworlds_cli.lensing.conventions import check_convention
+from darkworlds_cli.lensing.conventions import catalogue_polls, judge, pixel_polls
 from darkworlds_cli.lensing.simulator import simulate
 from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.settings.models import load_model
@@ -93,10 +93,11 @@ def test_a_strong_b_mode_is_reported(cluster, tmp_path):
     assert list(table(tmp_path / "run", "skies").warnings.notna()) == [False, True]
 
 
-def verdict(sky, **changes):
+def verdict(sky):
     """True if it confirms the axes, False if it cannot say, and None if it refutes them."""
     try:
-        return check_convention("sky", sky, replace(load_config().input, **changes))
+        polls = pixel_polls(sky) if sky.unit == "px" else catalogue_polls(sky, np.zeros(0))
+        return judge("sky", polls, load_config().input)
     except SettingError as error:
         assert error.setting == "convention"
         return None
@@ -109,7 +110,6 @@ def test_a_catalogue_confirms_its_axes_only_if_it_shows_a_halo(cluster):
     assert verdict(strong) is True
     assert verdict(strong.with_shapes(-strong.e)) is None
     assert verdict(blank) is False
-    assert verdict(strong, check_signs=False) is False
 
 
 def test_most_competition_skies_tell_their_signs_and_none_misleads():
@@ -123,3 +123,73 @@ def test_most_competition_skies_tell_their_signs_and_none_misleads():
         verdicts = [verdict(sky.with_shapes(MISTAKES[mistake](sky.e))) for sky in skies]
         assert True not in verdicts
         assert verdicts.count(None) > 150
+
+
+INFER = "infer", "--z-source", 1
+
+
+def mirrored(catalogue):
+    return with_shapes(catalogue, shapes(catalogue).conj())
+
+
+def listing(path, *rows):
+    """From rows of sky and position."""
+    lines = ["{},{},{},0.3".format(sky, *on_sky(place)) for sky, place in rows]
+    path.write_text("\n".join(["sky,ra,dec,z", *lines]))
+    return "--targets", path
+
+
+def test_at_a_given_centre_a_fainter_cluster_shows_a_wrong_sign(tmp_path):
+    faint = field({PLACE: 2.5e14}, 3)
+    path, run = saved(mirrored(faint), tmp_path / "a.fits"), ("-o", tmp_path / "run")
+    assert "too faint to confirm the axes" in darkworlds(*INFER, path, *run).stderr
+    target = *listing(tmp_path / "t.csv", ("a", PLACE)), "--overwrite"
+    assert "Use --flip-e2" in refused(*INFER, path, *target, *run)
+    darkworlds(*INFER, path, *target, *run, "--flip-e2")
+    assert 3.5 < table(tmp_path / "run", "halos").significance[0] < 5
+    assert "warnings" not in table(tmp_path / "run", "skies")
+
+
+@pytest.mark.parametrize("is_one_file", [False, True])
+def test_targets_that_are_each_too_faint_show_a_wrong_sign_in_their_stack(tmp_path, is_one_file):
+    fields = [mirrored(field({0j: 8e13}, seed, 2500, 700.0)) for seed in range(12)]
+    rows = [(f"f{n}", 0j) for n in range(len(fields))]
+    if is_one_file:
+        for number, each in enumerate(fields):
+            each["ra"] += 5 * number
+        fields, rows = [vstack(fields)], [("f0", -18_000.0 * n + 0j) for n in range(len(fields))]
+    for number, each in enumerate(fields):
+        saved(each, tmp_path / f"in/f{number}.fits")
+    command = *INFER, tmp_path / "in", *listing(tmp_path / "t.csv", *rows), "-o", tmp_path / "run"
+    assert "Use --flip-e2" in refused(*command)
+    assert not (tmp_path / "run").exists()
+
+
+def test_an_unconfirmed_layout_needs_the_data_or_the_user(cluster, tmp_path):
+    def as_euclid(catalogue, name):
+        columns = {"right_ascension": catalogue["ra"], "declination": catalogue["dec"]}
+        for key, values in (("e1", -catalogue["e1"]), ("e2", catalogue["e2"])):
+            columns[f"she_lensmc_{key}_corrected"] = values
+        return "subtract", saved(Table(columns), tmp_path / name), "-o", tmp_path / name[0]
+
+    darkworlds(*as_euclid(cluster, "strong.fits"))
+    command = as_euclid(field({PLACE: 1e14}), "faint.fits")
+    assert "--flip-e1 is what the layout expects" in refused(*command)
+    assert "too faint to confirm" in darkworlds(*command, "--flip-e1").stderr
+
+
+def test_a_sparse_field_in_hours_is_told_by_its_halo_or_by_its_targets(tmp_path):
+    sparse = field({PLACE: 2e15}, 4, 1500, 1500.0, noise=0.1)
+    sparse = sparse[abs(sparse["dec"]) < 0.1]
+    targets = listing(tmp_path / "t.csv", ("a", PLACE))
+    in_degrees, run = saved(sparse, tmp_path / "right/a.fits"), ("-o", tmp_path / "run")
+    sparse["ra"] /= 15
+    path = saved(sparse, tmp_path / "a.fits")
+    assert "halos show far better with RA in hours. Use --units hours" in refused(
+        *INFER, path, *run
+    )
+    assert "would if its RA is in hours. Use --units hours" in refused(*INFER, path, *targets, *run)
+    darkworlds(*INFER, path, *targets, *run, "--units", "hours")
+    assert table(tmp_path / "run", "halos").m200[0] == pytest.approx(2e15, rel=0.4)
+    (tmp_path / "t.csv").write_text("ra,dec,z\n10,0,0.3")
+    assert "theirs is in hours" in refused(*INFER, in_degrees, *targets, "-o", tmp_path / "other")

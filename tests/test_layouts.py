@@ -18,8 +18,6 @@ from darkworlds_cli.catalogues.reading.distributions import read_distributions
 from darkworlds_cli.cli.options import configured
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats import layouts
-from darkworlds_cli.lensing.conventions import check_convention
-from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.solving.reading import parse_file
 
 SCRIPTS = Path(__file__).parents[1] / "scripts"
@@ -113,9 +111,8 @@ def test_any_flip_that_is_given_replaces_both_signs(
 
 def test_the_sign_checks_advice_overrides_a_layout(examples):
     sky = api.read_sky(examples / "plain.fits", layout="euclid")
-    reading = load_config().input.with_layout(layouts.layouts()["euclid"])
     with pytest.raises(InputError, match="Use --no-flip-e2 as the only flip"):
-        check_convention("a", sky.with_weights(sky.weight / sky.e.real.var()), reading)
+        api.Finder("subtraction").locate(sky)
 
 
 def test_the_apis_false_counts_as_given():

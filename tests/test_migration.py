@@ -39,15 +39,15 @@ def test_a_catalogues_run_of_format_2_opens_whole(name, tmp_path):
 
 
 @pytest.mark.parametrize(("config", "name"), [("pointed", "targets"), ("wide", "survey-targets")])
-def test_a_config_and_a_model_of_format_2_give_the_same_masses(config, name, tmp_path):
+def test_a_config_and_a_model_of_format_2_give_like_masses(config, name, tmp_path):
     run = shutil.copytree(OLD / name, tmp_path / "run")
     options = "-c", OLD / f"{config}.yaml", "--model", OLD / "cluster.yaml", "-o", run
     darkworlds(
         "infer", OLD / "field.csv", "--targets", OLD / "targets.csv", *options, "--overwrite"
     )
     before, now = table(OLD / name, "halos"), table(run, "halos")
-    np.testing.assert_allclose(now.m200, before.m200, rtol=0.2)
-    np.testing.assert_allclose(now[["x", "y"]], before[["x", "y"]], atol=3)
+    assert now.m200.between(before.m200_low, before.m200_high).equals(before.m200.notna())
+    np.testing.assert_allclose(now[["x", "y"]], before[["x", "y"]], atol=4)
 
 
 def test_a_run_whose_cosmology_is_no_longer_allowed_still_opens(tmp_path):

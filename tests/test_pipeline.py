@@ -36,7 +36,7 @@ def far_apart(catalogue):
 def listed(path, *rows):
     """From rows of position and redshift."""
     places = [(*on_sky(place), z) for place, z in rows]
-    pd.DataFrame(places, columns=["ra", "dec", "z"]).to_csv(path, index=False)
+    pd.DataFrame(places, columns=["ra", "dec", "z"]).assign(z_source=1).to_csv(path, index=False)
     return path
 
 
@@ -138,7 +138,7 @@ def test_a_long_list_stays_small_and_each_target_keeps_its_own_draws(pointed, tm
 
 def test_only_the_targets_that_changed_are_weighed_again(pointed, tmp_path):
     command = *INFER, saved(pointed, tmp_path / "a.fits"), "--targets", tmp_path / "t.csv", "-o"
-    listed(tmp_path / "t.csv", (HEAVY, 0.3), (LIGHT, 0.3), (0j, 0.3))
+    listed(tmp_path / "t.csv", (HEAVY, 0.3), (LIGHT, 0.3), (600 - 600j, 0.3))
     darkworlds(*command, tmp_path / "run")
     listed(tmp_path / "t.csv", (HEAVY, 0.3), (LIGHT, 0.35))
     assert "1 of 2 parts already done" in darkworlds(*command, tmp_path / "run").stderr

@@ -47,8 +47,8 @@ def errors_from(halo, name, truth):
 
 def targets_file(path, *rows):
     """From rows of sky, position, redshift and name."""
-    lines = ["{},{},{},{},{}".format(sky, *on_sky(place), *rest) for sky, place, *rest in rows]
-    path.write_text("\n".join(["sky,ra,dec,z,name", *lines]))
+    lines = ["{},{},{},{},{},1".format(sky, *on_sky(place), *rest) for sky, place, *rest in rows]
+    path.write_text("\n".join(["sky,ra,dec,z,name,z_source", *lines]))
     return path
 
 

@@ -133,11 +133,7 @@ class Finder:
         solver = field.solver
         check(solver, [*map(field.cut, field.checked)], known, 1)
         cutout = field.cut(field.regions[0])
-        part = (
-            about_target(solver, cutout)
-            if known.centre
-            else solver.prepare(cutout.sky())
-        )
+        part = about_target(solver, cutout) if known.centre else solver.prepare(cutout.sky())
         assert isinstance(part, Sky)  # the check refuses a centre that cannot be fitted
         return PlainPosterior(part, halos or 1, solver.model, settings, solver.random_for(part))
 

@@ -122,7 +122,9 @@ def _locate(
     refuse_inputs_in(output, counts, targets, *skies)
     inputs = find_inputs(skies, settings, counts, halos, centres, targets, mosaic)
     if config is None and are_catalogues(inputs.skies, settings):
-        settings, _ = options.configured("cluster", flags)
+        settings, _ = options.configured(
+            "cluster", flags | {"z_source": settings.cosmology.z_source}
+        )
     solver, progress = Solver.of(settings, model), Progress(quiet)
     if settings.cosmology.z_lens and len(inputs.skies) > 1 and not (targets or centres):
         progress.say(

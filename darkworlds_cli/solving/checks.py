@@ -58,7 +58,9 @@ def check(solver: Solver, cutouts: Sequence[Cutout], known: Known, fields: int) 
     stack = Stack.of(polls)
     for cutout in cutouts[1:]:
         with contextlib.suppress(TooFewError):
-            stack += Stack.of(_polls(solver, cutout.sky(), Known(targets=cutout.region.targets[:1])))
+            stack += Stack.of(
+                _polls(solver, cutout.sky(), Known(targets=cutout.region.targets[:1]))
+            )
     conventions.judge(first.name, stack.polls(fields), reading)
     return Checked(notes, stack.confirms, stack)
 

@@ -145,7 +145,9 @@ def _circles(field: Field, spool: Spool) -> list[Circle]:
         _refuse_hours(field.name, spool, circles)
     listed = tuple(circle.targets[0] for circle in inside)
     neighbours = neighbours_of(listed, config.targets.neighbours, config.cosmology)
-    return [c._replace(targets=c.targets + near) for c, near in zip(inside, neighbours, strict=True)]
+    return [
+        c._replace(targets=c.targets + near) for c, near in zip(inside, neighbours, strict=True)
+    ]
 
 
 def _refuse_hours(name: str, spool: Spool, circles: list[Circle]) -> None:

@@ -12,12 +12,11 @@ from darkworlds_cli.catalogues.clusters.joining import target_answer
 from darkworlds_cli.catalogues.clusters.targets import (
     FEWEST_FITTED,
     TOO_FEW,
-    Target,
     Unfitted,
     cut_out,
 )
 from darkworlds_cli.catalogues.maps import Maps
-from darkworlds_cli.catalogues.regions import Circle, Region, Tile, Tiling
+from darkworlds_cli.catalogues.regions import Region, Tile, Tiling
 from darkworlds_cli.formats.galaxy_tables import TooFewError
 from darkworlds_cli.geometry.projection import Origin
 from darkworlds_cli.lensing.population import Physical
