@@ -17,8 +17,7 @@ import psutil
 import pytest
 from support import darkworlds, launch, refused, snapshot, table, wait_until
 
-from darkworlds_cli.batch.local_pool import default_jobs
-from darkworlds_cli.batch.workers import workers
+from darkworlds_cli.batch.local_pool import LocalPool, default_jobs
 from darkworlds_cli.formats.yaml_files import read_yaml
 from darkworlds_cli.methods.bayesian.training.gibbs import Gibbs
 from darkworlds_cli.runs.lock import locked
@@ -198,15 +197,8 @@ def test_a_killed_workers_skies_are_retried(many, tmp_path):
 
 
 def test_an_item_that_always_kills_its_worker_fails_alone():
-    with workers(2, None, 4) as pool:
-        found = dict(
-            pool.map(
-                {
-                    n: partial(partial, lambda n: os._exit(1) if n == 2 else 6 // n, n)
-                    for n in range(4)
-                }
-            )
-        )
+    items = {n: partial(partial, lambda n: os._exit(1) if n == 2 else 6 // n, n) for n in range(4)}
+    found = dict(LocalPool(2).map(items))
     assert (found[1], found[3]) == (6, 2)
     assert found[0].reason == "ZeroDivisionError: integer division or modulo by zero"
     assert "worker was killed" in found[2].reason

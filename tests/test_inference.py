@@ -218,7 +218,7 @@ def test_two_stage_gives_the_published_values(real_data, tmp_path):
             "-o",
             tmp_path / sky,
         )
-        record = records.parse(records.read(tmp_path / sky / f"draws/{sky}.npz")[0])
+        record = records.read(tmp_path / sky / f"draws/{sky}.npz").record
         check(sky, record.tables["summary"], record.facts)
 
 

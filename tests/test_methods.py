@@ -35,8 +35,7 @@ def test_its_answer_survives_a_record(name, tmp_path):
     answer = api.Finder(name).locate(sky)
     content = records.encode(Solution(sky, answer), "fingerprint", MapSettings()).file
     (tmp_path / "sky.npz").write_bytes(content)
-    text, arrays = records.read(tmp_path / "sky.npz", *records.ALL_ARRAYS)
-    saved = records.Saved(records.parse(text), arrays).answer()
+    saved = records.read(tmp_path / "sky.npz", *records.ALL_ARRAYS).answer()
     assert (saved.halos, saved.count_probabilities) == (answer.halos, answer.count_probabilities)
     assert records.encode(Solution(sky, saved), "fingerprint", MapSettings()).file == content
 

@@ -11,7 +11,7 @@ import pytest
 from support import darkworlds, refused, refused_unchanged, snapshot, table
 
 from darkworlds_cli.formats.yaml_files import read_yaml, yaml_text
-from darkworlds_cli.runs import identity
+from darkworlds_cli.runs import resuming
 from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.settings.models import load_model
 from darkworlds_cli.solving.solver import Solver
@@ -199,9 +199,9 @@ def test_a_new_release_or_a_new_default_is_refused(data, tmp_path, monkeypatch, 
     darkworlds(*command)
     next(tmp_path.rglob("Sky1.npz")).unlink()
     with monkeypatch.context() as patch:
-        patch.setattr(identity, "__version__", "9.0.0")
+        patch.setattr(resuming, "__version__", "9.0.0")
         assert re.search("another release.*--overwrite", refused_unchanged(tmp_path, *command))
-    assert identity.identity(Solver.of(load_config()))["targets"]["rmax"] == 5  # its default
+    assert resuming.identity(Solver.of(load_config()))["targets"]["rmax"] == 5  # its default
 
 
 def test_a_run_of_an_unknown_method_is_not_called_damaged(data, tmp_path):

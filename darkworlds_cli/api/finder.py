@@ -12,9 +12,10 @@ from typing import IO, TYPE_CHECKING, Any
 from darkworlds_cli.answer import MAX_HALOS, Answer
 from darkworlds_cli.api.reading import as_config_reads, read_as, with_input
 from darkworlds_cli.api.scoring import as_truth
+from darkworlds_cli.batch.local_pool import LocalPool
 from darkworlds_cli.batch.pipeline import Pipeline
 from darkworlds_cli.batch.runner import InMemory, Key
-from darkworlds_cli.batch.workers import raise_any, workers
+from darkworlds_cli.batch.workers import raise_any
 from darkworlds_cli.catalogues.clusters.targets import Known, Target, read_targets
 from darkworlds_cli.competition.labels import look_up, refuse_other_set
 from darkworlds_cli.errors import InputError
@@ -140,10 +141,9 @@ class Finder:
         pairs = enumerate(zip(skies, known, strict=True))
         fields = {str(index): self._planned(*pair, stream) for index, pair in pairs}
         self._solver.compile(lambda _: None)
-        with workers(config.jobs, None, len(fields)) as pool:
-            pipeline = Pipeline(pool, stream)
-            raise_any(dict(pipeline.check(fields)))
-            raise_any(pipeline.solve(fields, records))
+        pipeline = Pipeline(LocalPool(config.jobs), stream)
+        raise_any(dict(pipeline.check(fields)))
+        raise_any(pipeline.solve(fields, records))
         return [
             dataclasses.replace(answer, solved_sky=solved, map_settings=config.maps)
             for solved, answer, _ in (records[Key(key)] for key in fields)

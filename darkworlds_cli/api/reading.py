@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 from darkworlds_cli.catalogues.catalogue import Catalogue, Galaxies, on_sphere
 from darkworlds_cli.competition import labels
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.files import MAX_FILE_BYTES, read_file
+from darkworlds_cli.formats.files import MAX_FILE_BYTES, digest, read_file
 from darkworlds_cli.formats.galaxy_tables import Reading
 from darkworlds_cli.formats.parts import Part, part_of
 from darkworlds_cli.formats.sources import Source
-from darkworlds_cli.runs.identity import digest
 from darkworlds_cli.settings.config import Config, load_config, with_flags
 from darkworlds_cli.sky import Row, Sky, Truth
 from darkworlds_cli.solving.reading import as_sky, parse_file

@@ -4,9 +4,8 @@ import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from darkworlds_cli.answer import Answer, Solution
-from darkworlds_cli.catalogues.regions import target_region
-from darkworlds_cli.errors import InputError, some
+from darkworlds_cli.answer import Answer
+from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.csv_output import unguarded
 from darkworlds_cli.runs.folder import RunFolder, runs_in
 from darkworlds_cli.sky import Sky
@@ -22,8 +21,7 @@ def open_run(path: str | Path) -> "Run":
 
 class Run:
     def __init__(self, folder: RunFolder) -> None:
-        self._folder, self._plan = folder, folder.plan()
-        self._map_settings = folder.solver().config.maps
+        self._folder, self._map_settings = folder, folder.config.maps
 
     @property
     def halos(self) -> "pd.DataFrame":
@@ -44,19 +42,9 @@ class Run:
 
     def answer(self, sky: str, target: int | None = None) -> Answer:
         """With its draws. A `target`, counting from 1 as in halos.csv, gives just that one's."""
-        solved, answer, _ = self._solution(sky, target)
+        solved, answer, _ = self._folder.solution(sky, target)
         return dataclasses.replace(answer, solved_sky=solved, map_settings=self._map_settings)
 
     def sky(self, sky: str) -> Sky:
         """As it was solved, for `plot`."""
-        return self._solution(sky).sky
-
-    def _solution(self, sky: str, target: int | None = None) -> Solution:
-        if sky not in self._plan:
-            raise InputError(f"{self._folder.path} has no sky {sky}; it has {some(self._plan)}")
-        if target is None:
-            return self._folder.solution(sky, self._plan[sky])
-        regions = self._folder.regions_of(sky)
-        if not regions.record_path(name := target_region(target)).exists():
-            raise InputError(f"target {target} of {sky} has no record of its own; see `halos`")
-        return regions.solution(name)
+        return self._folder.solution(sky).sky

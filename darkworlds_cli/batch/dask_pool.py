@@ -5,46 +5,39 @@ that kills every worker that it meets would hang the run.
 """
 
 import contextlib
-import functools
 import itertools
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import Any
 
+from darkworlds_cli.batch.workers import Pool, Work
 from darkworlds_cli.errors import InputError, RunError
 
 _CALLS_PER_THREAD = 3  # in flight
 
 
 @dataclass
-class DaskPool:
-    """A `workers.Pool`."""
-
+class DaskPool(Pool):
     client: Any
     address: str
-    tries_alone: int = 1  # the scheduler has tried several workers before it gives up
+    tries_alone = 1  # the scheduler has tried several workers before it gives up
 
-    @property
-    def size(self) -> int:
-        """At least 1: calls wait on the scheduler until a worker joins."""
+    def size_for(self, items: int) -> int:
+        """Its owner chooses that. It is at least 1, since calls wait until a worker joins."""
         with self._connection():
             return max(1, sum(self.client.nthreads().values()))
 
-    def widen(self, items: int) -> None:
-        """A cluster's size is its owner's choice."""
-
-    def run(self, function: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
+    def run(self, calls: Iterable[Work]) -> Iterator[Any]:
         import distributed
 
         waiting, flying = iter(calls), set[Any]()
         while True:
-            room = max(_CALLS_PER_THREAD * self.size - len(flying), 0)
+            room = max(_CALLS_PER_THREAD * self.size_for(0) - len(flying), 0)
             with self._connection():
                 for call in itertools.islice(waiting, room):
-                    # Bound, or Dask would run any tuple of arguments that starts with a function.
-                    flying.add(self.client.submit(functools.partial(function, *call), pure=False))
+                    flying.add(self.client.submit(call, pure=False))
                 if not flying:
                     return
                 try:

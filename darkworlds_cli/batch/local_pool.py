@@ -1,21 +1,20 @@
 """Worker processes on this machine, through joblib."""
 
 import contextlib
-import itertools
 import multiprocessing
 import os
 import signal
 import threading
 import time
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
-from dataclasses import dataclass
 from typing import Any
 
 import joblib
 
 from darkworlds_cli.batch.startup import spare_the_collector
+from darkworlds_cli.batch.workers import Pool, Work
 
 
 def default_jobs() -> int:
@@ -24,30 +23,26 @@ def default_jobs() -> int:
     return max(1, min([joblib.cpu_count(), *(int(value) for value in slurm if value.isdecimal())]))
 
 
-@dataclass
-class LocalPool:
-    """A `workers.Pool`. With a size of 1, calls run in this process."""
+class LocalPool(Pool):
+    """No more processes than items, and none at all while one would do."""
 
-    most: int
-    size: int = 1
-    tries_alone: int = 3
+    def __init__(self, jobs: int | None) -> None:
+        self.cores, self._size = jobs or default_jobs(), 1
 
-    def widen(self, items: int) -> None:
-        self.size = max(self.size, min(self.most, items))
+    def size_for(self, items: int) -> int:
+        self._size = max(self._size, min(self.cores, items))
+        return self._size
 
-    def run(self, function: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
-        if self.size == 1:
-            yield from itertools.starmap(function, calls)
+    def run(self, calls: Iterable[Work]) -> Iterator[Any]:
+        if self._size == 1:
+            yield from (call() for call in calls)
             return
-        parallel = joblib.Parallel(
-            self.size,
-            return_as="generator_unordered",
-            batch_size=1,
-            max_nbytes=None,
-        )
+        start = {"initializer": _start_worker, "initargs": (os.getpid(),)}
+        with joblib.parallel_config("loky", inner_max_num_threads=1, max_nbytes=None, **start):
+            parallel = joblib.Parallel(self._size, return_as="generator_unordered", batch_size=1)
         with contextlib.suppress(BrokenExecutor), contextlib.ExitStack() as stack:
             with _signals_held():
-                results = parallel(joblib.delayed(function)(*call) for call in calls)
+                results = parallel(joblib.delayed(call)() for call in calls)
                 stack.callback(_cancel, results)
             for result in results:  # noqa: UP028
                 yield result
@@ -82,15 +77,6 @@ def _signals_held() -> Iterator[None]:
             signal.signal(stop, handler)
         if held:
             signal.raise_signal(held[0])
-
-
-@contextlib.contextmanager
-def local_pool(jobs: int | None, items: int) -> Iterator[LocalPool]:
-    options = {"initializer": _start_worker, "initargs": (os.getpid(),)}
-    with joblib.parallel_config("loky", inner_max_num_threads=1, **options):
-        pool = LocalPool(jobs or default_jobs())
-        pool.widen(items)
-        yield pool
 
 
 def _start_worker(parent: int) -> None:

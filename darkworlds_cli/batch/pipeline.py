@@ -1,15 +1,16 @@
 """The one way through, for the commands and the API: read, plan, check, solve and join."""
 
-import dataclasses
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import IO
 
+from darkworlds_cli.batch.local_pool import LocalPool
 from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.batch.runner import Key, Records, Task, run_tasks
-from darkworlds_cli.batch.workers import Work, Workers, here
+from darkworlds_cli.batch.workers import Pool, Work, attempt
 from darkworlds_cli.catalogues.catalogue import Galaxies
+from darkworlds_cli.catalogues.clusters.targets import Known
 from darkworlds_cli.catalogues.regions import Region, Tiling
 from darkworlds_cli.errors import Failure
 from darkworlds_cli.formats.galaxy_tables import TooFewError
@@ -17,33 +18,32 @@ from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.settings.config import Config
 from darkworlds_cli.sky import Sky
 from darkworlds_cli.solving import join
-from darkworlds_cli.solving.plan import Field
+from darkworlds_cli.solving.plan import Field, plan
 from darkworlds_cli.solving.reading import parse_file
 from darkworlds_cli.solving.solve import Checked, check, solve
+from darkworlds_cli.solving.solver import Solver
 from darkworlds_cli.solving.spool import Piece, Rows, SkySpool, Spool
 
 _HEAVY_GALAXIES = 5000  # a field with more goes to a worker by itself, and not in a chunk
 _TARGETS_FOR_A_WORKER = 16  # fewer are weighed sooner than another process starts
 
-Spools = dict[str, Spool | SkySpool]
-
 
 @dataclass(frozen=True)
 class Pipeline:
-    pool: Workers
+    pool: Pool
     stream: IO[bytes]  # an empty file, for the spools
     progress: Progress = SILENT
 
-    def read(
-        self, sources: Mapping[str, Source], config: Config, heavy: bool
-    ) -> tuple[Spools, dict[str, Failure]]:
-        """Each field's files, once. Its first bad one fails it."""
+    def plan(
+        self, sources: Mapping[str, Source], known: Mapping[str, Known], solver: Solver, heavy: bool
+    ) -> dict[str, Field | Failure]:
+        """Read each field's files, once, and choose its regions. Its first bad file fails it."""
         work = {
-            (key, number): partial(_reading, file, config, bool(source.parts))
+            (key, number): partial(_reading, file, solver.config, bool(source.parts))
             for key, source in sources.items()
             for number, file in enumerate(source.parts or [source])
         }
-        spools: Spools = {key: Spool(self.stream) for key in sources}
+        spools: dict[str, Spool | SkySpool] = {key: Spool(self.stream) for key in sources}
         failures = {}
         results = self.pool.map(work, heavy)
         for (key, number), found in self.progress.track(results, len(work), "Reading"):
@@ -53,7 +53,11 @@ class Pipeline:
                 spools[key] = SkySpool(self.stream, found)
             elif found and isinstance(spool := spools[key], Spool):
                 spool.add(number, found)
-        return spools, {key: failures[key, n] for key, n in sorted(failures, reverse=True)}
+        first, planned = {key: failures[key, n] for key, n in sorted(failures, reverse=True)}, {}
+        for key, source in sources.items():
+            field = Field(key, source.name, solver, known[key], spools[key])
+            planned[key] = first.get(key) or attempt(partial(plan, field, bool(source.parts)))
+        return planned
 
     def check(self, fields: Mapping[str, Field]) -> Iterator[tuple[str, Checked | Failure]]:
         work = {key: partial(_checking, field) for key, field in fields.items()}
@@ -73,27 +77,17 @@ class Pipeline:
         }
         least = _TARGETS_FOR_A_WORKER if any(f.known.targets for f in fields.values()) else 1
         send = partial(self.pool.map, heavy=_are_heavy(fields), least=least)
-        failures = _first(run_tasks(regions, records, send, self.progress, "Solving"))
+        failures = run_tasks(regions, records, send, self.progress, "Solving")
         parted = [key for key in fields if Key(key) not in regions and key not in failures]
-        for pool, is_heavy in ((self.pool, False), (here(), True)):
+        for pool, is_heavy in ((self.pool, False), (LocalPool(1), True)):
             joins = {
                 Key(key): partial(_joining, key, fields[key], records)
                 for key in parted
                 if join.is_heavy(fields[key]) == is_heavy
             }
             send = partial(pool.map, heavy=True)
-            failures |= _first(run_tasks(joins, records, send, self.progress, "Joining"))
+            failures |= run_tasks(joins, records, send, self.progress, "Joining")
         return failures
-
-
-def _first(failures: Iterable[tuple[Key, Failure]]) -> dict[str, Failure]:
-    """Each field's first, whichever worker was quickest."""
-    return {
-        field: dataclasses.replace(failure, reason=f"{region}: {failure.reason}")
-        if region
-        else failure
-        for (field, region), failure in sorted(failures, reverse=True)
-    }
 
 
 def _are_heavy(fields: Mapping[str, Field]) -> bool:

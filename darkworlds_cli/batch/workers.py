@@ -1,14 +1,13 @@
 """Run a function over many items, here or on a Dask cluster, and outlive the workers' deaths."""
 
-import contextlib
+import abc
+import itertools
 import tempfile
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
-from darkworlds_cli.batch.local_pool import LocalPool, default_jobs, local_pool
 from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.compiled.threads import using_threads
 from darkworlds_cli.errors import Failure, InputError, RunError, SettingError
@@ -18,44 +17,19 @@ _MAX_CHUNK = 16
 Work = Callable[[], Any]
 
 
-class Pool(Protocol):
-    """Somewhere to run calls: this machine's processes, or a cluster."""
+class Pool(abc.ABC):
+    """Somewhere to do work: this machine's processes, or a cluster."""
 
-    tries_alone: int  # how often to send an item by itself before blaming it for the deaths
+    cores = 1  # that its workers may share out as threads
+    tries_alone = 3  # how often to send an item by itself before blaming it for the deaths
 
-    @property
-    def size(self) -> int:
-        """How many calls run at once."""
+    @abc.abstractmethod
+    def size_for(self, items: int) -> int:
+        """Be ready for this many items, and say how many calls will run at once."""
 
-    def widen(self, items: int) -> None:
-        """Be ready for more items than it was made for, as when a survey becomes its tiles."""
-
-    def run(self, function: Callable[..., Any], calls: Iterable[tuple[Any, ...]]) -> Iterator[Any]:
-        """Yield function(*call) as each finishes. If workers die, stop early with no error."""
-
-
-@contextlib.contextmanager
-def workers(jobs: int | None, scheduler: str | None, items: int) -> Iterator["Workers"]:
-    """No more processes than `items`, and none at all if one would do."""
-    if scheduler is None or not items:
-        with local_pool(jobs, items) as pool:
-            yield Workers(pool, jobs or default_jobs())
-        return
-    from darkworlds_cli.batch.dask_pool import dask_pool
-
-    with dask_pool(scheduler) as cluster:
-        yield Workers(cluster)
-
-
-def here() -> "Workers":
-    """Only this process."""
-    return Workers(LocalPool(1))
-
-
-@dataclass(frozen=True)
-class Workers:
-    pool: Pool
-    cores: int = 1  # that this machine's workers may use between them
+    @abc.abstractmethod
+    def run(self, calls: Iterable[Work]) -> Iterator[Any]:
+        """Yield each call's result as it finishes. If workers die, stop early with no error."""
 
     def map(
         self, items: Mapping[Any, Callable[[], Work]], heavy: bool = False, least: int = 1
@@ -66,29 +40,26 @@ class Workers:
         Light work travels in chunks, and `heavy` work singly. No process is started for fewer than
         `least` items. With fewer processes at work than cores, each may use several.
         """
-        waiting = dict(items)
-        self.pool.widen(len(items) // least)
-        size = self.pool.size
+        waiting, size = dict(items), self.size_for(len(items) // least)
         chunk = 1 if heavy else max(1, min(_MAX_CHUNK, len(items) // (15 * max(size, 2))))
         threads = max(1, self.cores // max(1, min(size, len(items))))
 
         def send(batch: list[Any], sent: list[Any]) -> Iterator[tuple[Any, Any]]:
-            def calls() -> Iterator[tuple[Any, ...]]:
+            def calls() -> Iterator[Work]:
                 for start in range(0, len(batch), chunk):
                     sent.extend(part := batch[start : start + chunk])
-                    yield [(key, attempt(items[key])) for key in part], threads
+                    yield partial(_do_each, [(key, attempt(items[key])) for key in part], threads)
 
-            for results in self.pool.run(_do_each, calls()):
-                for key, result in results:
-                    del waiting[key]
-                    yield key, result
+            for key, result in itertools.chain.from_iterable(self.run(calls())):
+                del waiting[key]
+                yield key, result
 
         while waiting:
             sent: list[Any] = []
             yield from send(list(waiting), sent)
             # Any item in flight may have killed its worker. Alone, only the culprit fails again.
             for key in sent:
-                for _ in range(self.pool.tries_alone):
+                for _ in range(self.tries_alone):
                     if key in waiting:
                         yield from send([key], [])
                 if key in waiting:

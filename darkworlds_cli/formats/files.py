@@ -2,13 +2,15 @@
 
 import contextlib
 import gzip
+import hashlib
 import io
+import json
 import os
 import re
 import tempfile
 import zlib
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from darkworlds_cli.errors import OUT_OF_ROOM, InputError
 
@@ -37,11 +39,9 @@ def read_file(path: Path, limit: int = MAX_STREAM_BYTES) -> bytes:
     try:
         with path.open("rb") as stream:
             check_size(size := os.fstat(stream.fileno()).st_size, str(path), limit)
-            return (
-                stream.read()
-                if size
-                else read_limited(stream, str(path), min(limit, MAX_STREAM_BYTES))
-            )
+            if size:
+                return stream.read()
+            return read_limited(stream, str(path), min(limit, MAX_STREAM_BYTES))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
 
@@ -93,6 +93,15 @@ def contents_of(path: Path, most: int = MAX_FILE_BYTES) -> bytes:
         return b""
     with path.open("rb") as stream:
         return stream.read(min(most, path.stat().st_size))
+
+
+def digest(*parts: Any) -> str:
+    """A short hash of bytes, and of anything that JSON can hold."""
+    hashed = hashlib.sha256()
+    for part in parts:
+        data = part if isinstance(part, bytes) else json.dumps(part, sort_keys=True).encode()
+        hashed.update(data)
+    return hashed.hexdigest()[:24]
 
 
 def update_file(path: Path, content: bytes | str) -> None:

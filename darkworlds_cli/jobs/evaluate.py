@@ -12,8 +12,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from darkworlds_cli.answer import Answer
+from darkworlds_cli.batch.local_pool import LocalPool
 from darkworlds_cli.batch.progress import SILENT, Progress
-from darkworlds_cli.batch.workers import workers
 from darkworlds_cli.catalogues.clusters.targets import Known
 from darkworlds_cli.competition import submission
 from darkworlds_cli.competition.score import Outcome, count_calibration, estimate, resamples
@@ -59,27 +59,26 @@ def evaluate(
         raise InputError(f"{folds} folds need at least {folds} skies; lower --folds")
     counts = np.array([len(truth.positions) for _, truth in first.labelled])
     fold_of = stratified_folds(counts, folds, first.config.seed)
-    taken, rows = resamples(size), []
+    pool, taken, rows = LocalPool(first.config.jobs), resamples(size), []
     baselines: dict[str, dict[str, Array]] = {mode: {} for mode in modes}
-    with workers(first.config.jobs, None, size) as pool:
-        for contender, (start, trains) in zip(contenders, starts, strict=True):
-            name, labelled, seed = contender.name, contender.labelled, start.config.seed
-            progress.say(f"Evaluating {name}")
-            start.compile(progress.say)
-            solvers = [start] * folds
-            if trains:
-                others = (itertools.compress(labelled, fold_of != fold) for fold in range(folds))
-                jobs = [(start, list(skies)) for skies in others]
-                solvers = pool.each(_train, jobs, f"Training {name}", progress)
-            held_out = [(solvers[f], *pair) for f, pair in zip(fold_of, labelled, strict=True)]
-            likelihoods = pool.each(_log_likelihood, held_out, "Likelihoods", progress)
-            each = functools.partial(pool.each, label=name, progress=progress)
-            for mode in modes:
-                passes = [_pass(held_out, likelihoods, mode, seed + n, each) for n in range(seeds)]
-                outcomes, seconds = zip(*passes, strict=True)
-                row: Row = {"config": name, "counts": mode, "seconds": float(np.median(seconds))}
-                row["fixed_model"] = None if trains else start.config.section.model
-                rows.append(row | _summarise(outcomes, taken, baselines[mode]))
+    for contender, (start, trains) in zip(contenders, starts, strict=True):
+        name, labelled, seed = contender.name, contender.labelled, start.config.seed
+        progress.say(f"Evaluating {name}")
+        start.compile(progress.say)
+        solvers = [start] * folds
+        if trains:
+            others = (itertools.compress(labelled, fold_of != fold) for fold in range(folds))
+            jobs = [(start, list(skies)) for skies in others]
+            solvers = pool.each(_train, jobs, f"Training {name}", progress)
+        held_out = [(solvers[f], *pair) for f, pair in zip(fold_of, labelled, strict=True)]
+        likelihoods = pool.each(_log_likelihood, held_out, "Likelihoods", progress)
+        each = functools.partial(pool.each, label=name, progress=progress)
+        for mode in modes:
+            passes = [_pass(held_out, likelihoods, mode, seed + n, each) for n in range(seeds)]
+            outcomes, seconds = zip(*passes, strict=True)
+            row: Row = {"config": name, "counts": mode, "seconds": float(np.median(seconds))}
+            row["fixed_model"] = None if trains else start.config.section.model
+            rows.append(row | _summarise(outcomes, taken, baselines[mode]))
     return {"skies": size, "folds": folds if any_trains else None, "seeds": seeds, "results": rows}
 
 

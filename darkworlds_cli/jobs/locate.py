@@ -14,18 +14,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from darkworlds_cli.answer import Answer
-from darkworlds_cli.batch.on_disk import OnDisk
+from darkworlds_cli.batch.dask_pool import dask_pool
+from darkworlds_cli.batch.local_pool import LocalPool
 from darkworlds_cli.batch.pipeline import Pipeline
 from darkworlds_cli.batch.progress import SILENT, Progress
-from darkworlds_cli.batch.workers import attempt, workers
+from darkworlds_cli.batch.runner import OnDisk
+from darkworlds_cli.batch.workers import Pool
 from darkworlds_cli.competition.labels import sky_id
 from darkworlds_cli.errors import Failure, InputError, changing_files
 from darkworlds_cli.jobs.inputs import Inputs
-from darkworlds_cli.runs import records, resuming
+from darkworlds_cli.runs import resuming
 from darkworlds_cli.runs.folder import Planned, RunFolder
 from darkworlds_cli.runs.lock import locked
+from darkworlds_cli.runs.records import Saved
 from darkworlds_cli.runs.tables import table_texts
-from darkworlds_cli.solving.plan import Field, plan
+from darkworlds_cli.solving.plan import Field
 from darkworlds_cli.solving.solver import Solver
 
 _FAILURES_SHOWN = 10
@@ -58,13 +61,13 @@ def locate(
 def open_pipeline(
     solver: Solver, folder: Path, scheduler: str | None, skies: int, progress: Progress
 ) -> Iterator[Pipeline]:
-    if skies and scheduler is None:
-        solver.compile(progress.say)
-    with (
-        workers(solver.config.jobs, scheduler, skies) as pool,
-        tempfile.TemporaryFile(dir=folder) as stream,
-    ):
-        yield Pipeline(pool, stream, progress)
+    with contextlib.ExitStack() as held:
+        pool: Pool = LocalPool(solver.config.jobs)
+        if skies and scheduler is not None:
+            pool = held.enter_context(dask_pool(scheduler))
+        elif skies:
+            solver.compile(progress.say)
+        yield Pipeline(pool, held.enter_context(tempfile.TemporaryFile(dir=folder)), progress)
 
 
 class Batch:
@@ -107,16 +110,15 @@ class Batch:
 
     def _recall(self, sky: str) -> None:
         self._has_same_settings |= self._earlier_plan.get(sky) == self.plan[sky]
-        text = self.folder.sound_record(sky)
-        if not text or (record := records.parse(text)).fingerprint != self.plan[sky].fingerprint:
+        saved = self.folder.sound_record(sky)
+        if not saved or saved.record.fingerprint != self.plan[sky].fingerprint:
             return
-        self._has_same_settings = True
-        answer = records.Saved(record).answer()
+        self._has_same_settings, answer = True, saved.answer()
         is_one_fit = len(answer.halos) == 1 or not answer.is_targeted
         wants_summary = self._summarise and answer.halos and answer.diagnostics and is_one_fit
-        regions = map(self.folder.regions_of(sky).sound_record, record.regions)
+        regions = map(self.folder.regions_of(sky).sound_record, saved.record.regions)
         if bool(answer.summary) == bool(wants_summary) and all(regions):
-            self._done[sky] = text
+            self._done[sky] = saved.text
 
     def refuse_surprises(
         self, needs_every_sky: bool = False, model_may_differ: bool = False
@@ -164,13 +166,7 @@ class Batch:
             sky: dataclasses.replace(self._sources[sky], read=functools.partial(self._read, sky))
             for sky in self.pending
         }
-        spools, failures = pipeline.read(sources, self.solver.config, self._is_heavy)
-        found = {}
-        for sky, source in sources.items():
-            field = Field(sky, source.name, self.solver, self._known[sky], spools[sky])
-            found[sky] = attempt(
-                failures.get(sky) or functools.partial(plan, field, bool(source.parts))
-            )
+        found = pipeline.plan(sources, self._known, self.solver, self._is_heavy)
         self._failures |= {sky: each for sky, each in found.items() if isinstance(each, Failure)}
         return {sky: each for sky, each in found.items() if isinstance(each, Field)}
 
@@ -225,13 +221,13 @@ class Batch:
 
     @property
     def has_catalogues(self) -> bool:
-        return any(records.parse(text).origin for text in itertools.islice(self._done.values(), 20))
+        return any(Saved(text).record.origin for text in itertools.islice(self._done.values(), 20))
 
     def answers(self) -> Iterator[tuple[str, Answer]]:
         """Of the solved skies, without their draws."""
         for sky in self.plan:
             if sky in self._done:
-                yield sky, records.Saved(records.parse(self._done[sky])).answer()
+                yield sky, Saved(self._done[sky]).answer()
 
     def _fail(self, sky: str, failure: Failure) -> None:
         self._failures[sky], said = failure, failure.reason

@@ -2,10 +2,8 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-from darkworlds_cli.catalogues.regions import target_region
-from darkworlds_cli.catalogues.settings import MapSettings
 from darkworlds_cli.competition import labels
 from darkworlds_cli.errors import Failure, InputError, some
 from darkworlds_cli.formats.sources import Source
@@ -13,7 +11,7 @@ from darkworlds_cli.jobs.submit import decide_run
 from darkworlds_cli.report import packing, page
 from darkworlds_cli.report.overview import Entry
 from darkworlds_cli.report.views import View, view_of
-from darkworlds_cli.runs.folder import Planned, RunFolder
+from darkworlds_cli.runs.folder import RunFolder
 from darkworlds_cli.runs.records import ALL_ARRAYS
 from darkworlds_cli.runs.tables import read_reasons, sky_row
 from darkworlds_cli.sky import Array, Truth
@@ -32,15 +30,14 @@ def report_page(
             submission = decide_run(first)
     sets = {name: _entries(first, truth, submission or {})}
     sets |= {name: _entries(run, None, {}) for name, run in others}
-    config = first.solver().config
-    return page.page(sets, {"method": config.method, "seed": config.seed})
+    return page.page(sets, {"method": first.config.method, "seed": first.config.seed})
 
 
 def sky_picture(run: RunFolder, sky: str, truth: Source | None, form: str) -> bytes:
     """As `png` or `pdf`."""
     from darkworlds_cli.report.figures import figure_bytes, sky_figure
 
-    return figure_bytes(sky_figure(_view(run, _named(run, sky), truth)), form)
+    return figure_bytes(sky_figure(_view(run, _named(run, sky), truth=truth)), form)
 
 
 def paper_picture(run: RunFolder, name: str, sky: str | None, halo: int | None, form: str) -> bytes:
@@ -48,56 +45,45 @@ def paper_picture(run: RunFolder, name: str, sky: str | None, halo: int | None, 
     from darkworlds_cli.report.figures import figure_bytes
     from darkworlds_cli.report.paper import paper_figure, stack_figure
 
-    plan = run.plan()
     if name == "profile" and sky is None and halo is None:
-        saved = {each: run.load(each, planned) for each, planned in plan.items()}
-        targeted = {each: s.record for each, s in saved.items() if s and s.record.is_targeted}
-        if sum(len(record.halos) for record in targeted.values()) > 1:
-            views = (view for each in targeted for view in _views_with_draws(run, each))
+        saved = ((each, run.load(each)) for each in run.plan)
+        targets = {each: len(s.record.halos) for each, s in saved if s and s.record.is_targeted}
+        if sum(targets.values()) > 1:
+            views = (view for each in targets for view in _views_with_draws(run, each))
             return figure_bytes(stack_figure(views), form)
-    if sky is None and len(plan) > 1:
-        raise InputError(f"{run.path} has several skies; choose one with --sky: {some(plan)}")
-    view, halo = _view(run, sky := _named(run, sky or next(iter(plan)))), halo or 1
+    if sky is None and len(run.plan) > 1:
+        raise InputError(f"{run.path} has several skies; choose one with --sky: {some(run.plan)}")
+    view, halo = _view(run, sky := _named(run, sky or next(iter(run.plan)))), halo or 1
     if name != "map" and view.answer.lenses is not None and view.answer.is_fitted(halo):
-        view, halo = _target_view(run, sky, target_region(halo)), 1
+        view, halo = _view(run, sky, halo), 1
     return figure_bytes(paper_figure(view, name, halo), form)
 
 
 def _named(run: RunFolder, sky: str) -> str:
-    """The id of a sky as the user named it."""
-    plan = run.plan()
-    if found := next((name for name in plan if name.casefold() == sky.casefold()), None):
-        return found
-    raise InputError(f"{run.path} has no sky {sky}; its skies are {some(plan)}")
+    """The id of a sky that the user named in either case."""
+    return next((name for name in run.plan if name.casefold() == sky.casefold()), sky)
 
 
-def _view(run: RunFolder, sky: str, truth: Source | None = None) -> View:
-    solved, answer, _ = run.solution(sky, planned := run.plan()[sky])
-    return view_of(solved, answer, _truths(run, [planned], truth)[0], run.solver().config.maps)
+def _view(run: RunFolder, sky: str, target: int | None = None, truth: Source | None = None) -> View:
+    solved, answer, _ = run.solution(sky, target)
+    return view_of(solved, answer, _truths(run, [sky], truth)[0], run.config.maps)
 
 
-def _views_with_draws(run: RunFolder, sky: str) -> Iterator[View]:
+def _views_with_draws(run: RunFolder, sky: str) -> Iterable[View]:
     """The sky's or, if its list is too long for it to keep their draws, each target's."""
     if (whole := _view(run, sky)).answer.lenses is None:
-        yield whole
-        return
-    for halo in filter(whole.answer.is_fitted, range(1, len(whole.answer.halos) + 1)):
-        yield _target_view(run, sky, target_region(halo))
-
-
-def _target_view(run: RunFolder, sky: str, region: str) -> View:
-    solved, answer, _ = run.regions_of(sky).solution(region)
-    return view_of(solved, answer, None, MapSettings())
+        return [whole]
+    targets = filter(whole.answer.is_fitted, range(1, len(whole.answer.halos) + 1))
+    return (_view(run, sky, target) for target in targets)
 
 
 def _entries(run: RunFolder, truth_file: Source | None, submission: Submission) -> list[Entry]:
-    plan, reasons, settings = run.plan(), read_reasons(run.path), run.solver().config.maps
-    truths = _truths(run, list(plan.values()), truth_file)
-    cells = _FINE_CELLS if len(plan) <= _FEW_SKIES else _COARSE_CELLS
+    skies, reasons = list(run.plan), read_reasons(run.path)
+    cells = _FINE_CELLS if len(skies) <= _FEW_SKIES else _COARSE_CELLS
     entries: list[Entry] = []
-    for (sky, planned), truth in zip(plan.items(), truths, strict=True):
+    for sky, truth in zip(skies, _truths(run, skies, truth_file), strict=True):
         is_drawn = len(entries) < page.MAX_DRAWN
-        saved = run.load(sky, planned, *(ALL_ARRAYS if is_drawn else ()))
+        saved = run.load(sky, *(ALL_ARRAYS if is_drawn else ()))
         if saved is None:
             row = sky_row(sky, Failure(reasons.get(sky, "not done yet; run the command again")))
             row["status"] = "failed" if sky in reasons else "missing"
@@ -106,15 +92,14 @@ def _entries(run: RunFolder, truth_file: Source | None, submission: Submission) 
         answer, row, picture = saved.answer(), sky_row(sky, saved.record), None
         if is_drawn:
             solved, answer, _ = saved.solution(sky)
-            picture = packing.picture(view_of(solved, answer, truth, settings), cells)
+            picture = packing.picture(view_of(solved, answer, truth, run.config.maps), cells)
         answer = dataclasses.replace(answer, draws=None)  # the picture has what is needed of them
         submitted = labels.as_written(submission[sky]) if submission else None
         entries.append(Entry(row, answer, truth, picture, saved.record.notes, submitted))
     return entries
 
 
-def _truths(run: RunFolder, plan: list[Planned], file: Source | None) -> Sequence[Truth | None]:
+def _truths(run: RunFolder, skies: list[str], file: Source | None) -> Sequence[Truth | None]:
     if file is None:
-        return [None] * len(plan)
-    names = [planned.file for planned in plan]
-    return labels.truths_for(names, file, run.solver().config.input.side)
+        return [None] * len(skies)
+    return labels.truths_for([run.plan[sky].file for sky in skies], file, run.config.input.side)

@@ -12,7 +12,7 @@ from darkworlds_cli.competition import labels
 from darkworlds_cli.competition.labels import is_labels, set_of
 from darkworlds_cli.competition.score import scores
 from darkworlds_cli.errors import InputError, changing_files
-from darkworlds_cli.formats.files import as_bytes, contents_of
+from darkworlds_cli.formats.files import as_bytes, contents_of, digest
 from darkworlds_cli.formats.sources import Source, walk
 from darkworlds_cli.jobs import simulate
 from darkworlds_cli.jobs.inputs import Halos, Inputs, labels_beside, skies_among, with_counts
@@ -20,7 +20,6 @@ from darkworlds_cli.jobs.locate import Batch, open_pipeline
 from darkworlds_cli.jobs.run_model import RunModel
 from darkworlds_cli.jobs.submit import decide_run
 from darkworlds_cli.runs.folder import SETS, RunFolder
-from darkworlds_cli.runs.identity import digest
 from darkworlds_cli.runs.lock import locked
 from darkworlds_cli.runs.resuming import refuse_lost_skies
 from darkworlds_cli.runs.state import REPORT, SCORE, SUBMISSION, RunState

@@ -4,15 +4,15 @@ import contextlib
 from pathlib import Path
 
 from darkworlds_cli.batch.progress import Progress
-from darkworlds_cli.batch.workers import Workers
+from darkworlds_cli.batch.workers import Pool
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.files import as_bytes, contents_of
+from darkworlds_cli.formats.files import as_bytes, contents_of, digest
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.formats.yaml_files import parse_yaml, plain
 from darkworlds_cli.jobs.inputs import read_competition_sky
 from darkworlds_cli.jobs.train import train
 from darkworlds_cli.methods.interface import Training
-from darkworlds_cli.runs.identity import digest, identity, refuse_changes
+from darkworlds_cli.runs.resuming import identity, refuse_changes
 from darkworlds_cli.runs.state import MODEL, Notes, RunState
 from darkworlds_cli.settings.config import Config
 from darkworlds_cli.settings.models import is_written_model, model_in, model_text
@@ -82,7 +82,7 @@ class RunModel:
         if earlier.trained_on == self.notes.trained_on and is_written_model(trained):
             self._adopt(trained.decode())
 
-    def train(self, pool: Workers, progress: Progress) -> None:
+    def train(self, pool: Pool, progress: Progress) -> None:
         labelled, errors = [], []
         for source, truth in self._sample:
             try:

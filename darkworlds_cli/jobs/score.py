@@ -42,5 +42,5 @@ def _read(path: Path, truth: Path) -> dict[str, Array]:
     from darkworlds_cli.runs.folder import runs_in
 
     run = next(iter(runs_in(path).values()))
-    labels.refuse_other_set([planned.file for planned in run.plan().values()], str(truth))
+    labels.refuse_other_set([planned.file for planned in run.plan.values()], str(truth))
     return {sky: labels.as_written(positions) for sky, positions in decide_run(run).items()}

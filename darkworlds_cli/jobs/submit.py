@@ -21,8 +21,8 @@ def submit(run: Path, output: Output) -> int:
 def decide_run(run: RunFolder) -> dict[str, Array]:
     """Each sky's positions to submit."""
     offers, missing = {}, []
-    for sky, planned in run.plan().items():
-        if (saved := run.load(sky, planned, *DRAW_ARRAYS)) is None:
+    for sky in run.plan:
+        if (saved := run.load(sky, *DRAW_ARRAYS)) is None:
             missing.append(sky)
             continue
         if saved.record.origin or len(saved.record.halos) > labels.SUBMISSION_HALOS:

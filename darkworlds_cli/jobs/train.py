@@ -1,7 +1,8 @@
 """Learn a model from labelled skies, for `train`, `run` and the API."""
 
+from darkworlds_cli.batch.local_pool import LocalPool
 from darkworlds_cli.batch.progress import SILENT, Progress
-from darkworlds_cli.batch.workers import Workers, workers
+from darkworlds_cli.batch.workers import Pool
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.clusters.targets import Known
 from darkworlds_cli.errors import InputError
@@ -14,11 +15,10 @@ def check_and_train(start: Solver, labelled: Labelled, progress: Progress = SILE
     start.compile(progress.say)
     for sky, truth in labelled:
         start.check(sky.id, in_pixels(sky.id, sky), Known(len(truth.positions)))
-    with workers(start.config.jobs, None, len(labelled)) as pool:
-        return train(start, labelled, pool, progress)
+    return train(start, labelled, LocalPool(start.config.jobs), progress)
 
 
-def train(start: Solver, labelled: Labelled, pool: Workers, progress: Progress) -> Training:
+def train(start: Solver, labelled: Labelled, pool: Pool, progress: Progress) -> Training:
     used = min(len(labelled), start.config.max_training_skies)
     progress.say(f"Training on {used:,} of {len(labelled):,} labelled skies")
     training = start.train(labelled, pool.each)

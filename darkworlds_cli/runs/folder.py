@@ -23,10 +23,12 @@ from darkworlds_cli import __version__
 from darkworlds_cli.answer import Solution
 from darkworlds_cli.catalogues.catalogue import Outline
 from darkworlds_cli.catalogues.maps import Maps
+from darkworlds_cli.catalogues.regions import target_region
 from darkworlds_cli.errors import InputError, LaterFormatError, some
 from darkworlds_cli.formats.files import (
     check_writable,
     contents_of,
+    digest,
     remove_if_empty,
     remove_partial_files,
     update_file,
@@ -35,9 +37,8 @@ from darkworlds_cli.formats.files import (
 from darkworlds_cli.formats.yaml_files import convert, parse_yaml, yaml_text
 from darkworlds_cli.methods import METHODS
 from darkworlds_cli.runs import records
-from darkworlds_cli.runs.identity import digest
 from darkworlds_cli.runs.records import Record, Saved
-from darkworlds_cli.settings.config import WholeConfig
+from darkworlds_cli.settings.config import Config, WholeConfig
 from darkworlds_cli.settings.migration import RUN_FORMAT, current_file
 from darkworlds_cli.settings.models import model_from
 from darkworlds_cli.sky import Row
@@ -111,33 +112,50 @@ class RunFolder:
         if not self.exists:
             refuse_strangers(self.path, (*_FILES, *_FOLDERS))
 
-    # Reading, for the commands that need a whole run.
+    # Reading a run that is no longer written to.
 
-    def solver(self) -> Solver:
+    @functools.cached_property
+    def config(self) -> Config:
         if not self.exists:
             raise InputError(f"{self.path} is not a run folder; give the -o of an earlier run")
         if (solver := self.saved_solver()) is None:
             raise InputError(f"{self.path / SETTINGS} is damaged; run its command again to mend it")
-        return solver
+        return solver.config
 
+    @functools.cached_property
     def plan(self) -> Plan:
-        self.solver()  # for its errors: that this is no run folder, or one of a later format
+        _ = self.config  # for its errors: that this is no run folder, or one of a later format
         if not (plan := self.saved_plan()):
             raise InputError(f"{self.path} is unfinished or damaged; run its command again")
         return plan
 
-    def load(self, sky: str, planned: Planned | None, *arrays: str) -> Saved | None:
-        """None unless the sky is done, and from the planned input if that is given."""
-        if (found := records.read(self.record_path(sky), *arrays)) is None:
-            return None
-        record = records.parse(found[0])
-        is_current = planned is None or record.fingerprint == planned.fingerprint
-        return Saved(record, found[1]) if is_current else None
+    def load(self, sky: str, *arrays: str) -> Saved | None:
+        """None unless the sky is done, from the planned input."""
+        saved = records.read(self.record_path(sky), *arrays)
+        return saved if saved and saved.record.fingerprint == self.plan[sky].fingerprint else None
 
-    def solution(self, sky: str, planned: Planned | None = None) -> Solution:
-        """With all its arrays and, if it keeps no galaxies, with its maps."""
-        if (saved := self.load(sky, planned, *records.ALL_ARRAYS)) is None:
-            raise InputError(f"{sky} failed or is not done yet in {self.path}; see skies.csv")
+    def solution(self, sky: str, target: int | None = None) -> Solution:
+        """A sky's, or that of one of its targets, counting from 1."""
+        if sky not in self.plan:
+            raise InputError(f"{self.path} has no sky {sky}; its skies are {some(self.plan)}")
+        if target is None and (saved := self.load(sky, *records.ALL_ARRAYS)):
+            return self._with_maps(sky, saved)
+        # Until a sky is done, its targets' records may be those of an earlier list.
+        if target is not None and self.record_path(sky).exists():
+            return self.region_solution(sky, target_region(target))
+        raise InputError(f"{sky} failed or is not done yet in {self.path}; see skies.csv")
+
+    def region_solution(self, sky: str, region: str) -> Solution:
+        regions = self.regions_of(sky)
+        if saved := records.read(regions.record_path(region), *records.ALL_ARRAYS):
+            return regions._with_maps(region, saved)
+        raise InputError(
+            f"{region} of {sky} has no record of its own in {self.path}; if halos.csv shows "
+            "that it was fitted, run the command again"
+        )
+
+    def _with_maps(self, sky: str, saved: Saved) -> Solution:
+        """They are read only if it keeps no galaxies to draw them from."""
         found = saved.solution(sky)
         if isinstance(found.sky, Outline) and (maps := self._sound_map(sky, ".fits", saved.record)):
             return found._replace(sky=dataclasses.replace(found.sky, maps=Maps.from_fits(maps)))
@@ -180,12 +198,12 @@ class RunFolder:
     def record_path(self, sky: str) -> Path:
         return self.path / f"draws/{_file_name(sky)}.npz"
 
-    def sound_record(self, sky: str) -> bytes:
-        """As JSON, if its file and its maps are whole. Else empty."""
-        if (found := records.read(self.record_path(sky), verify=True)) is None:
-            return b""
-        record = records.parse(found[0])
-        return found[0] if all(self._sound_map(sky, kind, record) for kind in record.maps) else b""
+    def sound_record(self, sky: str) -> Saved | None:
+        """None unless its file and its maps are whole."""
+        saved = records.read(self.record_path(sky), verify=True)
+        if saved and all(self._sound_map(sky, kind, saved.record) for kind in saved.record.maps):
+            return saved
+        return None
 
     def _sound_map(self, sky: str, suffix: str, record: Record) -> bytes:
         content = contents_of(self._map_path(sky, suffix))

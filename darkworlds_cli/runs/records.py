@@ -1,6 +1,7 @@
 """A field's or a region's saved result: an .npz file that holds its answer and its arrays."""
 
 import dataclasses
+import functools
 import io
 import zipfile
 from dataclasses import dataclass
@@ -14,11 +15,10 @@ from darkworlds_cli.answer import MASS_NAMES, Answer, Draws, Round, Solution, Su
 from darkworlds_cli.catalogues.catalogue import Catalogue, Outline
 from darkworlds_cli.catalogues.maps import ds9_markers, field_maps
 from darkworlds_cli.catalogues.settings import MapSettings
-from darkworlds_cli.formats.files import contents_of
+from darkworlds_cli.formats.files import contents_of, digest
 from darkworlds_cli.formats.sources import ZIP_ERRORS
 from darkworlds_cli.geometry.projection import Origin
 from darkworlds_cli.lenses import Lenses
-from darkworlds_cli.runs.identity import digest
 from darkworlds_cli.settings.migration import current_solution
 from darkworlds_cli.sky import Array, Box, Depth, Footprint, Row, Sky
 
@@ -59,8 +59,12 @@ class Encoded(NamedTuple):
 class Saved:
     """A record, with those of its arrays that were asked for."""
 
-    record: Record
+    text: bytes  # the record as JSON, which takes a fifth of the memory that it does parsed
     arrays: dict[str, Array] = dataclasses.field(default_factory=dict)
+
+    @functools.cached_property
+    def record(self) -> Record:
+        return msgspec.json.decode(self.text, type=Record)
 
     def answer(self) -> Answer:
         record, arrays = self.record, self.arrays
@@ -152,12 +156,8 @@ def _arrays(sky: Sky, answer: Answer) -> dict[str, Array]:
     return arrays | {"galaxies": galaxies, "covered": sky.footprint.covered}
 
 
-def parse(text: bytes) -> Record:
-    return msgspec.json.decode(text, type=Record)
-
-
-def read(path: Path, *names: str, verify: bool = False) -> tuple[bytes, dict[str, Array]] | None:
-    """The record as JSON, and those named arrays that it has. None if missing or damaged.
+def read(path: Path, *names: str, verify: bool = False) -> Saved | None:
+    """The record, and those named arrays that it has. None if missing or damaged.
 
     `verify` also looks for damage in the arrays that are not read.
     """
@@ -169,7 +169,7 @@ def read(path: Path, *names: str, verify: bool = False) -> tuple[bytes, dict[str
                 return None
             present = [name for name in names if f"{name}.npy" in archive.namelist()]
             arrays = {name: np.load(io.BytesIO(archive.read(f"{name}.npy"))) for name in present}
-            return archive.read(_RECORD), arrays
+            return Saved(archive.read(_RECORD), arrays)
     except (*ZIP_ERRORS, KeyError):
         return None
 

@@ -6,7 +6,13 @@ from pathlib import Path
 
 import msgspec
 
-from darkworlds_cli.formats.files import contents_of, remove_partial_files, update_file, write_file
+from darkworlds_cli.formats.files import (
+    contents_of,
+    digest,
+    remove_partial_files,
+    update_file,
+    write_file,
+)
 from darkworlds_cli.runs.folder import (
     SETS,
     SETTINGS,
@@ -14,7 +20,6 @@ from darkworlds_cli.runs.folder import (
     refuse_obstacles,
     refuse_strangers,
 )
-from darkworlds_cli.runs.identity import digest
 from darkworlds_cli.settings.migration import RUN_FORMAT
 from darkworlds_cli.sky import Row
 

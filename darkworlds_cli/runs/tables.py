@@ -12,9 +12,6 @@ from darkworlds_cli.formats.files import contents_of
 from darkworlds_cli.runs import records
 from darkworlds_cli.sky import Row
 
-# A sky's record as JSON, which takes a fifth of the memory that it does parsed; or why it failed.
-Outcomes = dict[str, bytes | Failure]
-
 
 def sky_row(sky: str, outcome: records.Record | Failure) -> Row:
     if isinstance(outcome, Failure):
@@ -36,11 +33,11 @@ def read_reasons(folder: Path) -> dict[str, str]:
     return {sky: reason for sky, reason in reasons if reason}
 
 
-def table_texts(outcomes: Outcomes) -> dict[str, str]:
-    """By file name, in the order to write them: skies.csv is last, and marks the end."""
+def table_texts(outcomes: dict[str, bytes | Failure]) -> dict[str, str]:
+    """From the records' JSON, by file name. skies.csv comes last, and marks the end."""
     skies, halos, rounds, notes, rings, targets_rings = [], [], [], [], [], []
     for sky, text in outcomes.items():
-        outcome = text if isinstance(text, Failure) else records.parse(text)
+        outcome = text if isinstance(text, Failure) else records.Saved(text).record
         skies.append(sky_row(sky, outcome))
         if isinstance(outcome, Failure):
             continue
