@@ -12,6 +12,7 @@ from support import darkworlds, refused, refused_unchanged, snapshot, table
 from darkworlds_cli import api
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.solving import join
+from darkworlds_cli.solving.solver import Solver
 
 HEAVY, LIGHT = -300 + 200j, 350 - 300j
 INFER = "infer", "-c", "cluster", "--z-source", 1
@@ -146,6 +147,24 @@ def test_only_the_targets_that_changed_are_weighed_again(pointed, tmp_path):
     assert snapshot(tmp_path / "run") == snapshot(tmp_path / "fresh")
 
 
+def test_an_earlier_lists_target_is_not_given_out_for_a_new_one(pointed, tmp_path, monkeypatch):
+    command = *INFER, saved(pointed, tmp_path / "a.fits"), "-o", tmp_path / "run", "--targets"
+    darkworlds(*command, listed(tmp_path / "t.csv", (HEAVY, 0.3), (LIGHT, 0.3)))
+    monkeypatch.setattr(Solver, "solve", lambda *_: 1 / 0)
+    failed = darkworlds(*command, listed(tmp_path / "t.csv", (LIGHT, 0.3), (HEAVY, 0.3)), status=1)
+    assert "Solved" not in failed.stderr
+    with pytest.raises(InputError, match="failed or is not done"):
+        api.open_run(tmp_path / "run").answer("a", target=1)
+
+
+def test_another_sky_makes_no_difference_to_a_surveys_tiles(pointed, wide, tmp_path):
+    command = "subtract", saved(wide, tmp_path / "in/wide.fits").parent, "-o", tmp_path / "run"
+    darkworlds(*command)
+    (tmp_path / "run/draws/wide.npz").unlink()
+    saved(pointed, tmp_path / "in/other.fits")
+    assert "4 of 5 parts already done" in darkworlds(*command).stderr
+
+
 def test_one_clear_wrong_sign_stops_a_batch_unless_others_confirm_the_signs(pointed, tmp_path):
     saved(with_shapes(pointed, shapes(pointed).conj()), tmp_path / "in/strong.fits")
     for seed in range(3):
@@ -197,6 +216,12 @@ def test_a_mosaic_that_lost_a_file_is_refused_and_a_lost_map_is_made_again(mosai
     (tmp_path / "in/north.fits").unlink()
     said = refused_unchanged(tmp_path, *mosaic)
     assert "north.fits" in said and "--overwrite" in said
+
+
+def test_an_unfinished_mosaics_tiles_are_not_lost_when_the_option_is_forgotten(mosaic, tmp_path):
+    darkworlds(*mosaic)
+    (tmp_path / "run/draws/in.npz").unlink()
+    assert "--overwrite" in refused_unchanged(tmp_path, *(a for a in mosaic if a != "--mosaic"))
 
 
 @pytest.mark.parametrize("options", [(), ("--halos", 1), ("--centre", "{},{}".format(*on_sky(0j)))])

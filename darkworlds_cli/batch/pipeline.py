@@ -11,7 +11,7 @@ from darkworlds_cli.batch.runner import Key, Records, Task, run_tasks
 from darkworlds_cli.batch.workers import Pool, Work, attempt
 from darkworlds_cli.catalogues.catalogue import Galaxies
 from darkworlds_cli.catalogues.clusters.targets import Known
-from darkworlds_cli.catalogues.regions import Region, Tiling
+from darkworlds_cli.catalogues.regions import Region, Tile, Tiling
 from darkworlds_cli.errors import Failure
 from darkworlds_cli.formats.galaxy_tables import TooFewError
 from darkworlds_cli.formats.sources import Source
@@ -116,8 +116,9 @@ def _checking(field: Field) -> Work:
 
 
 def _solving(field: Field, region: Region, summarise: bool) -> Task:
-    """Only a field's one fit has a summary."""
-    cutout, summarise = field.cut(region), summarise and len(field.known.targets) <= 1
+    """Only a field's one fit has a summary, so asking for it changes no other region's record."""
+    cutout = field.cut(region)
+    summarise &= len(field.known.targets) <= 1 and not isinstance(region, Tile)
     work = partial(solve, field.solver, cutout, field.known.halos, summarise)
     galaxies = cutout.content.data if isinstance(cutout.content, Rows) else None
     return Task(work, (galaxies, region, cutout.origin, summarise))

@@ -212,8 +212,8 @@ class Batch:
             self._fail(sky, failure)
         outcomes = {sky: self._failures.get(sky) or self._done[sky] for sky in self.plan}
         self.folder.finish(table_texts(outcomes))
-        if fields:
-            self._progress.say(f"Solved {len(fields):,} in {time.monotonic() - started:.1f} s")
+        if solved := len(fields.keys() - self._failures):
+            self._progress.say(f"Solved {solved:,} in {time.monotonic() - started:.1f} s")
 
     @property
     def failed(self) -> list[str]:

@@ -198,6 +198,10 @@ class RunFolder:
     def record_path(self, sky: str) -> Path:
         return self.path / f"draws/{_file_name(sky)}.npz"
 
+    def has_results(self, sky: str) -> bool:
+        """Its own or any of its regions', whole or not."""
+        return self.record_path(sky).exists() or bool(self.regions_of(sky).record_paths())
+
     def sound_record(self, sky: str) -> Saved | None:
         """None unless its file and its maps are whole."""
         saved = records.read(self.record_path(sky), verify=True)

@@ -22,7 +22,7 @@ def refuse_lost_skies(folder: RunFolder, plan: Plan, unsolved_too: bool) -> None
     for sky, earlier in earlier_plan.items():
         if sky in plan and not are_of_different_sets(earlier.file, plan[sky].file):
             lost += [*(Counter(earlier.parts) - Counter(plan[sky].parts))]
-        elif unsolved_too or folder.record_path(sky).exists():
+        elif unsolved_too or folder.has_results(sky):
             lost.append(earlier.file)
     if not earlier_plan:
         kept = set(map(folder.record_path, plan))
