@@ -1,11 +1,10 @@
 """darkworlds for notebooks. docs/api.md has examples."""
 
-from darkworlds_cli.api.figures import plot
+from darkworlds_cli.api.answers import draw_table, halo_table, plot, profile_table, to_arviz
 from darkworlds_cli.api.finder import Finder
 from darkworlds_cli.api.reading import read_sky, read_truth
 from darkworlds_cli.api.runs import Run, open_run
 from darkworlds_cli.api.scoring import score
-from darkworlds_cli.api.tables import draw_table, halo_table, profile_table, to_arviz
 
 __all__ = [
     "Finder",

@@ -8,7 +8,7 @@ from darkworlds_cli.competition import labels
 from darkworlds_cli.errors import Failure, InputError, some
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.jobs.submit import decide_run
-from darkworlds_cli.report import packing, page
+from darkworlds_cli.report import page
 from darkworlds_cli.report.overview import Entry
 from darkworlds_cli.report.views import View, view_of
 from darkworlds_cli.runs.folder import RunFolder
@@ -92,7 +92,7 @@ def _entries(run: RunFolder, truth_file: Source | None, submission: Submission) 
         answer, row, picture = saved.answer(), sky_row(sky, saved.record), None
         if is_drawn:
             solved, answer, _ = saved.solution(sky)
-            picture = packing.picture(view_of(solved, answer, truth, run.config.maps), cells)
+            picture = page.picture(view_of(solved, answer, truth, run.config.maps), cells)
         answer = dataclasses.replace(answer, draws=None)  # the picture has what is needed of them
         submitted = labels.as_written(submission[sky]) if submission else None
         entries.append(Entry(row, answer, truth, picture, saved.record.notes, submitted))

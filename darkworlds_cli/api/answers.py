@@ -1,17 +1,46 @@
-"""An answer's parts, in the forms that other tools read."""
+"""An answer in the forms that other libraries take: pandas, ArviZ and matplotlib."""
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from darkworlds_cli.answer import Answer
+from darkworlds_cli.api.reading import default_config
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.lenses import LENS_COLUMNS
-from darkworlds_cli.sky import Array
+from darkworlds_cli.sky import Array, Sky, Truth
+from darkworlds_cli.solving.solver import Solver
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.figure import Figure
+
+
+def plot(
+    sky: Sky,
+    answer: Answer,
+    truth: Truth | None = None,
+    chains: bool = False,
+    *,
+    figure: str | None = None,
+    halo: int = 1,
+) -> "Figure":
+    """The galaxies, the maps and the answer. `chains` adds traces and a corner plot.
+
+    Or one `figure` for a paper: a catalogue's "map", or a halo's "profile" or "concentration".
+    """
+    from darkworlds_cli.report.figures import sky_figure
+    from darkworlds_cli.report.views import view_of
+
+    solver = Solver(default_config(), None)
+    solved = answer.solved_sky or solver.prepare(sky)
+    view = view_of(solved, answer, truth, answer.map_settings or solver.config.maps)
+    if figure is None:
+        return sky_figure(view, chains)
+    from darkworlds_cli.report.paper import paper_figure
+
+    return paper_figure(view, figure, halo)
 
 
 def halo_table(answer: Answer) -> "pd.DataFrame":
