@@ -137,7 +137,7 @@ class RunFolder:
     def solution(self, sky: str, target: int | None = None) -> Solution:
         """A sky's, or that of one of its targets, counting from 1."""
         if sky not in self.plan:
-            raise InputError(f"{self.path} has no sky {sky}; its skies are {some(self.plan)}")
+            raise InputError(f"{self.path} has no sky {sky}; it has {some(self.plan)}")
         if target is None and (saved := self.load(sky, *records.ALL_ARRAYS)):
             return self._with_maps(sky, saved)
         # Until a sky is done, its targets' records may be those of an earlier list.
