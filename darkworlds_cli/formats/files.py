@@ -3,8 +3,10 @@
 import bz2
 import contextlib
 import gzip
+import hashlib
 import importlib.util
 import io
+import json
 import lzma
 import os
 import re
@@ -50,11 +52,9 @@ def read_file(path: Path, limit: int = MAX_STREAM_BYTES) -> bytes:
     try:
         with path.open("rb") as stream:
             check_size(size := os.fstat(stream.fileno()).st_size, str(path), limit)
-            return (
-                stream.read()
-                if size
-                else read_limited(stream, str(path), min(limit, MAX_STREAM_BYTES))
-            )
+            if size:
+                return stream.read()
+            return read_limited(stream, str(path), min(limit, MAX_STREAM_BYTES))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
 
@@ -128,6 +128,15 @@ def contents_of(path: Path, most: int = MAX_FILE_BYTES) -> bytes:
         return b""
     with path.open("rb") as stream:
         return stream.read(min(most, path.stat().st_size))
+
+
+def digest(*parts: Any) -> str:
+    """A short hash of bytes, and of anything that JSON can hold."""
+    hashed = hashlib.sha256()
+    for part in parts:
+        data = part if isinstance(part, bytes) else json.dumps(part, sort_keys=True).encode()
+        hashed.update(data)
+    return hashed.hexdigest()[:24]
 
 
 def update_file(path: Path, content: bytes | str) -> None:
