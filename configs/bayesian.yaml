@@ -75,6 +75,10 @@ targets:
   wrong_offset: 0.3
   # Each target is fitted together with at most this many of the others that lie within 2 Mpc.
   neighbours: 3
+  # The prior on a target's mass. With broad it is the model's. With mass-function it is a survey's,
+  # above `survey.mass`, which suits lensing peaks. With null it is broad, but a list that has a
+  # column `probability` is refused.
+  prior: null
 
 # These keys apply to a catalogue's maps.
 maps:

@@ -1,8 +1,10 @@
 """What a method finds in one sky."""
 
 import dataclasses
+import itertools
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -109,6 +111,8 @@ class Answer:
     warnings: tuple[str, ...] = ()  # what the user should know before trusting it
     profiles: tuple[list[Row], ...] = ()  # a catalogue's: the shear in rings about each halo
     is_targeted: bool = False  # its halos are the user's targets; one with no fit is at NaN
+    listed: tuple[Row, ...] = ()  # each target's other columns in the user's list
+    likelihoods: tuple[Any, ...] = ()  # each target's, of its mass, for a sample's fit; or None
     lenses: Lenses | None = None  # of a list that is too long to keep its draws: `typical_lenses`
     neighbours: Lenses | None = None  # the typical lenses of those fitted together with a target
     # The API's: the sky as it was solved, with its weights calibrated, and the config's `maps`.
@@ -210,6 +214,15 @@ class Answer:
             lenses.profile[:] = NFW
         lenses.x[:], lenses.y[:] = self.positions.real, self.positions.imag
         return lenses[np.isfinite(lenses.radius)]
+
+
+def with_listed(rows: list[Row], listed: Sequence[Row]) -> list[Row]:
+    """Rows of halos.csv with the user's columns too. Where ours has a name, theirs has a prefix."""
+    taken = {"sky", "halo", *itertools.chain(*rows)}
+    return [
+        row | {f"listed_{name}" if name in taken else name: cell for name, cell in cells.items()}
+        for row, cells in zip(rows, listed or [{}] * len(rows), strict=True)
+    ]
 
 
 class Solution(NamedTuple):

@@ -5,10 +5,12 @@ from darkworlds_cli.api.finder import Finder
 from darkworlds_cli.api.reading import read_sky, read_truth
 from darkworlds_cli.api.runs import Run, open_run
 from darkworlds_cli.api.scoring import score
+from darkworlds_cli.api.stacks import Stack
 
 __all__ = [
     "Finder",
     "Run",
+    "Stack",
     "draw_table",
     "halo_table",
     "open_run",

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from darkworlds_cli.answer import Answer
+from darkworlds_cli.answer import Answer, with_listed
 from darkworlds_cli.api.reading import default_config
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.errors import InputError
@@ -47,7 +47,7 @@ def halo_table(answer: Answer) -> "pd.DataFrame":
     """A row for each halo, with the columns of halos.csv."""
     import pandas as pd
 
-    rows = [halo.row for halo in answer.halos]
+    rows = with_listed([halo.row for halo in answer.halos], answer.listed)
     return pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="halo"))
 
 

@@ -6,7 +6,7 @@ import io
 import itertools
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -15,6 +15,7 @@ import numpy as np
 from darkworlds_cli.answer import MAX_HALOS, Answer
 from darkworlds_cli.api.reading import as_config_reads, read_as, with_input
 from darkworlds_cli.api.scoring import as_truth
+from darkworlds_cli.api.stacks import Stack
 from darkworlds_cli.batch.local_pool import LocalPool
 from darkworlds_cli.batch.pipeline import Pipeline
 from darkworlds_cli.batch.runner import InMemory, Key
@@ -120,6 +121,17 @@ class Finder:
         """Write the model's file, for `--model`. It replaces nothing but an earlier model."""
         text = model_text(self._training, self._solver.config.method)
         Output(Path(path), "model", is_written_model).write(text)
+
+    def stack(
+        self, answers: Answer | Iterable[Answer], by: str | None = None, bins: Sequence[float] = ()
+    ) -> Stack:
+        """The targets that this finder weighed, fitted together as by `darkworlds stack`."""
+        from darkworlds_cli.catalogues.samples.sample import Stacker, members_of
+
+        config, each = self._solver.config, [answers] if isinstance(answers, Answer) else answers
+        members = members_of((getattr(one.solved_sky, "id", ""), one) for one in each)
+        stacker = Stacker(config.cosmology, config.targets, config.seed)
+        return Stack(stacker.weigh(members, by, [*map(float, bins)]))
 
     def log_posterior(
         self, sky: Sky, halos: int | None = None, centre: Place | None = None

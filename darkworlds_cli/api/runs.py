@@ -1,12 +1,15 @@
 """A run folder that a command wrote."""
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from darkworlds_cli.answer import Answer
+from darkworlds_cli.api.stacks import Stack
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.csv_output import unguarded
+from darkworlds_cli.jobs.stack import stack
 from darkworlds_cli.runs.folder import RunFolder, runs_in
 from darkworlds_cli.sky import Sky
 
@@ -44,6 +47,10 @@ class Run:
         """With its draws. A `target`, counting from 1 as in halos.csv, gives just that one's."""
         solved, answer, _ = self._folder.solution(sky, target)
         return dataclasses.replace(answer, solved_sky=solved, map_settings=self._map_settings)
+
+    def stack(self, by: str | None = None, bins: Sequence[float] = ()) -> Stack:
+        """Its targets weighed together, as by `darkworlds stack`."""
+        return Stack(stack(self._folder, by, [*map(float, bins)]))
 
     def sky(self, sky: str) -> Sky:
         """As it was solved, for `plot`."""

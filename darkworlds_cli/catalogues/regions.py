@@ -66,7 +66,8 @@ def circle_about(target: Target, number: int, rmax: float, cosmology: Cosmology)
     if target.z or cosmology.z_lens:
         reach = 1.01 * rmax / target.mpc_per_arcsec(cosmology) / 3600
     reach = float(min(max(reach, _LEAST_REACH), _MOST_REACH))
-    return Circle(target.ra, target.dec, reach, target_region(number), (target,))
+    fitted = target._replace(listed=None)
+    return Circle(target.ra, target.dec, reach, target_region(number), (fitted,))
 
 
 def target_region(number: int) -> str:

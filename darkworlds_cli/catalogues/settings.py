@@ -19,6 +19,7 @@ class TargetSettings(Settings, frozen=True):
     wrong_share: Annotated[float, Meta(ge=0, lt=1)] = 0.25
     wrong_offset: Annotated[float, Meta(gt=0, le=2)] = 0.3
     neighbours: Annotated[int, Meta(ge=0, le=4)] = 3
+    prior: Literal["broad", "mass-function"] | None = None
 
     def __post_init__(self) -> None:
         if self.rmin >= self.rmax:

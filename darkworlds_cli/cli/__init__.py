@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from darkworlds_cli import __version__
-from darkworlds_cli.cli import competition, locate, process, report, run, simulate, train
+from darkworlds_cli.cli import competition, locate, process, report, run, simulate, stack, train
 from darkworlds_cli.errors import OUT_OF_ROOM, InputError, RunError, explained
 
 
@@ -48,6 +48,7 @@ for _command in (
     train.train,
     locate.infer,
     locate.subtract,
+    stack.stack,
     competition.submit,
     competition.score,
     competition.evaluate,

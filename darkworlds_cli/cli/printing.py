@@ -10,6 +10,7 @@ from darkworlds_cli.errors import some
 
 if TYPE_CHECKING:
     from darkworlds_cli.answer import Answer
+    from darkworlds_cli.catalogues.samples.tables import Sample
     from darkworlds_cli.jobs.locate import Batch
     from darkworlds_cli.jobs.outputs import Output
 
@@ -74,6 +75,20 @@ def answers(result: "Batch", shows_sampler: bool) -> None:
             _answer(found, shows_sampler or not has_catalogues)
     elif has_catalogues:
         _halos({"sky": sky} | row for sky, found in result.answers() for row in _rows(found))
+    if result.sample.sample:
+        click.echo(
+            "\nTheir mean mass, in sample.csv. The mean of their own m200 would be too high:"
+        )
+        sample(result.sample)
+
+
+def sample(found: "Sample") -> None:
+    from darkworlds_cli.report import readable
+
+    click.echo(table(readable.mean_masses(found)))
+    if found.relation:
+        click.echo(f"\nM200 = amplitude × ({found.by} / pivot)^slope, with scatter in ln M200:")
+        click.echo(table(readable.relation(found)))
 
 
 def _answer(found: "Answer", shows_sampler: bool) -> None:

@@ -16,8 +16,8 @@ from darkworlds_cli.errors import InputError
 )
 @click.option(
     "--figure",
-    type=click.Choice(["map", "profile", "concentration"]),
-    help="Draw one figure of a catalogue for a paper, to PNG or PDF.",
+    type=click.Choice(["map", "profile", "concentration", "relation"]),
+    help="Draw one figure of a catalogue or a stack for a paper, to PNG or PDF.",
 )
 @click.option(
     "--halo",
@@ -41,7 +41,7 @@ def report(
     output: Path | None,
     quiet: bool,
 ) -> None:
-    """Show a run as one HTML page that works offline, or draw a figure.
+    """Show a run or a stack as one HTML page that works offline, or draw a figure.
 
     \b
     Examples:
@@ -52,6 +52,7 @@ def report(
     from darkworlds_cli.formats.sources import Source
     from darkworlds_cli.jobs import report as job
     from darkworlds_cli.jobs.outputs import Output
+    from darkworlds_cli.jobs.stack import is_stack, read_stack
     from darkworlds_cli.report.page import is_written_page
     from darkworlds_cli.runs.folder import runs_in
 
@@ -59,6 +60,9 @@ def report(
         raise InputError("--halo needs --figure profile or --figure concentration")
     if truth and figure:
         raise InputError("a figure for a paper shows no truth; leave out --truth")
+    sample = read_stack(run) if is_stack(run) else None
+    if sample and (truth or sky or halo):
+        raise InputError(f"{run} is a stack, which takes only --figure; give the run's folder")
     drawing = figure or ("sky" if sky else None)
     output = output or Path("outputs", f"{drawing}.png" if drawing else "report.html")
     runs, labels = runs_in(run), Source.of(truth) if truth else None
@@ -68,7 +72,9 @@ def report(
 
         destination = Output(output, "picture", is_written_figure, [truth])
         first = next(iter(runs.values()))  # of `run`'s two sets
-        if figure:
+        if sample and figure:
+            destination.write(job.sample_picture(sample, figure, form))
+        elif figure:
             destination.write(job.paper_picture(first, figure, sky, halo, form))
         elif sky:
             destination.write(job.sky_picture(first, sky, labels, form))
@@ -78,7 +84,7 @@ def report(
         )
     elif form in ("html", "htm"):
         destination = Output(output, "report", is_written_page, [truth])
-        destination.write(job.report_page(runs, labels))
+        destination.write(job.sample_page(sample) if sample else job.report_page(runs, labels))
     else:
         raise InputError(
             "the report is a page, so -o must end in .html; "

@@ -215,7 +215,8 @@ class Batch:
         for sky, failure in pipeline.solve(fields, self._records, self._summarise).items():
             self._fail(sky, failure)
         outcomes = {sky: self._failures.get(sky) or self._done[sky] for sky in self.plan}
-        self.folder.finish(table_texts(outcomes))
+        tables, self.sample = table_texts(outcomes, self.solver.config)
+        self.folder.finish(tables)
         if solved := len(fields.keys() - self._failures):
             self._progress.say(f"Solved {solved:,} in {time.monotonic() - started:.1f} s")
 

@@ -2,8 +2,9 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+from darkworlds_cli.catalogues.samples.tables import Sample
 from darkworlds_cli.competition import labels
 from darkworlds_cli.errors import Failure, InputError, some
 from darkworlds_cli.formats.sources import Source
@@ -13,7 +14,7 @@ from darkworlds_cli.report.overview import Entry
 from darkworlds_cli.report.views import View, view_of
 from darkworlds_cli.runs.folder import RunFolder
 from darkworlds_cli.runs.records import ALL_ARRAYS
-from darkworlds_cli.runs.tables import read_reasons, sky_row
+from darkworlds_cli.runs.tables import overview, read_reasons, sky_row
 from darkworlds_cli.sky import Array, Truth
 
 Submission = dict[str, Array]  # each sky's positions
@@ -30,7 +31,20 @@ def report_page(
             submission = decide_run(first)
     sets = {name: _entries(first, truth, submission or {})}
     sets |= {name: _entries(run, None, {}) for name, run in others}
-    return page.page(sets, {"method": first.config.method, "seed": first.config.seed})
+    settings = {"method": first.config.method, "seed": first.config.seed}
+    answers = [(entry.row["sky"], entry.answer) for entry in sets[name] if entry.answer]
+    return page.page(sets, settings, overview(answers, first.config))
+
+
+def sample_page(sample: Sample) -> str:
+    return page.page({"all": []}, {"targets": len(sample.halos)}, sample)
+
+
+def sample_picture(sample: Sample, name: str, form: str) -> bytes:
+    from darkworlds_cli.report.figures import figure_bytes
+    from darkworlds_cli.report.paper import sample_figure
+
+    return figure_bytes(sample_figure(sample, name), form)
 
 
 def sky_picture(run: RunFolder, sky: str, truth: Source | None, form: str) -> bytes:
@@ -43,14 +57,14 @@ def sky_picture(run: RunFolder, sky: str, truth: Source | None, form: str) -> by
 def paper_picture(run: RunFolder, name: str, sky: str | None, halo: int | None, form: str) -> bytes:
     """With no sky or halo chosen, the profile of several targets is their stack."""
     from darkworlds_cli.report.figures import figure_bytes
-    from darkworlds_cli.report.paper import paper_figure, stack_figure
+    from darkworlds_cli.report.paper import paper_figure
 
+    if name == "relation":
+        raise InputError(f"{run.path} is a run; draw that from `darkworlds stack --by`'s folder")
     if name == "profile" and sky is None and halo is None:
-        saved = ((each, run.load(each)) for each in run.plan)
-        targets = {each: len(s.record.halos) for each, s in saved if s and s.record.is_targeted}
-        if sum(targets.values()) > 1:
-            views = (view for each in targets for view in _views_with_draws(run, each))
-            return figure_bytes(stack_figure(views), form)
+        answers = [(each, saved.answer()) for each in run.plan if (saved := run.load(each))]
+        if sum(len(answer.halos) for _, answer in answers if answer.is_targeted) > 1:
+            return sample_picture(overview(answers, run.config), name, form)
     if sky is None and len(run.plan) > 1:
         raise InputError(f"{run.path} has several skies; choose one with --sky: {some(run.plan)}")
     view, halo = _view(run, sky := _named(run, sky or next(iter(run.plan)))), halo or 1
@@ -67,14 +81,6 @@ def _named(run: RunFolder, sky: str) -> str:
 def _view(run: RunFolder, sky: str, target: int | None = None, truth: Source | None = None) -> View:
     solved, answer, _ = run.solution(sky, target)
     return view_of(solved, answer, _truths(run, [sky], truth)[0], run.config.maps)
-
-
-def _views_with_draws(run: RunFolder, sky: str) -> Iterable[View]:
-    """The sky's or, if its list is too long for it to keep their draws, each target's."""
-    if (whole := _view(run, sky)).answer.lenses is None:
-        return [whole]
-    targets = filter(whole.answer.is_fitted, range(1, len(whole.answer.halos) + 1))
-    return (_view(run, sky, target) for target in targets)
 
 
 def _entries(run: RunFolder, truth_file: Source | None, submission: Submission) -> list[Entry]:

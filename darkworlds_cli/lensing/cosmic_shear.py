@@ -68,12 +68,17 @@ def covariance(power: Array, places: Array, blur: Array) -> Array:
     return np.array(blocks).transpose(2, 0, 3, 1) / 2
 
 
+def ring_filters(edges: Array, k: Array) -> Array:
+    """J₂(kr) averaged over the rings between radii [..., edge], shaped [..., ring, k]."""
+    x = edges[..., None] * k
+    return 2 * np.diff(-2 * special.j0(x) - x * special.j1(x), axis=-2) / np.diff(x**2, axis=-2)
+
+
 def ring_covariance(power: Array, edges: Array) -> Array:
     """Of the mean tangential shear in the whole rings between these radii.
 
     That is ∫ k dk C(k) J₂(kr) J₂(kr′) / 2π, with each J₂ averaged over its ring.
     """
     k = np.geomspace(0.02 / edges[-1], 1.0, 400)
-    x = edges[:, None] * k
-    rings = 2 * np.diff(-2 * special.j0(x) - x * special.j1(x), axis=0) / np.diff(x**2, axis=0)
+    rings = ring_filters(edges, k)
     return rings * (k**2 * math.log(k[1] / k[0]) * spectrum(power, k) / math.tau) @ rings.T

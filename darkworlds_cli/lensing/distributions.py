@@ -86,4 +86,19 @@ class ReciprocalNormal(_Distribution, frozen=True, tag="reciprocal-normal"):
         return 1 / np.array([normal.inv_cdf(1 - (1 - cut) * q) for q in _QUANTILES])
 
 
+class Tabulated(_Distribution, frozen=True):
+    """A prior that the package works out. No file can hold one."""
+
+    quantiles: tuple[float, ...]
+
+    @classmethod
+    def of(cls, edges: Array, odds: Array) -> "Tabulated":
+        """From the odds of lying between each edge and the next."""
+        above = np.append(odds[::-1].cumsum()[::-1], 0) / odds.sum()
+        return cls(tuple(np.interp(-_QUANTILES[::-1], -above, edges).tolist()))
+
+    def table(self) -> Array:
+        return np.array(self.quantiles)
+
+
 Distribution = Fixed | Uniform | LogUniform | PowerLaw | LogNormal | ReciprocalNormal

@@ -21,6 +21,13 @@ function ticks(low, high) {
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => [(first + i) * step, label((first + i) * step)]);
 }
 
+// The same on an axis of log10.
+function logTicks([low, high]) {
+  const powers = Array.from({ length: Math.ceil(high) - Math.floor(low) }, (_, i) => Math.floor(low) + i);
+  const round = powers.flatMap((power) => [1, 2, 5].map((multiple) => multiple * 10 ** power));
+  return round.map((value) => [Math.log10(value), label(value)]).filter(([log]) => log > low && log < high);
+}
+
 // Each axis is {range, ticks, name}. `draw` is given the map from data to the plot, and returns shapes.
 function plot({ title, caption, x, y, aspect, width = WIDTH, beside = () => [] }, draw) {
   const left = 66, top = 20, across = width - left - 58, up = across * aspect;
@@ -55,13 +62,11 @@ function profileChart(title, rows) {
   const logs = radii.map(Math.log10), range = [logs[0] - 0.1, logs.at(-1) + 0.1], hasFit = fit[0] !== undefined;
   const ends = [along, cross].flatMap((values) => values.flatMap((value, i) => [value - errors[i], value + errors[i]]));
   const low = Math.min(0, ...ends), high = Math.max(0, ...ends, ...(hasFit ? fit : [])), margin = (high - low) / 20;
-  const round = [-3, -2, -1, 0, 1, 2, 3, 4].flatMap((power) => [1, 2, 5].map((multiple) => multiple * 10 ** power));
-  const marks = round.map((value) => [Math.log10(value), label(value)]).filter(([log]) => log > range[0] && log < range[1]);
   const misfit = rows[0].chi2 ? ` χ² is ${rows[0].chi2.toFixed(1)} for ${rows.length} rings; a good fit has about one a ring.` : "";
   return plot({
     title, aspect: 0.9,
     caption: `The mean stretch in rings${isPhysical ? ", as a surface density" : ""}. Mass makes the tangential part, and the cross part should scatter about 0.${misfit}`,
-    x: { range, ticks: marks, name: isPhysical ? "Radius (Mpc)" : "Radius (arcsec)" },
+    x: { range, ticks: logTicks(range), name: isPhysical ? "Radius (Mpc)" : "Radius (arcsec)" },
     y: { range: [low - margin, high + margin], name: isPhysical ? "ΔΣ (M☉ / pc²)" : "Shear" },
   }, (at, across) => {
     const bars = (values, fill, aside) => values.flatMap((value, i) => {

@@ -195,8 +195,11 @@ def draw_profile(ax: Axes, rows: list[Row], fits: Array | None = None) -> None:
         np.array([row.get(name, np.nan) for row in rows]) for name in names
     )
     ax.axhline(0, color="0.8", lw=0.8, zorder=0)
-    if fits is not None:
-        low, fit, high = np.quantile(fits, [0.16, 0.5, 0.84], axis=0)
+    if fits is not None or "delta_sigma_fit_error" in rows[0]:
+        spread = np.array([row.get("delta_sigma_fit_error", 0) for row in rows])
+        low, high = fit - spread, fit + spread
+        if fits is not None:
+            low, fit, high = np.quantile(fits, [0.16, 0.5, 0.84], axis=0)
         ax.fill_between(radius, low, high, color=ANSWER, alpha=0.22, lw=0, label="68% band")
     if np.isfinite(fit).any():
         ax.plot(radius, fit, color=ANSWER, lw=1.2, label="fit")

@@ -3,7 +3,6 @@
 import numpy as np
 
 from darkworlds_cli.catalogues.catalogue import Outline
-from darkworlds_cli.catalogues.clusters.stacking import stacked
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.lens_field import mean_shapes
 from darkworlds_cli.report.views import View
@@ -40,13 +39,3 @@ def drawn_fits(view: View, index: int, rows: list[Row]) -> Array:
     departures = np.array([tangential(draws[pick]) for pick in picks]) - tangential(fitted)
     scale = rows[0].get("delta_sigma_error", rows[0]["error"]) / rows[0]["error"]
     return scale * (np.array([row["fit"] for row in rows]) + departures)
-
-
-def stacked_fits(targets: list[tuple[list[Row], Array]]) -> Array:
-    """The same for a stack, from each target's rings and `drawn_fits`."""
-    rings = [ring for rows, _ in targets for ring in rows]
-    stacks = (
-        stacked([ring | {"delta_sigma_fit": fit} for ring, fit in zip(rings, draw, strict=True)])
-        for draw in np.hstack([fits for _, fits in targets])
-    )
-    return np.array([[ring["delta_sigma_fit"] for ring in stack] for stack in stacks])

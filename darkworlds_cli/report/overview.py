@@ -1,4 +1,4 @@
-"""What the page says of a whole set of skies: its scores, its checks and its stacked profile."""
+"""What the page says of a whole set of skies: its scores and its checks."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from darkworlds_cli.answer import Answer
-from darkworlds_cli.catalogues.clusters.stacking import stacked
 from darkworlds_cli.competition.score import coverage, measure
 from darkworlds_cli.methods.subtraction.counting import ratios_of
 from darkworlds_cli.sky import Array, Row, Truth
@@ -20,13 +19,6 @@ class Entry:
     picture: Row | None = None
     notes: tuple[str, ...] = ()
     submitted: Array | None = None  # its positions in the submission
-
-
-def stack(entries: list[Entry]) -> list[Row]:
-    """One target's would only repeat its profile."""
-    answers = [entry.answer for entry in entries if entry.answer and entry.answer.is_targeted]
-    rings = stacked([ring for answer in answers for rows in answer.profiles for ring in rows])
-    return rings if any(ring["targets"] > 1 for ring in rings) else []
 
 
 def against_truth(entries: list[Entry]) -> tuple[Row, dict[str, Row]]:

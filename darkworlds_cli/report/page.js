@@ -47,11 +47,6 @@ function markKey({ halos, truth, submitted }) {
   ].join(" ");
 }
 
-function stackFigures({ stack }) {
-  const targets = Math.max(...stack.map((ring) => ring.targets));
-  return stack.length ? [profileChart(`Stacked profile of ${targets} targets`, stack)] : [];
-}
-
 // Many are drawn only when they are asked for.
 function profileFigures({ picture, halos }) {
   const charts = picture.profiles.flatMap((rows, index) =>
@@ -62,8 +57,7 @@ function profileFigures({ picture, halos }) {
   return [draw(charts.slice(0, MOST_PROFILES)), more];
 }
 
-// `stack` holds the stacked profile, if it belongs with this sky.
-function pictures(sky, stack) {
+function pictures(sky) {
   const { picture } = sky;
   if (!picture) return [paragraph("There are too many skies to draw them all: use darkworlds report --sky for this one.")];
   const [profiles, moreProfiles] = profileFigures(sky), head = [element("h3", {}, "Pictures"), paragraph(markKey(sky))];
@@ -76,7 +70,7 @@ function pictures(sky, stack) {
   const zooms = isCatalogue(sky) ? [] : sky.halos.map((halo, index) => zoomFigure(sky, halo, index));
   const rest = profiles.length > 2 ? [...others, ...profiles] : [...profiles, ...others];
   const rounds = isCatalogue(sky) ? [] : numbered("round", picture.rounds);
-  return [...head, grid([first, ...stack, ...zooms, ...rest]), moreProfiles, card("Rounds", rounds)];
+  return [...head, grid([first, ...zooms, ...rest]), moreProfiles, card("Rounds", rounds)];
 }
 
 function showSky(set, index) {
@@ -86,7 +80,7 @@ function showSky(set, index) {
     step("Next", index + 1), element("button", { onclick: () => byId("list").scrollIntoView() }, "All skies"));
   const body = sky.row.reason
     ? [paragraph(sky.row.reason, "failed")]
-    : [...whatWasRead(sky), ...whatWasFound(sky), ...pictures(sky, total === 1 ? stackFigures(set) : [])];
+    : [...whatWasRead(sky), ...whatWasFound(sky), ...pictures(sky)];
   byId("sky").replaceChildren(box("title", element("h2", {}, sky.row.sky), steps), ...body);
 }
 
@@ -104,8 +98,8 @@ function showSet(set) {
 
   const owners = skies.flatMap((sky, index) => sky.halos.filter((halo) => halo.summary).map(() => index));
   const halos = isSeveral ? skies.filter(isCatalogue).flatMap((sky) => summaries(sky).map((row) => ({ sky: sky.row.sky, ...row }))) : [];
-  byId("lead").replaceChildren(card("Score", set.scores, { id: "scores" }),
-    ...(halos.length ? [card(`${count(halos.length, "halo")} in all`, halos, { className: "answer", choose: (at) => open(owners[at]) }), ...stackFigures(set)] : []));
+  byId("lead").replaceChildren(card("Score", set.scores, { id: "scores" }), ...sampleSection(data.sample),
+    ...(halos.length ? [card(`${count(halos.length, "halo")} in all`, halos, { className: "answer", choose: (at) => open(owners[at]) })] : []));
 
   const rows = skies.map(({ row: { reason, acceptance, steps, warnings, ...shown } }) => shown);
   byId("list").replaceChildren(isSeveral ? card("All skies: click one to see it", rows, { id: "skies", choose: open, perPage: 15 }) : "");
@@ -113,7 +107,7 @@ function showSet(set) {
     card("Errors of the plain answers", set.errors),
     card("Coverage", set.coverage),
     card("Counts", set.confusion), isSeveral ? grid(set.ratios.map(ratioChart)) : "");
-  showSky(set, Math.max(0, skies.findIndex((sky) => sky.picture)));
+  if (skies.length) showSky(set, Math.max(0, skies.findIndex((sky) => sky.picture)));
 }
 
 showSet(data.sets[0]);

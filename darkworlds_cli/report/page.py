@@ -8,19 +8,21 @@ import msgspec
 import numpy as np
 
 from darkworlds_cli.answer import Halo
+from darkworlds_cli.catalogues.samples.tables import Sample
 from darkworlds_cli.report import overview, readable
 from darkworlds_cli.report.overview import Entry
 from darkworlds_cli.report.views import SurveyView, View
 from darkworlds_cli.sky import Array, Box, Row
 
 MAX_DRAWN = 500  # in each set; the others have a row in the table, and `report --sky` draws them
-_SCRIPTS = ("glossary.js", "tables.js", "charts.js", "fields.js", "page.js")
+_SCRIPTS = ("glossary.js", "tables.js", "charts.js", "fields.js", "sample.js", "page.js")
 _ZOOM_DRAWS = 150
 _PROFILE_COLUMNS = ("radius", "tangential", "cross", "error", "fit", "radius_mpc", "chi2")
 
 
-def page(sets: dict[str, list[Entry]], settings: Row) -> str:
+def page(sets: dict[str, list[Entry]], settings: Row, sample: Sample) -> str:
     data = {"settings": settings, "sets": [_set(*item) for item in sets.items()]}
+    data["sample"] = _sample(sample)
     # No "<" may reach the page from the data, or a sky's name could end the script.
     text = msgspec.json.encode(data).decode().replace("<", "\\u003c")
     html, style, *scripts = (
@@ -48,8 +50,15 @@ def _set(name: str, entries: list[Entry]) -> Row:
         }
         for entry in entries
     ]
-    charts = {"ratios": overview.ratios(entries), "stack": overview.stack(entries)}
-    return {"name": name, "skies": skies} | _rounded(tables | charts)
+    return {"name": name, "skies": skies} | _rounded(tables | {"ratios": overview.ratios(entries)})
+
+
+def _sample(sample: Sample) -> Row:
+    """One target's stack would only repeat its profile."""
+    stacks = sample.stacks() if sample.sample or sample.most_stacked > 1 else {}
+    shown = {"masses": readable.mean_masses(sample), "relation": readable.relation(sample)}
+    drawn = {"stacks": [*stacks.items()], "band": sample.band, "points": sample.points}
+    return {"by": sample.by, "notes": sample.notes} | shown | _rounded(drawn)
 
 
 def _halo(halo: Halo) -> Row:

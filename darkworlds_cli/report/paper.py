@@ -1,7 +1,7 @@
 """Figures for a paper, one journal column wide."""
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import matplotlib
 import numpy as np
@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from darkworlds_cli.catalogues.catalogue import Outline
-from darkworlds_cli.catalogues.clusters.stacking import stacked
 from darkworlds_cli.catalogues.maps import field_maps
+from darkworlds_cli.catalogues.samples.tables import Sample
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.report import figures, fit_band
 from darkworlds_cli.report.readable import MASS_UNIT
@@ -49,31 +49,60 @@ def paper_figure(view: View, name: str, halo: int) -> Figure:
     return (_profile if name == "profile" else _concentration)(view, halo - 1)
 
 
-def stack_figure(views: Iterable[View]) -> Figure:
-    """The stacked profile of the skies' targets."""
-    targets = [
-        (rows, fit_band.drawn_fits(view, index, rows))
-        for view in views
-        for index, rows in enumerate(view.answer.profiles)
-        if rows and "delta_sigma_fit" in rows[0]
-    ]
-    if not targets:
+def sample_figure(sample: Sample, name: str) -> Figure:
+    """Each bin's stacked profile, or mass against the column."""
+    if name == "relation":
+        return _relation(sample)
+    if name != "profile":
+        raise InputError(f"a stack has no figure {name!r}; choose profile or relation")
+    if not (stacks := sample.stacks()):
         raise InputError(
             "no target has a mass, so there is no stack; give the targets redshifts, or choose "
             "one with --sky and --halo"
         )
-    rings = stacked([ring for rows, _ in targets for ring in rows])
-    with _column(2.8) as (figure, ax):
-        figures.draw_profile(ax, rings, fit_band.stacked_fits(targets))
-        ax.legend(frameon=False, title=f"Stack of {len(targets):,}")
+    with _column(0.8 + 2 * len(stacks), len(stacks)) as (figure, first):
+        for ax, (title, rings) in zip(figure.axes, stacks.items(), strict=True):
+            figures.draw_profile(ax, rings)
+            fit = f"χ² = {rings[0]['chi2']:.1f} for {len(rings)} rings"
+            handles = ax.get_legend_handles_labels()[0] if ax is first else []
+            ax.legend(handles=handles, frameon=False, title=_plain(f"{title}\n{fit}"))
+            ax.label_outer()
     return figure
 
 
+def _relation(sample: Sample) -> Figure:
+    if not sample.band:
+        raise InputError("that figure needs `darkworlds stack --by COLUMN`, and a detected mass")
+    ends = ("m200_low", "m200", "m200_high", "m200_upper95")
+    values = [row["value"] for row in sample.band]
+    low, middle, high, _ = ([row[end] / MASS_UNIT for row in sample.band] for end in ends)
+    with _column(2.8) as (figure, ax):
+        ax.fill_between(values, low, high, color=figures.ANSWER, alpha=0.22, lw=0, label="68% band")
+        ax.plot(values, middle, color=figures.ANSWER, lw=1.2, label="the relation's mean")
+        for row in sample.points:
+            least, mean, most, limit = (row[end] / MASS_UNIT for end in ends)
+            if least:
+                ax.errorbar(row["median"], mean, [[mean - least], [most - mean]], fmt="ko", ms=3.5)
+            else:
+                ax.plot(row["median"], limit, "kv", ms=4)
+        ax.set(xlabel=_plain(sample.by or ""), ylabel=r"$M_{200}$ [$10^{14}\,M_\odot$]")
+        for name in "xy":
+            figures.plain_log_axis(ax, name)
+        ax.legend(frameon=False)
+    return figure
+
+
+def _plain(text: str) -> str:
+    """A user's words, which matplotlib must not take for a formula."""
+    return text.replace("$", r"\$")
+
+
 @contextlib.contextmanager
-def _column(height: float) -> Iterator[tuple[Figure, Axes]]:
+def _column(height: float, panels: int = 1) -> Iterator[tuple[Figure, Axes]]:
+    """With its first panel."""
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         figure = Figure((_COLUMN_INCHES, height), _DPI, layout="compressed")
-        yield figure, figure.add_subplot()
+        yield figure, figure.subplots(panels, sharex=True, squeeze=False)[0, 0]
         for ax in figure.axes:  # ticks are made later, when drawn
             ax.tick_params(labelsize=7, width=0.6)
 

@@ -54,6 +54,7 @@ _TABLES = {
     "notes.csv": b"sky,note\n",
     "profiles.csv": b"sky,halo,ring,",
     "stacked_profile.csv": b"ring,targets,",
+    "sample.csv": b"bin,low,high,targets,",
 }
 _FILES, _FOLDERS = (*_TABLES, _PLAN, SETTINGS), ("draws", "maps", "errors", "tiles")
 _MAP_SUFFIXES = (".fits", ".reg")

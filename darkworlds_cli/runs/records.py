@@ -6,7 +6,7 @@ import io
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -47,6 +47,8 @@ class Record:
     spread: float = 0.0  # of the sky's depth
     regions: tuple[str, ...] = ()  # those that it was joined from, which have records too
     is_equal_area: bool = True  # the plane of a record that has no galaxies
+    listed: tuple[Row, ...] = ()
+    likelihoods: tuple[Any, ...] = ()
 
 
 class Encoded(NamedTuple):
@@ -75,6 +77,8 @@ class Saved:
             lenses=Lenses(arrays["lenses"]) if "lenses" in arrays else None,
             profiles=record.profiles,
             is_targeted=record.is_targeted,
+            listed=record.listed,
+            likelihoods=record.likelihoods,
             summary=tuple(record.tables.get("summary", ())),
             rounds=tuple(Round(**row) for row in record.tables.get("rounds", ())),
             reserves=tuple(complex(p["x"], p["y"]) for p in record.tables.get("reserves", ())),
@@ -127,6 +131,8 @@ def encode(solution: Solution, fingerprint: str, settings: MapSettings) -> Encod
         sky.depth.spread,
         regions,
         isinstance(sky, Catalogue) and sky.is_equal_area,
+        answer.listed,
+        answer.likelihoods,
     )
     text = msgspec.json.encode(record, enc_hook=np.generic.item)
     stream = io.BytesIO()

@@ -1,16 +1,20 @@
 """A run's tables, written from its records."""
 
 import itertools
+from collections.abc import Sequence
 from pathlib import Path
 
-from darkworlds_cli.answer import HALO_COLUMNS
-from darkworlds_cli.catalogues.clusters.stacking import stacked
+from darkworlds_cli.answer import HALO_COLUMNS, Answer, with_listed
+from darkworlds_cli.catalogues.samples.tables import Sample
 from darkworlds_cli.errors import Failure, InputError
 from darkworlds_cli.formats.csv_output import csv_text
 from darkworlds_cli.formats.delimited import read_table
 from darkworlds_cli.formats.files import contents_of
 from darkworlds_cli.runs import records
+from darkworlds_cli.settings.config import Config
 from darkworlds_cli.sky import Row
+
+_FEWEST_AVERAGED = 10  # targets
 
 
 def sky_row(sky: str, outcome: records.Record | Failure) -> Row:
@@ -33,27 +37,42 @@ def read_reasons(folder: Path) -> dict[str, str]:
     return {sky: reason for sky, reason in reasons if reason}
 
 
-def table_texts(outcomes: dict[str, bytes | Failure]) -> dict[str, str]:
+def overview(answers: Sequence[tuple[str, Answer]], config: Config) -> Sample:
+    """The stack of the skies' targets and, if there are enough, their mean mass."""
+    if not any(answer.is_targeted for _, answer in answers):
+        return Sample()
+    from darkworlds_cli.catalogues.samples.sample import Stacker, members_of
+
+    stacker = Stacker(config.cosmology, config.targets, config.seed)
+    return stacker.overview(members_of(answers), _FEWEST_AVERAGED)
+
+
+def table_texts(
+    outcomes: dict[str, bytes | Failure], config: Config
+) -> tuple[dict[str, str], Sample]:
     """From the records' JSON, by file name. skies.csv comes last, and marks the end."""
-    skies, halos, rounds, notes, rings, targets_rings = [], [], [], [], [], []
+    skies, halos, rounds, notes, rings, targeted = [], [], [], [], [], []
+    listed: list[Row] = []
     for sky, text in outcomes.items():
-        outcome = text if isinstance(text, Failure) else records.Saved(text).record
+        outcome = text if isinstance(text, Failure) else (saved := records.Saved(text)).record
         skies.append(sky_row(sky, outcome))
         if isinstance(outcome, Failure):
             continue
         halos += _numbered(sky, "halo", outcome.halos)
+        listed += outcome.listed or [{}] * len(outcome.halos)
         rounds += _numbered(sky, "round", outcome.tables.get("rounds", []))
         notes += [{"sky": sky, "note": note} for note in outcome.notes]
         for number, profile in enumerate(outcome.profiles, 1):
             profile[:] = [{"sky": sky, "halo": number} | ring for ring in profile]  # spares memory
             rings += profile
-            targets_rings += profile if outcome.is_targeted else []
+        targeted += [(sky, saved.answer())] if outcome.is_targeted else []
+    sample, halos = overview(targeted, config), with_listed(halos, listed)
     optional = {"rounds.csv": rounds, "notes.csv": notes, "profiles.csv": rings}
-    optional["stacked_profile.csv"] = stacked(targets_rings)
+    optional |= {"stacked_profile.csv": sample.stacked_profile, "sample.csv": sample.sample}
     texts = {name: csv_text(_columns(rows), rows) for name, rows in optional.items() if rows}
     texts["halos.csv"] = csv_text(_columns(halos, "sky", "halo", *HALO_COLUMNS), halos)
     facts = [c for c in _columns(skies, "sky", "status", "galaxies", "halos") if c != "reason"]
-    return texts | {"skies.csv": csv_text([*facts, "reason"], skies)}
+    return texts | {"skies.csv": csv_text([*facts, "reason"], skies)}, sample
 
 
 def _numbered(sky: str, label: str, rows: list[Row]) -> list[Row]:

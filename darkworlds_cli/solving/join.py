@@ -57,7 +57,8 @@ def _join_targets(
         else target_answer(target, solver.config.cosmology.z_lens, OUTSIDE)
         for number, target in enumerate(known.targets, 1)
     ]
-    answer = joined(answers)
+    listed = tuple(target.listed or {} for target in known.targets)
+    answer = dataclasses.replace(joined(answers), listed=listed)
     if lenses := [each.lenses.values for each in answers if each.lenses is not None]:
         answer = dataclasses.replace(answer, lenses=Lenses(np.concatenate(lenses)))
     if known.centre is None:

@@ -127,6 +127,17 @@ def _check_settings(field: Field, has_redshifts: bool, bins: int) -> None:
             f"the n(z) has {given} bins, and {name} has {bins or 'none'}; name each galaxy's with "
             "--columns bin=NAME, or give --z-source the n(z) of these galaxies"
         )
+    is_peak = ("probability" in map(str.lower, target.listed or ()) for target in targets)
+    if config.targets.prior is None and any(is_peak):
+        raise InputError(
+            "the targets have a column `probability`, so they may be a survey's candidates, whose "
+            "masses the usual prior makes half as heavy again. In a config, set targets.prior to "
+            "mass-function if lensing chose them, or else to broad"
+        )
+    if targets and config.targets.prior == "mass-function":
+        refuse_priors(config, r"physical\.mass", "with targets.prior: mass-function")
+        if not (all(z for z, _ in lenses) and field.solver.model.physical):
+            raise InputError("the mass function needs each target's z, and the cluster config")
     if config.targets.sets_radii and not (targets and all(z for z, _ in lenses)):
         raise InputError(
             "--rmin and --rmax need a centre and its redshift; give --centre and --z-lens, "

@@ -70,12 +70,16 @@ def about_target(solver: Solver, cutout: Cutout) -> Catalogue | Unfitted:
 
 
 def _weigh(solver: Solver, cutout: Cutout, summarise: bool) -> Solution:
+    from darkworlds_cli.catalogues.samples.likelihood import with_likelihood
+
     sky, z_lens = about_target(solver, cutout), solver.config.cosmology.z_lens
     target = cutout.region.targets[0]
     if isinstance(sky, Unfitted):
         return Solution(_outline(cutout), target_answer(target, z_lens, sky))
-    answer = target_answer(target, z_lens, solver.solve(sky, len(sky.centres), summarise))
-    return Solution(_outline(cutout, sky, len(sky)), answer)
+    answer = solver.solve(sky, len(sky.centres), summarise)
+    if solver.config.targets.prior != "mass-function":
+        answer = with_likelihood(sky, answer, solver.model.physical)
+    return Solution(_outline(cutout, sky, len(sky)), target_answer(target, z_lens, answer))
 
 
 def _search(solver: Solver, cutout: Cutout, tile: Tile) -> Solution:

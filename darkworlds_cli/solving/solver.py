@@ -72,7 +72,15 @@ class Solver:
         return {count: value / sum(odds.values()) for count, value in odds.items()}
 
     def method_for(self, sky: Sky) -> Method:
-        return self.method.for_catalogues() if isinstance(sky, Catalogue) else self.method
+        if not isinstance(sky, Catalogue):
+            return self.method
+        method, config, plane = self.method.for_catalogues(), self.config, sky.depth.plane
+        if sky.centres and plane and config.targets.prior == "mass-function":
+            from darkworlds_cli.catalogues.surveys.mass_function import masses_above
+
+            masses = masses_above(config.cosmology, config.survey.mass, plane.z)
+            return method.with_prior(replace(self.model.physical, mass=masses))
+        return method
 
     def prepare(self, sky: Sky, known: Known = Known()) -> Sky:  # noqa: B008
         """A catalogue gets inverse variances, and the depth of its lens or its middle target."""

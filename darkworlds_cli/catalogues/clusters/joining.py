@@ -43,6 +43,7 @@ def joined(answers: Sequence[Answer]) -> Answer:
         diagnostics=_worst([answer.diagnostics for answer in answers if answer.diagnostics]),
         profiles=tuple(answer.profiles[0] for answer in answers),
         is_targeted=True,
+        likelihoods=tuple(next(iter(answer.likelihoods), None) for answer in answers),
     )
 
 

@@ -16,7 +16,7 @@ from darkworlds_cli.lensing.masses import axis_ratio, known_masses
 from darkworlds_cli.lensing.matched_filter import MatchedFilter
 from darkworlds_cli.lensing.prior import centre_densities
 from darkworlds_cli.lensing.shear_grid import ShearGrid
-from darkworlds_cli.sky import Array, LensPlane, Row
+from darkworlds_cli.sky import Array, Centre, LensPlane, Row
 
 DETECTION = 2.0  # the significance below which a mass may be 0
 _STRONG_B_MODE = 3.7  # its significance
@@ -34,7 +34,7 @@ def with_measurements(sky: Catalogue, answer: Answer, settings: TargetSettings) 
         answer = answer.in_order(
             np.argsort([-halo.row["snr"] for halo in answer.halos]).astype(int)
         )
-        answer = _with_masses(answer, sky.depth.plane)
+        answer = _with_masses(answer, sky.depth.plane, settings.prior == "mass-function")
     halos = []
     for halo in answer.halos:
         ra, dec = map(float, projection.deproject(halo.x, halo.y, sky.origin))
@@ -58,9 +58,15 @@ def _with_offset(sky: Catalogue, answer: Answer) -> Answer:
     for name, offsets in (("offset_east", -west), ("offset_north", north)):
         low, high = np.quantile(offsets[1:], [0.16, 0.84])
         row |= {name: float(offsets[0]), f"{name}_error": float(high - low) / 2}
-    right, wrong = centre_densities(np.abs(places[1:] - centre.position) ** 2, *centre[1:4])
-    row["p_wrong_centre"] = float(np.mean(wrong / (right + wrong)))
+    row["p_wrong_centre"] = float(chance_wrong(centre, drawn).mean())
     return dataclasses.replace(answer, halos=(halo.with_measurements(row),))
+
+
+def chance_wrong(centre: Centre, positions: Array) -> Array:
+    """That the centre is wrong, if its halo lies at each of these complex positions."""
+    squares = np.abs(positions.astype(complex) - centre.position) ** 2
+    right, wrong = centre_densities(squares, *centre[1:4])
+    return wrong / (right + wrong + 1e-300)
 
 
 def _with_significances(sky: Catalogue, grid: ShearGrid, answer: Answer, lenses: Lenses) -> Answer:
@@ -81,7 +87,8 @@ def _with_significances(sky: Catalogue, grid: ShearGrid, answer: Answer, lenses:
     return dataclasses.replace(answer, halos=tuple(halos))
 
 
-def _with_masses(answer: Answer, plane: LensPlane | None) -> Answer:
+def _with_masses(answer: Answer, plane: LensPlane | None, is_assumed: bool) -> Answer:
+    """`is_assumed`: the prior takes it that the halo is there, so no mass is only a limit."""
     draws = answer.draws
     assert draws is not None
     found = {name: v.astype(np.float32) for name, v in known_masses(draws, plane).items()}
@@ -93,7 +100,8 @@ def _with_masses(answer: Answer, plane: LensPlane | None) -> Answer:
         halo.with_measurements(
             halo.measurements
             | intervals(
-                {k: v[:, index] for k, v in matched.items()}, halo.row["significance"] >= DETECTION
+                {k: v[:, index] for k, v in matched.items()},
+                is_assumed or halo.row["significance"] >= DETECTION,
             )
             | {"axis_ratio": float(np.median(ratios[:, index]))}
         )

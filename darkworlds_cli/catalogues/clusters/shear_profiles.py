@@ -8,7 +8,7 @@ from darkworlds_cli.lensing import cosmic_shear
 from darkworlds_cli.lensing.lens_field import mean_shapes
 from darkworlds_cli.sky import Array, Row, Sky
 
-_RINGS = 10
+RINGS = 10
 _INNERMOST = 0.02  # of the outer radius, unless rmin is larger
 _PER_SQUARE_PARSEC = 1e-12
 
@@ -33,7 +33,7 @@ def _profile(sky: Sky, centre: complex, fit: Array | None, settings: TargetSetti
     ring, weight = np.searchsorted(edges, radii), sky.shear_weight
 
     def sums(values: Array) -> Array:
-        return np.bincount(ring, values, _RINGS + 2)[1:-1]
+        return np.bincount(ring, values, RINGS + 2)[1:-1]
 
     totals = sums(weight)
     is_filled = totals > 0
@@ -74,6 +74,9 @@ def _profile(sky: Sky, centre: complex, fit: Array | None, settings: TargetSetti
 def _edges(sky: Sky, farthest: float, settings: TargetSettings) -> Array:
     """With a redshift they are the same in Mpc for every halo, so that profiles can be stacked."""
     if (plane := sky.depth.plane) is None:
-        return np.geomspace(min(2 * sky.spacing, farthest / 10), farthest, _RINGS + 1)
-    inner = max(settings.rmin, _INNERMOST * settings.rmax)
-    return np.geomspace(inner, settings.rmax, _RINGS + 1) / plane.arcsec
+        return np.geomspace(min(2 * sky.spacing, farthest / 10), farthest, RINGS + 1)
+    return edges_in_mpc(settings) / plane.arcsec
+
+
+def edges_in_mpc(settings: TargetSettings) -> Array:
+    return np.geomspace(max(settings.rmin, _INNERMOST * settings.rmax), settings.rmax, RINGS + 1)

@@ -13,7 +13,7 @@ from darkworlds_cli.catalogues.settings import TargetSettings
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.lensing.cosmology import ARCSEC, TYPICAL_Z_LENS, Cosmology
-from darkworlds_cli.sky import Centre, Footprint
+from darkworlds_cli.sky import Centre, Footprint, Row
 
 FEWEST_FITTED = 20  # galaxies between the radii
 _LEAST_ERROR = 0.05  # arcseconds: a centre that is known exactly
@@ -27,6 +27,7 @@ class Target(NamedTuple):
     name: str | None = None
     is_listed: bool = False  # in a file, where one that cannot be weighed is no error
     z_source: float | None = None  # of the galaxies behind it, in place of the config's
+    listed: Row | None = None  # its other columns in the list, which no fit depends on
 
     @property
     def label(self) -> str:

@@ -1,8 +1,10 @@
 """Lists of known clusters, which are read as catalogues are; and the one centre of --centre."""
 
 import contextlib
+import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,6 +28,8 @@ _LIKE_A_REDSHIFT = re.compile(
     r"(?!.*(err|sig|mag|flux|flag|type|^e )).*(\bz|(photo?|spec|\b[cp])z\b|redshift)"
 )
 _HIGHEST_Z = 9.9
+_IDENTIFIER = re.compile(r"0\d+|\d{11,}")
+_OTHER = "listed "  # keeps the user's headings apart from our keys
 
 
 def read_targets(name: str, data: bytes | Part) -> tuple[dict[str, list[Target]], list[str]]:
@@ -33,12 +37,15 @@ def read_targets(name: str, data: bytes | Part) -> tuple[dict[str, list[Target]]
 
     With no `sky` column, all are under the empty id.
     """
-    table = _open(name, data)
+    table, others = _open(name, data)
     ra, dec, units = _positions(table)
     z, z_source = _redshifts(table, _REDSHIFTS), _redshifts(table, ["z_source"])
     skies, names = (_labels(table, key) for key in ("sky", "name"))
     rows = zip(ra.tolist(), dec.tolist(), z, [label or None for label in names], strict=True)
-    targets = [Target(*row, True, behind) for row, behind in zip(rows, z_source, strict=True)]
+    columns = {heading: _cells(others, heading) for heading in others.columns}
+    listed = ({key: cells[row] for key, cells in columns.items()} for row in range(len(table)))
+    parts = zip(rows, z_source, listed, strict=True)
+    targets = [Target(*row, True, behind, cells) for row, behind, cells in parts]
     by_sky: dict[str, list[Target]] = {}
     for sky, target in zip(skies, targets, strict=True):
         by_sky.setdefault(sky, []).append(target)
@@ -71,7 +78,8 @@ def parse_centre(text: str) -> tuple[float, float]:
     )
 
 
-def _open(name: str, data: bytes | Part) -> Table:
+def _open(name: str, data: bytes | Part) -> tuple[Table, Table]:
+    """The columns that a fit uses, by our names, and all the others by their own."""
     parts = parts_of(name, data, Header(_COLUMNS, list(POSITIONS), _ADVICE))
     lists = [part for part in parts if len(find_columns(part.place, part.header, POSITIONS)) == 2]
     if len(lists) > 1:
@@ -82,16 +90,30 @@ def _open(name: str, data: bytes | Part) -> Table:
     part = (lists or parts)[0]
     found = find_columns(part.place, part.header, _COLUMNS)
     require_columns(part.place, part.header, found, POSITIONS, _ADVICE)
-    if found.keys().isdisjoint(_REDSHIFTS):
-        unused = (cell.strip() for i, cell in enumerate(part.header) if i not in found.values())
-        if likely := [heading for heading in unused if _LIKE_A_REDSHIFT.match(words_of(heading))]:
-            raise InputError(
-                f"{part.place}: {' or '.join(likely)} may be the targets' redshift; rename the "
-                "column that is to z, or remove it to use --z-lens"
-            )
-    if not len(table := part.read(found)):
+    others: dict[str, int] = {}
+    for index, heading in enumerate(map(str.strip, part.header)):
+        if heading and index not in found.values():
+            others[f"{heading}_{index + 1}" if heading in others else heading] = index
+    likely = [heading for heading in others if _LIKE_A_REDSHIFT.match(words_of(heading))]
+    if likely and found.keys().isdisjoint(_REDSHIFTS):
+        raise InputError(
+            f"{part.place}: {' or '.join(likely)} may be the targets' redshift; rename the "
+            "column that is to z, or remove it to use --z-lens"
+        )
+    if not len(table := part.read(found | {_OTHER + key: at for key, at in others.items()})):
         raise InputError(f"{name} lists no targets; add a row for each")
-    return table
+    rest = replace(table, columns={key: table.columns[_OTHER + key] for key in others})
+    return replace(table, headings={key: table.headings[key] for key in found}), rest
+
+
+def _cells(table: Table, key: str) -> list[float | str | None]:
+    """Numbers, unless that would change an identifier such as 007. None is a gap."""
+    texts = table.text(key)
+    with contextlib.suppress(InputError):
+        if not any(map(_IDENTIFIER.fullmatch, texts)):
+            values = table.numbers(key, gaps=True).tolist()
+            return [value if math.isfinite(value) else None for value in values]
+    return [text or None for text in texts]
 
 
 def _positions(table: Table) -> tuple[Array, Array, str]:

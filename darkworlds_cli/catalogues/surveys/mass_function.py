@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from darkworlds_cli.lensing.cosmology import ARCSEC, Cosmology
-from darkworlds_cli.lensing.distributions import Distribution, LogNormal
+from darkworlds_cli.lensing.distributions import Distribution, LogNormal, Tabulated
 from darkworlds_cli.lensing.matter_power import LOG_RADII, log_variance
 from darkworlds_cli.lensing.population import Physical
 from darkworlds_cli.sky import Array
@@ -45,6 +45,13 @@ def number_density(cosmology: Cosmology, mass: Array, z: Array) -> Array:
     alpha = 10 ** -((0.75 / np.log10(overdensity / 75)) ** 1.2)
     height, a, b = height * (1 + z) ** -0.14, a * (1 + z) ** -0.06, b * (1 + z) ** -alpha
     return height * ((sigma / b) ** -a + 1) * np.exp(-c / sigma**2) * -slope / volume
+
+
+def masses_above(cosmology: Cosmology, lightest: float, z: float) -> Tabulated:
+    """Of the halos at one redshift, in 1e14 solar masses / h70."""
+    edges = np.geomspace(lightest, 1e16 / cosmology.h70, 400)
+    odds = number_density(cosmology, np.sqrt(edges[1:] * edges[:-1]), np.array(z))
+    return Tabulated.of(edges * cosmology.h70 / 1e14, odds + 1e-300)
 
 
 def usual_concentration(cosmology: Cosmology, mass: Array, z: Array | float) -> Array:

@@ -21,6 +21,7 @@ from darkworlds_cli.sky import Array, Footprint, Sky
 DENSITY, NOISE = 30.0, 0.26  # galaxies a square arcminute, and the deviation of each component
 _ORIGIN = 150.0, 2.0
 _LIGHTEST = 5e13
+_RICHNESS, _RICHNESS_POWER, _RICHNESS_SCATTER = 20.0, 0.8, 0.25  # at 1e14 solar masses
 _DIFFUSE = 0.7  # of cosmic shear's amplitude: the halos make the rest
 _PIXEL, _REACH = 20.0, 1200.0  # arcseconds: of cosmic shear's grid, and of a halo's shear
 
@@ -48,7 +49,9 @@ def simulate_survey(
     table = Table({"ra": ra, "dec": dec} | {k: v.astype(np.float32) for k, v in floats.items()})
     table.write(stream := io.BytesIO(), format="fits")
     halos["ra"], halos["dec"] = projection.deproject(halos["x"], halos["y"], _ORIGIN)
-    columns = ["ra", "dec", "z", "m200", "c200"]
+    usual = _RICHNESS * (halos["m200"] / 1e14) ** _RICHNESS_POWER
+    halos["richness"] = usual * rng.lognormal(0, _RICHNESS_SCATTER, len(usual))
+    columns = ["ra", "dec", "z", "m200", "c200", "richness"]
     rows = ({name: float(halos[name][i]) for name in columns} for i in np.argsort(-halos["m200"]))
     return stream.getvalue(), csv_text(columns, rows).encode()
 

@@ -1,0 +1,235 @@
+"""From targets' answers to a sample's tables."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from darkworlds_cli.answer import Answer, with_listed
+from darkworlds_cli.catalogues.clusters.measurements import DETECTION, intervals
+from darkworlds_cli.catalogues.samples import population
+from darkworlds_cli.catalogues.samples.likelihood import Curve
+from darkworlds_cli.catalogues.samples.population import MASSES, Fit, fit_population
+from darkworlds_cli.catalogues.samples.stacked_profile import Halos, Stack
+from darkworlds_cli.catalogues.samples.tables import Sample
+from darkworlds_cli.catalogues.settings import TargetSettings
+from darkworlds_cli.errors import InputError, some
+from darkworlds_cli.lensing.cosmology import Cosmology
+from darkworlds_cli.sky import Array, Row
+
+MOST_BINS = 30
+
+
+class Member(NamedTuple):
+    """A target, with what the sample needs of its answer."""
+
+    sky: str
+    halo: int
+    row: Row  # as in halos.csv
+    listed: Row
+    likelihood: Sequence[Sequence] | None
+    profile: list[Row]
+
+    @property
+    def label(self) -> str:
+        return self.row.get("name") or f"target {self.halo} of {self.sky}"
+
+    @property
+    def has_profile(self) -> bool:
+        return bool(self.row.get("m200") and self.profile and "delta_sigma" in self.profile[0])
+
+
+def members_of(answers: Iterable[tuple[str, Answer]]) -> list[Member]:
+    """From each sky's id and answer."""
+    return [
+        Member(sky, number, halo.row, listed or {}, likelihood, profile or [])
+        for sky, answer in answers
+        if answer.is_targeted
+        for number, (halo, listed, likelihood, profile) in enumerate(
+            itertools.zip_longest(answer.halos, answer.listed, answer.likelihoods, answer.profiles),
+            1,
+        )
+    ]
+
+
+@dataclass(frozen=True)
+class Stacker:
+    cosmology: Cosmology
+    settings: TargetSettings
+    seed: int
+
+    def overview(self, members: list[Member], fewest: int) -> Sample:
+        """What a run says of all its targets. With under `fewest` likelihoods, only their stack."""
+        if sum(member.likelihood is not None for member in members) >= fewest:
+            return self.weigh(members)
+        found = Sample()
+        if masses := [member.row["m200"] for member in members if member.has_profile]:
+            halos = Halos(np.array(masses), self.settings.wrong_share * len(self._share))
+            self._add_stack(found, members, halos, {"bin": 1})
+        return found
+
+    def weigh(
+        self, members: list[Member], by: str | None = None, edges: Sequence[float] = ()
+    ) -> Sample:
+        """Fit all the targets, with a relation if `by` names a column, and then each bin."""
+        _check_bins(by, edges)
+        found = Sample(by)
+        used, values = self._usable(members, by, found.notes)
+        likelihood = population.likelihoods([[Curve(*c) for c in m.likelihood or ()] for m in used])
+        if by is None or not edges:
+            whole = fit_population(likelihood, None, self._random())
+            self._add_bin(found, used, whole, values, (None, None))
+        if by is not None:
+            pivot = float(np.median(values))
+            whole = fit_population(likelihood, np.log(values / pivot), self._random())
+            found.relation = _relation(whole, pivot, found.notes)
+            found.band = _band(whole, pivot, values) if whole.significance >= DETECTION else []
+        share = _beta_like(whole.draws["wrong_share"])
+        for low, high in itertools.pairwise([*edges, np.inf]):
+            chosen = np.flatnonzero((low <= values) & (values < high))
+            fit = len(chosen) and fit_population(likelihood[chosen], None, self._random(), share)
+            inside = [used[index] for index in chosen]
+            self._add_bin(found, inside, fit or None, values[chosen], (low, high))
+        if edges and (below := int((values < edges[0]).sum())):
+            found.notes.append(f"{below:,} targets lie below the first bin, but in the relation")
+        names = ["m200", "scatter", *(["amplitude", "slope"] if by else []), *self._share]
+        states = zip(*(whole.draws[name].tolist() for name in names), strict=True)
+        found.draws = [dict(zip(names, state, strict=True)) for state in states]
+        masses = dict(zip(map(id, used), _masses(whole), strict=True))
+        rows = [_halo_row(member, masses.get(id(member))) for member in members]
+        found.halos = with_listed(rows, [member.listed for member in members])
+        return found
+
+    def _random(self) -> np.random.Generator:
+        """Afresh for each fit, so that none depends on which others were asked for."""
+        return np.random.default_rng(self.seed)
+
+    @property
+    def _share(self) -> list[str]:
+        """It is not learnt if no centre was allowed to be wrong."""
+        return ["wrong_share"] if self.settings.centre_error and self.settings.wrong_share else []
+
+    def _usable(
+        self, members: list[Member], by: str | None, notes: list[str]
+    ) -> tuple[list[Member], Array]:
+        """Those with a likelihood and a value of the column, and those values."""
+        if self.settings.prior == "mass-function":
+            raise InputError(
+                "these targets were weighed as lensing peaks, with targets.prior: mass-function. "
+                "Noise helped to choose them, so their stack would be too heavy; use their own m200"
+            )
+        if not (used := [member for member in members if member.likelihood]):
+            raise InputError(
+                "no target has a likelihood of its mass; weigh them with this release's `infer "
+                "--targets`, with redshifts, and under a prior on physical.mass that is not fixed"
+            )
+        if lost := [member.label for member in members if not member.likelihood]:
+            notes.append(f"{len(lost):,} targets have no mass, and are left out: {some(lost, 3)}")
+        values = np.array(_values(used, by) if by else [np.nan] * len(used))
+        if by and (gaps := [used[index].label for index in np.flatnonzero(np.isnan(values))]):
+            notes.append(f"{len(gaps):,} targets have no {by}, and are left out: {some(gaps, 3)}")
+            return [*itertools.compress(used, values > 0)], values[values > 0]
+        return used, values
+
+    def _add_bin(
+        self, found: Sample, members: list[Member], fit: Fit | None, values: Array, span: tuple
+    ) -> None:
+        label = {"bin": len(found.sample) + 1}
+        low, high = (None if end == np.inf else end for end in span)
+        row: Row = label | {"low": low, "high": high, "targets": len(members)}
+        found.sample.append(row)
+        if fit is None:
+            return
+        row |= {"median": float(np.median(values))} if found.by else {}
+        row |= intervals({"m200": fit.draws["m200"]}, fit.significance >= DETECTION)
+        row["significance"] = fit.significance
+        row |= intervals({name: fit.draws[name] for name in ("scatter", *self._share)})
+        if not fit.converged:
+            found.notes.append(f"the fit of bin {label['bin']} did not converge, so it is unsure")
+        quantiles = np.interp(np.linspace(0.001, 0.999, 500), *_cumulative(fit.posteriors.mean(0)))
+        self._add_stack(found, members, Halos(quantiles, row.get("wrong_share", 0.0)), label)
+
+    def _add_stack(self, found: Sample, members: list[Member], halos: Halos, label: Row) -> None:
+        if members := [member for member in members if member.has_profile]:
+            rows, profiles = [m.row for m in members], [m.profile for m in members]
+            stack = Stack(rows, profiles, self.cosmology, self.settings)
+            rings, pairs = stack.tables(halos, self._random())
+            found.stacked_profile += [ring | label for ring in rings]
+            found.covariance += [label | pair for pair in pairs]
+
+
+def _check_bins(by: str | None, edges: Sequence[float]) -> None:
+    if edges and by is None:
+        raise InputError("--bins needs --by, the column that the edges are of")
+    if len(edges) > MOST_BINS or not (np.diff([-np.inf, *edges, np.inf]) > 0).all():
+        raise InputError(f"--bins must be up to {MOST_BINS} rising numbers, such as 20,28,45")
+
+
+def _values(members: list[Member], by: str) -> list[float]:
+    """NaN for a gap. Only a list's own columns serve: what lensing measured would be circular."""
+    known = dict.fromkeys(itertools.chain(*(member.listed for member in members), ["z"]))
+    if by not in known:
+        raise InputError(f"the list of targets has no column {by}; --by takes {some(known, 12)}")
+    values = [(member.row if by == "z" else member.listed).get(by) for member in members]
+    fix = "make each a number above 0, or empty, and run `infer` again, which refits nothing"
+    for member, value in zip(members, values, strict=True):
+        if isinstance(value, str):
+            raise InputError(f"some of the list's {by} are not numbers; {fix}")
+        if value is not None and not 0 < value < np.inf:
+            raise InputError(f"{member.label} has {by} = {value:g}, which has no logarithm; {fix}")
+    if len({*values} - {None}) < 2:
+        raise InputError(f"the targets' {by} does not vary, so it has no relation; choose another")
+    return [np.nan if value is None else value for value in values]
+
+
+def _relation(fit: Fit, pivot: float, notes: list[str]) -> list[Row]:
+    """With no mass detected there is no slope or scatter to report, and the amplitude may be 0."""
+    rows: list[Row] = []
+    for name in ("amplitude", "slope", "scatter"):
+        low, value, high = np.quantile(fit.draws[name], [0.16, 0.5, 0.84]).tolist()
+        rows.append({"parameter": name, "value": value, "low": low, "high": high})
+    if fit.significance < DETECTION:
+        notes.append("no mass is detected, so the relation has only an upper limit")
+        rows = [rows[0] | {"low": 0.0}, {"parameter": "slope"}, {"parameter": "scatter"}]
+    if not fit.converged:
+        notes.append("the relation's fit did not converge, so it is unsure")
+    return [*rows, {"parameter": "pivot", "value": pivot, "low": pivot, "high": pivot}]
+
+
+def _band(fit: Fit, pivot: float, values: Array) -> list[Row]:
+    """The mean mass, as the bins give it. Scatter puts that above the amplitude's median one."""
+    means = fit.draws["amplitude"] * np.exp(fit.draws["scatter"] ** 2 / 2)
+    return [
+        {"value": value} | intervals({"m200": means * (value / pivot) ** fit.draws["slope"]})
+        for value in np.geomspace(values.min(), values.max(), 20).tolist()
+    ]
+
+
+def _beta_like(shares: Array) -> tuple[float, float]:
+    """The beta distribution with these draws' mean and variance."""
+    mean = float(shares.mean())
+    size = mean * (1 - mean) / float(shares.var()) - 1
+    return max(mean * size, 1), max((1 - mean) * size, 1)
+
+
+def _cumulative(posterior: Array) -> tuple[Array, Array]:
+    """The probability below each mass, and those masses."""
+    return posterior.cumsum() - posterior / 2, MASSES
+
+
+def _masses(fit: Fit) -> Iterable[Row]:
+    """Each target's. `m200` is its mean, so that these may be averaged."""
+    for posterior in fit.posteriors:
+        low, high, upper = np.interp([0.16, 0.84, 0.95], *_cumulative(posterior)).tolist()
+        low *= fit.significance >= DETECTION
+        mean = float(posterior @ MASSES)
+        yield {"m200": mean, "m200_low": low, "m200_high": high, "m200_upper95": upper}
+
+
+def _halo_row(member: Member, masses: Row | None) -> Row:
+    row = {"sky": member.sky, "halo": member.halo, "name": member.row.get("name")}
+    row |= {name: member.row.get(f"given_{name}") for name in ("ra", "dec")}
+    row |= {"z": member.row["z"]} | (masses or dict.fromkeys(["m200", "m200_low", "m200_high"]))
+    return row | {"m200_alone": member.row.get("m200")}
