@@ -15,6 +15,9 @@ counts: null
 count_odds: 1.0
 # If there are more labelled skies than this, training takes a random sample of this many.
 max_training_skies: 1000
+# Overrides single values of the Bayesian model, under the model's own keys, as in
+# `{physical: {concentration: 4}}`. See [Changing a prior](#changing-a-prior).
+priors: {}
 
 # These keys say how to read a sky.
 input:

@@ -3,6 +3,11 @@ method: bayesian
 counts: [0, 1, 2, 3, 4, 5]
 count_odds: 0.4
 
+# To change a prior of models/cluster.yaml, give its key under `priors` in your own config:
+#   preset: cluster
+#   priors:
+#     physical: {concentration: 4, mass: {high: 100}}
+
 bayesian:
   model: cluster
   sampler:

@@ -45,6 +45,28 @@ override the file. Paths are relative to the working folder, and an unknown key 
 """
 
 MODELS = """\
+## Changing a prior
+
+Under `priors`, a config may set any key of [a Bayesian model](#a-bayesian-model). The other keys
+keep the model's values, and `run.yaml` records the result.
+
+```yaml
+preset: cluster
+priors:
+  physical:
+    concentration: 4    # a bare number fixes a value
+    mass: {high: 100}   # 1e16 solar masses; the prior's other keys stay
+  main:
+    ellipticity: 0
+```
+
+- Another [`kind` of prior](#kinds-of-prior) replaces the whole prior, so give all of its keys.
+- A concentration that is set here is c200 itself, at every mass and redshift. That is, `mass_power`
+  and `redshift_power` become 0, unless you set them too or change only the prior's `sd`.
+- A key that [does not apply](cluster-model.md#priors) is an error, such as `main.mass` when the
+  redshifts are known.
+- `train`, `run` and `evaluate` hold these values, and train the rest.
+
 ## Model files
 
 `train` writes a model file, and `--model` reads one. To make your own, edit a copy of a file in
@@ -87,7 +109,8 @@ MODEL_KEYS = {
     "blank": "The share of skies with no halo, unless the count is given or `counts` is set.",
     "physical": "The priors of NFW halos at a known redshift. They replace `mass` and `size`.",
     "physical.mass": "The prior of M200, in units of 1e14 solar masses times 70 / `hubble`.",
-    "concentration": "The prior of c200, for a mass of 1 at a redshift of 0.",
+    "concentration": "The prior of c200, for a mass of 1 at a redshift of 0. The next two keys "
+    "scale it, unless it is set [in a config](#changing-a-prior).",
     "mass_power": "c200 is multiplied by the mass to this power.",
     "redshift_power": "c200 is multiplied by 1 + z to this power.",
     "fraction": "The share of each halo's shear that a round subtracts.",
@@ -129,6 +152,8 @@ def allowed(kind):
             return " or ".join(f"`{value}`" for value in values)
         case inspect.VarTupleType(item):
             return f"a list, each {allowed(item)}"
+        case inspect.DictType(value_type=inspect.AnyType()):
+            return "any keys of [the model](#a-bayesian-model)"
         case inspect.DictType(key):
             return f"a section for each NAME, which is {allowed(key)}"
         case inspect.StructType():

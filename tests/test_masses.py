@@ -98,16 +98,16 @@ def test_the_physical_prior_is_the_documented_one(z):
     [
         (2, 3, "mass is at the high"),
         (2, -3.5, "mass is at the low"),
-        (3, 3.2, "radius is at the low"),
+        (3, 3.2, "concentration is at the high"),
     ],
 )
 def test_draws_that_crowd_a_priors_end_are_warned_of(offset, z, words):
     prior = Prior.of(MODEL, 4.0, plane_at(0.3))
     states = prior.draw(np.zeros((500, 1), complex), np.random.default_rng(1))
     states[:, 4:] *= 0.3
-    assert bound_warnings(prior.lenses(states), prior) == ()
+    assert bound_warnings(prior.lenses(states), prior, MODEL, True) == ()
     states[:, 2 + offset] += z
-    (warning,) = bound_warnings(prior.lenses(states), prior)
+    (warning,) = bound_warnings(prior.lenses(states), prior, MODEL, True)
     assert words in warning
 
 

@@ -1,5 +1,5 @@
 # Broad priors for real clusters. Nothing here is trained, or taken from the competition.
-# docs/config.md explains every key.
+# docs/config.md explains every key. A config can override any of them, under `priors`.
 format: 2
 method: bayesian
 values:

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -72,22 +73,46 @@ def plain(content: Any) -> Any:
     return msgspec.json.decode(msgspec.json.encode(content))
 
 
-def convert(content: Any, target: type[Target], name: str) -> Target:
+def dotted_keys(content: dict[Any, Any]) -> Iterator[str]:
+    """The path to each value. A prior that states its kind is one value."""
+    for key, value in content.items():
+        is_section = isinstance(value, dict) and "kind" not in value
+        yield from (f"{key}.{inner}" for inner in dotted_keys(value)) if is_section else [str(key)]
+
+
+def as_written(key: str) -> str:
+    """A dotted key, as a config holds it."""
+    return f"`{key.replace('.', ': {')}: ...{'}' * key.count('.')}`"
+
+
+def convert(content: Any, target: type[Target], name: str, homes: Sequence[str] = ()) -> Target:
+    """`homes` are dotted keys. An error points to those whose names it finds in a wrong place."""
     try:
         return msgspec.convert(content, target, strict=False)
     except msgspec.ValidationError as error:
         problem, _, path = str(error).partition(" - at ")
         keys = re.findall(r"\.(\w+)|\[", path)
-        kind = inspect.type_info(target)
+        kind: Any = inspect.type_info(target)
+        found = content
         for key in keys:
-            kind = _child(kind, key)
-        place = ".".join(filter(None, keys))
+            found = found.get(key) if isinstance(found, dict) else None
+            kind = _stated(_child(kind, key), found)
+        place, strays = ".".join(filter(None, keys)), {}
         if unknown := re.search(r"unknown field `(.*)`", problem):
-            problem, place = "unknown key", f"{place}.{unknown[1]}".lstrip(".")
+            known = {kind.tag_field, *(field.name for field in kind.fields)}
+            section = found or {unknown[1]: None}  # the path does not lead into a dict's entry
+            strays = {key: value for key, value in section.items() if key not in known}
+            problem = "unknown keys" if len(strays) > 1 else "unknown key"
+            place = ", ".join(f"{place}.{key}".lstrip(".") for key in strays)
+        elif "got `object`" in problem:
+            strays = {keys[-1]: found}
         if unknown or "missing required" in problem or "`key`" in path:
             problem += f"; allowed: {_allowed_keys(kind)}"
         elif problem.startswith(("Expected", "Invalid")):  # else our own check gave the fix
             problem += f"; allowed: {_allowed_values(kind)}"
+        words = ".".join(dotted_keys(strays)).split(".")
+        if meant := [as_written(home) for home in homes if home.rpartition(".")[2] in words]:
+            problem += f". Did you mean {' or '.join(meant)}?"
         raise InputError(": ".join(filter(None, [name, place, problem]))) from error
 
 
@@ -97,6 +122,13 @@ def _child(kind: Any, key: str) -> Any:
             if field.name == key:
                 return field.type
     return getattr(kind, "item_type", None) or getattr(kind, "value_type", kind)
+
+
+def _stated(kind: Any, content: Any) -> Any:
+    """Of a union of sections, the one that the content is: that of its `kind`, if it has one."""
+    tag = content.get("kind") if isinstance(content, dict) else ""
+    options = (each for each in getattr(kind, "types", []) if isinstance(each, inspect.StructType))
+    return next((option for option in options if option.tag == tag), kind)
 
 
 def _allowed_keys(kind: Any) -> str:

@@ -13,6 +13,7 @@ from darkworlds_cli.formats.galaxy_tables import Reading
 from darkworlds_cli.formats.sections import Positive, Settings
 from darkworlds_cli.formats.yaml_files import convert, plain, read_yaml
 from darkworlds_cli.lensing.cosmology import Cosmology
+from darkworlds_cli.lensing.population import Family, Physical, Role
 from darkworlds_cli.methods import METHODS
 from darkworlds_cli.methods.interface import MethodSettings
 from darkworlds_cli.settings.presets import PRESETS, locate_file, shipped
@@ -20,6 +21,12 @@ from darkworlds_cli.sky import Row
 
 Count = Annotated[int, Meta(ge=0, le=MAX_HALOS)]
 MethodName: Any = Literal[tuple(METHODS)]
+# The keys that an error points to, if a prior is written elsewhere.
+PRIOR_KEYS = [
+    f"priors.{name}.{key}"
+    for name, section in {"physical": Physical, "main": Role, "families.nfw": Family}.items()
+    for key in section.__struct_fields__
+]
 
 
 class Config(Settings, frozen=True):
@@ -36,6 +43,7 @@ class Config(Settings, frozen=True):
     targets: TargetSettings = TargetSettings()
     maps: MapSettings = MapSettings()
     survey: SurveySettings = SurveySettings()
+    priors: Row = msgspec.field(default_factory=dict)  # checked once the model is known
 
     @property
     def section(self) -> MethodSettings:
@@ -68,8 +76,8 @@ def load_config_and_model(
     """
     path = locate_file(name, PRESETS, "config")
     inherited, own = _layers(path)
-    tree = _overlay(inherited, own)
-    config = with_flags(convert(tree, WholeConfig, str(path)), flags or {})
+    tree = overlay(inherited, own)
+    config = with_flags(convert(tree, WholeConfig, str(path), PRIOR_KEYS), flags or {})
     before, after = inherited[config.method], tree[config.method]
     sets_training = after.get("training") != before.get("training")
     is_preset = sets_training and after["model"] in shipped(PRESETS)
@@ -83,8 +91,8 @@ def with_flags(config: Config, flags: dict[str, Any]) -> Config:
             value = msgspec.to_builtins(value, enc_hook=_builtin)
             for part in reversed(key.split(".")):
                 value = {part: value}
-            tree = _overlay(tree, value)
-    return convert(tree, WholeConfig, "options")
+            tree = overlay(tree, value)
+    return convert(tree, WholeConfig, "options", PRIOR_KEYS)
 
 
 def _builtin(value: Any) -> Any:
@@ -98,7 +106,7 @@ def _layers(path: Path) -> tuple[Row, Row]:
     parents = [PRESETS / f"{method}.yaml" for method in reversed(METHODS)]
     if (preset := own.pop("preset", None)) is not None:
         parents.append(locate_file(str(preset), PRESETS, f"preset (in {path})"))
-    return functools.reduce(_overlay, map(_read, parents)), own
+    return functools.reduce(overlay, map(_read, parents)), own
 
 
 def _read(path: Path) -> Row:
@@ -110,7 +118,10 @@ def _read_preset(path: Path) -> Row:
     return read_yaml(path, trusted=True)
 
 
-def _overlay(base: Any, top: Any) -> Any:
-    if not isinstance(base, dict) or not isinstance(top, dict | None):
+def overlay(base: Any, top: Any, keeps_sections: bool = True) -> Any:
+    """A prior of another kind replaces a whole one. With `keeps_sections`, a null removes none."""
+    if not isinstance(base, dict) or not isinstance(top, dict):
+        return base if top is None and keeps_sections and isinstance(base, dict) else top
+    if "kind" in base and top.get("kind", base["kind"]) != base["kind"]:
         return top
-    return base | {key: _overlay(base.get(key), value) for key, value in (top or {}).items()}
+    return base | {key: overlay(base.get(key), top[key], keeps_sections) for key in top}

@@ -11,6 +11,7 @@ from darkworlds_cli.catalogues.regions import WHOLE, Circle, Region, Tiling, cir
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.settings.config import Config
+from darkworlds_cli.settings.priors import refuse_priors
 from darkworlds_cli.solving.solve import Cutout
 from darkworlds_cli.solving.solver import Solver
 from darkworlds_cli.solving.spool import BUCKET, FileFacts, SkySpool, Spool
@@ -71,6 +72,8 @@ def plan(field: Field, is_mosaic: bool = False) -> Field:
     if targets:
         notes = _notes(spool, "a survey, with each target cut out of it")
         return replace(field, notes=(*notes, _extent_note(spool)))
+    reason = "in a survey, whose priors follow the mass function; weigh its halos with --targets"
+    refuse_priors(config, r"(?!main\.ellipticity)", reason)
     config.maps.check_size(field.name, 3600 * 1.5 * config.survey.tile)
     notes = *_notes(spool, f"a survey, in {len(sizes):,} tile(s)"), _extent_note(spool)
     if not (has_redshifts or config.cosmology.z_source):

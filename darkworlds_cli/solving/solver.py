@@ -20,6 +20,7 @@ from darkworlds_cli.methods import METHODS
 from darkworlds_cli.methods.interface import Each, Method, Training, one_by_one
 from darkworlds_cli.settings.config import Config
 from darkworlds_cli.settings.models import load_model
+from darkworlds_cli.settings.priors import overridden, refuse_idle_priors, with_priors_held
 from darkworlds_cli.sky import Labelled, Sky, Truth
 
 _AT_THE_CAP = (
@@ -49,7 +50,7 @@ class Solver:
     def named(cls, config: Config, name: str | None, model: Any) -> "Solver":
         """Its config names the model that is really used, since run.yaml records it."""
         section = replace(config.section, model=name)
-        return cls(replace(config, **{config.method: section}), model)
+        return cls(replace(config, **{config.method: section}), overridden(model, config.priors))
 
     @classmethod
     def starting(cls, config: Config, model: str | Path | None) -> tuple["Solver", bool]:
@@ -115,6 +116,8 @@ class Solver:
             )
         else:
             check_field(name, sky, config.input, method.length_scale)
+        if config.priors:
+            refuse_idle_priors(config, self.model, known)
         return check_convention(name, self.prepare(sky, known), config.input)
 
     def _check_catalogue(self, name: str, sky: Catalogue, known: Known) -> None:
@@ -171,8 +174,11 @@ class Solver:
         if not labelled:
             raise InputError("no labelled sky has a halo, so there is nothing to learn from")
         rng = random_for(self.config.seed, "training")
-        trained = self.method.train(labelled, self.count_prior(self.method), rng, each)
-        return dataclasses.replace(trained, facts={"skies": len(labelled)} | trained.facts)
+        method = Solver(with_priors_held(self.config), self.model).method
+        trained = method.train(labelled, self.count_prior(method), rng, each)
+        model = overridden(trained.model, self.config.priors)  # stage one learns every value anew
+        facts = {"skies": len(labelled)} | trained.facts
+        return dataclasses.replace(trained, model=model, facts=facts)
 
     def training_sample(self, skies: list[Any]) -> list[Any]:
         order = random_for(self.config.seed, "training sample").permutation(len(skies))

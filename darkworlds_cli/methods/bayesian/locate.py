@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from darkworlds_cli.answer import Answer, Counts, Draws, Halo
+from darkworlds_cli.formats.yaml_files import as_written
 from darkworlds_cli.geometry.medians import matched_medians
-from darkworlds_cli.lenses import Lenses
+from darkworlds_cli.lenses import NFW, Lenses
 from darkworlds_cli.lensing.distributions import LogNormal, ReciprocalNormal, Z
 from darkworlds_cli.lensing.population import Population, Role
 from darkworlds_cli.lensing.prior import COUNT, MASSES, RADII, SIZES, Z_MASS, Z_SIZE, Prior, role_of
@@ -48,7 +49,7 @@ def locate(
         halos, matched, expected_error = _decide(chain.draws[chosen, :count], ess)
         chain.draws.values[chosen, :count] = matched.values
         if model.shapes.is_fitted_to_each_sky:  # its priors are broad guesses, not trained
-            warnings = bound_warnings(matched, posterior.prior)
+            warnings = bound_warnings(matched, posterior.prior, model, bool(sky.depth.plane))
     if settings.evidence and not is_counting:
         log_evidence = sky_log_evidence(chain.sky, posterior, chain.states, rng)
     return Answer(
@@ -97,21 +98,25 @@ def _thinned(draws: Draws, chosen: Array, most: int) -> Draws:
     )
 
 
-def bound_warnings(matched: Lenses, prior: Prior) -> tuple[str, ...]:
+def bound_warnings(
+    matched: Lenses, prior: Prior, model: Population, has_redshifts: bool
+) -> tuple[str, ...]:
     """Tell if draws [draw, halo] are held by their prior, and would move if it were wider."""
     warnings = []
     for index in range(matched.shape[1]):
         halo, role = matched[:, index], role_of(index)
         tables = prior.tables[int(np.argmax(prior.profiles == halo.profile[0])), role]
         sizes = halo.radius / np.interp(halo.mass, tables[MASSES], tables[RADII])
-        for name, offset, values, table in (
-            ("mass", Z_MASS, halo.mass, tables[MASSES]),
-            ("scale radius", Z_SIZE, sizes, tables[SIZES]),
-        ):
+        section = "faint" if role and model.faint else "main"
+        size = "size", Z_SIZE, sizes, tables[SIZES]
+        if has_redshifts and model.physical and halo.profile[0] == NFW:
+            section, size = "physical", ("concentration", Z_SIZE, 1 / sizes, 1 / tables[SIZES])
+        for name, offset, values, table in ("mass", Z_MASS, halo.mass, tables[MASSES]), size:
             if prior.varies[role, offset] and (end := _end_reached(values, np.sort(table))):
+                key = f"{section}.{name}"
                 warnings.append(
                     f"a halo's {name} is at the {end} end of its prior, which limits the answer; "
-                    "widen that prior in a copy of the model"
+                    f"widen {key} in a config, with {as_written(f'priors.{key}')}"
                 )
     return tuple(dict.fromkeys(warnings))
 
