@@ -95,6 +95,8 @@ def test_null_removes_a_section_of_the_model():
         "bayesian: {priors: {concentration: 4}}",
         "bayesian: {model: {physical: {concentration: 4}}}",
         "priors: {concentration: 4}",
+        "priors: {c200: 4}",
+        "priors: {physical: {kind: fixed, c200: 4}}",
         "priors: {physical.concentration: 4}",
         "priors: {main: {concentration: {kind: fixed, value: 4}}}",
     ],

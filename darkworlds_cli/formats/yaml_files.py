@@ -18,6 +18,7 @@ MAX_BYTES, MAX_DEPTH, MAX_VALUES = 2**20, 20, 100_000
 _NULL = "tag:yaml.org,2002:null"
 
 Target = TypeVar("Target")
+Homes = Sequence[tuple[str, str]]  # names, each with the dotted key where it belongs
 
 
 def read_yaml(path: Path, trusted: bool = False) -> dict[str, Any]:
@@ -85,8 +86,8 @@ def as_written(key: str) -> str:
     return f"`{key.replace('.', ': {')}: ...{'}' * key.count('.')}`"
 
 
-def convert(content: Any, target: type[Target], name: str, homes: Sequence[str] = ()) -> Target:
-    """`homes` are dotted keys. An error points to those whose names it finds in a wrong place."""
+def convert(content: Any, target: type[Target], name: str, homes: Homes = ()) -> Target:
+    """An error that finds one of the `homes`' names in a wrong place points to the right one."""
     try:
         return msgspec.convert(content, target, strict=False)
     except msgspec.ValidationError as error:
@@ -111,7 +112,7 @@ def convert(content: Any, target: type[Target], name: str, homes: Sequence[str] 
         elif problem.startswith(("Expected", "Invalid")):  # else our own check gave the fix
             problem += f"; allowed: {_allowed_values(kind)}"
         words = ".".join(dotted_keys(strays)).split(".")
-        if meant := [as_written(home) for home in homes if home.rpartition(".")[2] in words]:
+        if meant := [as_written(home) for word, home in homes if word in words]:
             problem += f". Did you mean {' or '.join(meant)}?"
         raise InputError(": ".join(filter(None, [name, place, problem]))) from error
 
@@ -126,9 +127,9 @@ def _child(kind: Any, key: str) -> Any:
 
 def _stated(kind: Any, content: Any) -> Any:
     """Of a union of sections, the one that the content is: that of its `kind`, if it has one."""
-    tag = content.get("kind") if isinstance(content, dict) else ""
+    tag = content.get("kind") if isinstance(content, dict) else None
     options = (each for each in getattr(kind, "types", []) if isinstance(each, inspect.StructType))
-    return next((option for option in options if option.tag == tag), kind)
+    return next((option for option in options if option.tag in (None, tag)), kind)
 
 
 def _allowed_keys(kind: Any) -> str:

@@ -13,6 +13,7 @@ from darkworlds_cli.formats.galaxy_tables import Reading
 from darkworlds_cli.formats.sections import Positive, Settings
 from darkworlds_cli.formats.yaml_files import convert, plain, read_yaml
 from darkworlds_cli.lensing.cosmology import Cosmology
+from darkworlds_cli.lensing.likelihoods import ShapeNoise
 from darkworlds_cli.lensing.population import Family, Physical, Role
 from darkworlds_cli.methods import METHODS
 from darkworlds_cli.methods.interface import MethodSettings
@@ -21,11 +22,9 @@ from darkworlds_cli.sky import Row
 
 Count = Annotated[int, Meta(ge=0, le=MAX_HALOS)]
 MethodName: Any = Literal[tuple(METHODS)]
-# The keys that an error points to, if a prior is written elsewhere.
-PRIOR_KEYS = [
-    f"priors.{name}.{key}"
-    for name, section in {"physical": Physical, "main": Role, "families.nfw": Family}.items()
-    for key in section.__struct_fields__
+_SECTIONS = {"physical": Physical, "main": Role, "families.nfw": Family, "shapes": ShapeNoise}
+PRIOR_HOMES = [("m200", "priors.physical.mass"), ("c200", "priors.physical.concentration")] + [
+    (key, f"priors.{name}.{key}") for name in _SECTIONS for key in _SECTIONS[name].__struct_fields__
 ]
 
 
@@ -77,7 +76,7 @@ def load_config_and_model(
     path = locate_file(name, PRESETS, "config")
     inherited, own = _layers(path)
     tree = overlay(inherited, own)
-    config = with_flags(convert(tree, WholeConfig, str(path), PRIOR_KEYS), flags or {})
+    config = with_flags(convert(tree, WholeConfig, str(path), PRIOR_HOMES), flags or {})
     before, after = inherited[config.method], tree[config.method]
     sets_training = after.get("training") != before.get("training")
     is_preset = sets_training and after["model"] in shipped(PRESETS)
@@ -92,7 +91,7 @@ def with_flags(config: Config, flags: dict[str, Any]) -> Config:
             for part in reversed(key.split(".")):
                 value = {part: value}
             tree = overlay(tree, value)
-    return convert(tree, WholeConfig, "options", PRIOR_KEYS)
+    return convert(tree, WholeConfig, "options", PRIOR_HOMES)
 
 
 def _builtin(value: Any) -> Any:

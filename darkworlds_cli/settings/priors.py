@@ -7,7 +7,7 @@ from darkworlds_cli.catalogues.clusters.targets import Known
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.yaml_files import convert, dotted_keys, plain
 from darkworlds_cli.lensing.population import Population
-from darkworlds_cli.settings.config import PRIOR_KEYS, Config, overlay, with_flags
+from darkworlds_cli.settings.config import PRIOR_HOMES, Config, overlay, with_flags
 from darkworlds_cli.sky import Row
 
 
@@ -20,7 +20,7 @@ def overridden(model: Any, priors: Row) -> Any:
     if {*dotted_keys(priors)} & {"physical.concentration", "physical.concentration.mean"}:
         priors = overlay({"physical": {"mass_power": 0, "redshift_power": 0}}, priors)
     values = overlay(plain(model), _spelt_out(priors), keeps_sections=False)
-    return convert(values, Population, "the config's priors", PRIOR_KEYS)
+    return convert(values, Population, "the config's priors", PRIOR_HOMES)
 
 
 def _spelt_out(value: Any, key: str = "") -> Any:
