@@ -2,8 +2,8 @@
 
 Usage: DARKWORLDS_DATA=FOLDER python scripts/check_clusters.py [CHECK]...
 
-The checks are centres, others, masses, blanks, signs and troubles. LOKY_MAX_CPU_COUNT limits the
-cores that they use.
+The checks are centres, others, masses, halves, core, blanks, signs and troubles. LOKY_MAX_CPU_COUNT
+limits the cores that they use. `halves` runs mocks.py, and so needs its packages.
 """
 
 import dataclasses
@@ -22,6 +22,7 @@ from darkworlds_cli import api
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.lensing.conventions import check_convention
+from darkworlds_cli.lensing.lens_field import mean_shapes
 from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.sky import Footprint
 from darkworlds_cli.solving.solver import Solver
@@ -53,6 +54,8 @@ OTHERS = [
     ("clusters/lenstool_nfw_arclet.cat", LENSTOOL, [(0.0, 0.0)]),
     ("surveys/cosmos.fits", {}, []),
 ]
+CORE = 15  # arcseconds about the Bullet's main halo
+MERGERS = "--fields 40 --mass 1.2e15 --pair 160 --degrees 0.15 --density 90"
 TROUBLES_OPTIONS = {
     "noisy-distortions": {"shape": "distortion"},
     "true-false": {"where": "is_primary == true"},
@@ -134,6 +137,86 @@ def masses():
     return each(mass_trial, [(name, t) for t in (True, False) for name in PUBLISHED]).round(1)
 
 
+def search(sky, halos=None):
+    solver = Solver.of(load_config("cluster"))
+    return solver.solve(solver.prepare(sky), halos)
+
+
+def nearest(answer, place):
+    """That halo's offset from the place, and its r68."""
+    index = abs(answer.positions - place).argmin()
+    return answer.positions[index] - place, answer.halos[index].r68
+
+
+def bullet():
+    """Its catalogue, its answer, and which galaxies lie in the main halo's core."""
+    path = Path(os.environ["DARKWORLDS_DATA"], "clusters/1e0657.release1.shear.dat")
+    sky = api.read_sky(path, units="hours", **BULLET)
+    answer = search(sky)
+    return sky, answer, abs(sky.x + 1j * sky.y - answer.positions[0]) < CORE
+
+
+def halves_trial(name, sky, splits, halos=None):
+    """The halves are independent, so their errors add in quadrature. If those hold, 68% of the
+    splits have a `ratio` below 1. Each half's r68 is about √2 times the whole's.
+    """
+    answer, rng, rows = search(sky, halos), np.random.default_rng(0), []
+    for _ in range(splits):
+        is_first = rng.permutation(len(sky)) % 2 == 0
+        found = [search(sky.select(half), halos) for half in (is_first, ~is_first)]
+        offsets, radii = zip(*(nearest(half, answer.positions[0]) for half in found), strict=True)
+        apart = abs(offsets[0] - offsets[1])
+        row = {"catalogue": name, "r68": answer.halos[0].r68, "apart": apart}
+        rows.append(row | {"ratio": apart / np.hypot(*radii)})
+    return rows
+
+
+def halves():
+    """The 68th percentiles, over random splits, for the first halo."""
+    sky, _, in_core = bullet()
+    trials = [
+        ("Bullet", sky, 100),
+        ("Bullet, two halos", sky, 100, 2),
+        ("Bullet, two halos, no core", sky.select(~in_core), 100, 2),
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        mocks = Path(__file__).with_name("mocks.py")
+        subprocess.run([sys.executable, mocks, "cluster", folder, *MERGERS.split()], check=True)
+        paths = sorted(Path(folder, "catalogues").iterdir())
+        trials += [("simulated mergers", api.read_sky(path), 5) for path in paths]
+    found = joblib.Parallel(-1)(joblib.delayed(halves_trial)(*trial) for trial in trials)
+    rows = pd.DataFrame([row for splits in found for row in splits])
+    return rows.groupby("catalogue").quantile(0.68).round(2)
+
+
+def core_trial(name, sky, truth):
+    offset, r68 = nearest(search(sky, 2), truth)
+    return {"noise": name, "r68 holds": abs(offset) < r68}
+
+
+def core():
+    """Copies of the Bullet with a known truth: its galaxies and fitted halos, with new noise."""
+    sky, answer, in_core = bullet()
+    prepared = Solver.of(load_config("cluster")).prepare(sky)
+    signal, deviations = mean_shapes(prepared, answer.typical_lenses()), prepared.weight**-0.5
+    residuals, trials = (prepared.e - signal) / deviations, []
+    variances = abs(residuals) ** 2 / 2
+    excess = variances[in_core].mean() / variances.mean()
+    print(f"The core's {in_core.sum()} galaxies have {excess:.1f} times the usual variance")
+    for rng in map(np.random.default_rng, range(100)):
+        turned = residuals * np.exp(2j * np.pi * rng.random(len(sky)))
+        gaussian = rng.normal(0, variances.mean() ** 0.5, (len(sky), 2)) @ [1, 1j]
+        noises = {
+            "Gaussian": gaussian,
+            "own residuals, turned": turned,
+            "the same, shuffled": rng.permutation(turned),
+            "the same, Gaussian in the core": np.where(in_core, gaussian, turned),
+        }
+        for name, noise in noises.items():
+            trials.append((name, sky.with_shapes(signal + deviations * noise), answer.positions[0]))
+    return each(core_trial, trials).groupby("noise", sort=False).mean()
+
+
 def blank_trial(name, seed):
     sky, _ = read(name)
     turns = np.exp(2j * np.pi * np.random.default_rng(seed).random(len(sky)))
@@ -203,6 +286,7 @@ def each(function, arguments):
 
 
 if __name__ == "__main__":
-    checks = {check.__name__: check for check in (centres, others, masses, blanks, signs, troubles)}
+    functions = centres, others, masses, halves, core, blanks, signs, troubles
+    checks = {check.__name__: check for check in functions}
     for name in sys.argv[1:] or checks:
         print(f"\n{name}\n{checks[name]().to_string()}", flush=True)
