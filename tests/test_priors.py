@@ -74,11 +74,11 @@ def test_the_powers_scale_a_concentration_only_if_asked_to(physical, concentrati
 
 
 def test_a_finders_priors_are_laid_over_its_configs(tmp_path):
-    text = "priors: {main: {size: {kind: uniform, low: 1, high: 2}}, physical: {mass: {high: 9}}}"
-    size = {"kind": "log-normal", "mean": 0, "sd": 2}
+    text = "priors: {main: {size: {sd: 2}}, physical: {mass: {high: 9}}}"
+    size = {"kind": "uniform", "low": 1, "high": 2}
     flags = {"priors": {"main": {"size": size}}}
     model = Solver.of(load_config(config(tmp_path, text), flags)).model
-    assert (model.main.size, model.physical.mass) == (LogNormal(0, 2), PowerLaw(0.001, 9, 0.8))
+    assert (model.main.size, model.physical.mass) == (Uniform(1, 2), PowerLaw(0.001, 9, 0.8))
 
 
 def test_null_removes_a_section_of_the_model():

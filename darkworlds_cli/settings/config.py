@@ -121,6 +121,6 @@ def overlay(base: Any, top: Any, keeps_sections: bool = True) -> Any:
     """A prior of another kind replaces a whole one. With `keeps_sections`, a null removes none."""
     if not isinstance(base, dict) or not isinstance(top, dict):
         return base if top is None and keeps_sections and isinstance(base, dict) else top
-    if "kind" in base and top.get("kind", base["kind"]) != base["kind"]:
+    if "kind" in top and top["kind"] != base.get("kind"):
         return top
     return base | {key: overlay(base.get(key), top[key], keeps_sections) for key in top}
