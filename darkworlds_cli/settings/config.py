@@ -16,6 +16,8 @@ from darkworlds_cli.formats.sections import Positive, Settings
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.formats.yaml_files import convert, plain, read_yaml
 from darkworlds_cli.lensing.cosmology import Cosmology
+from darkworlds_cli.lensing.likelihoods import ShapeNoise
+from darkworlds_cli.lensing.population import Family, Physical, Role
 from darkworlds_cli.methods import METHODS
 from darkworlds_cli.methods.interface import MethodSettings
 from darkworlds_cli.settings.presets import PRESETS, locate_file, shipped
@@ -23,6 +25,10 @@ from darkworlds_cli.sky import Row
 
 Count = Annotated[int, Meta(ge=0, le=MAX_HALOS)]
 MethodName: Any = Literal[tuple(METHODS)]
+_SECTIONS = {"physical": Physical, "main": Role, "families.nfw": Family, "shapes": ShapeNoise}
+PRIOR_HOMES = [("m200", "priors.physical.mass"), ("c200", "priors.physical.concentration")] + [
+    (key, f"priors.{name}.{key}") for name in _SECTIONS for key in _SECTIONS[name].__struct_fields__
+]
 
 
 class Config(Settings, frozen=True):
@@ -39,6 +45,7 @@ class Config(Settings, frozen=True):
     targets: TargetSettings = TargetSettings()
     maps: MapSettings = MapSettings()
     survey: SurveySettings = SurveySettings()
+    priors: Row = msgspec.field(default_factory=dict)  # checked once the model is known
 
     @property
     def section(self) -> MethodSettings:
@@ -71,8 +78,9 @@ def load_config_and_model(
     """
     path = locate_file(name, PRESETS, "config")
     inherited, own = _layers(path)
-    tree = _overlay(inherited, own)
-    config = with_flags(convert(_with_distributions(tree), WholeConfig, str(path)), flags or {})
+    tree = overlay(inherited, own)
+    own_config = convert(_with_distributions(tree), WholeConfig, str(path), PRIOR_HOMES)
+    config = with_flags(own_config, flags or {})
     before, after = inherited[config.method], tree[config.method]
     sets_training = after.get("training") != before.get("training")
     is_preset = sets_training and after["model"] in shipped(PRESETS)
@@ -86,12 +94,12 @@ def with_flags(config: Config, flags: dict[str, Any]) -> Config:
             value = msgspec.to_builtins(value, enc_hook=_builtin)
             for part in reversed(key.split(".")):
                 value = {part: value}
-            tree = _overlay(tree, value)
+            tree = overlay(tree, value)
             # As an option, unlike in a config, `false` says something: that no flip is needed.
             given = value.get("input") if isinstance(value.get("input"), dict) else {}
             if False in (given.get("flip_e1"), given.get("flip_e2")):
-                tree = _overlay(tree, {"input": {"layout_signs": False}})
-    return convert(_with_distributions(tree), WholeConfig, "options")
+                tree = overlay(tree, {"input": {"layout_signs": False}})
+    return convert(_with_distributions(tree), WholeConfig, "options", PRIOR_HOMES)
 
 
 def _with_distributions(tree: Row) -> Row:
@@ -100,9 +108,9 @@ def _with_distributions(tree: Row) -> Row:
     if not isinstance(cosmology, dict) or not isinstance(name := cosmology.get("z_source"), str):
         return tree
     with contextlib.suppress(ValueError):
-        return _overlay(tree, {"cosmology": {"z_source": float(name)}})
+        return overlay(tree, {"cosmology": {"z_source": float(name)}})
     found = read_distributions(name, Source.of(name).read())
-    return _overlay(tree, {"cosmology": {"z_source": found.equally_likely()}})
+    return overlay(tree, {"cosmology": {"z_source": found.equally_likely()}})
 
 
 def _builtin(value: Any) -> Any:
@@ -116,7 +124,7 @@ def _layers(path: Path) -> tuple[Row, Row]:
     parents = [PRESETS / f"{method}.yaml" for method in reversed(METHODS)]
     if (preset := own.pop("preset", None)) is not None:
         parents.append(locate_file(str(preset), PRESETS, f"preset (in {path})"))
-    return functools.reduce(_overlay, map(_read, parents)), own
+    return functools.reduce(overlay, map(_read, parents)), own
 
 
 def _read(path: Path) -> Row:
@@ -128,7 +136,10 @@ def _read_preset(path: Path) -> Row:
     return read_yaml(path, trusted=True)
 
 
-def _overlay(base: Any, top: Any) -> Any:
-    if not isinstance(base, dict) or not isinstance(top, dict | None):
+def overlay(base: Any, top: Any, keeps_sections: bool = True) -> Any:
+    """A prior of another kind replaces a whole one. With `keeps_sections`, a null removes none."""
+    if not isinstance(base, dict) or not isinstance(top, dict):
+        return base if top is None and keeps_sections and isinstance(base, dict) else top
+    if "kind" in top and top["kind"] != base.get("kind"):
         return top
-    return base | {key: _overlay(base.get(key), value) for key, value in (top or {}).items()}
+    return base | {key: overlay(base.get(key), top[key], keeps_sections) for key in top}

@@ -16,6 +16,7 @@ from darkworlds_cli.formats.galaxy_tables import TooFewError
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.lensing import conventions
 from darkworlds_cli.lensing.conventions import Stack
+from darkworlds_cli.settings.priors import refuse_idle_priors
 from darkworlds_cli.sky import Sky
 from darkworlds_cli.solving.plan import Field
 from darkworlds_cli.solving.solve import Cutout
@@ -91,6 +92,7 @@ def check_pixel_sky(solver: Solver, name: str, sky: Sky, known: Known) -> bool:
             f"{name} is in pixels, so it has no masses; leave out the redshifts and targets"
         )
     check_field(name, sky, config.input, method.length_scale)
+    refuse_idle_priors(config, solver.model, known)
     method.check(solver.count_prior(method, sky, known.halos))
     reading = config.input
     return reading.check_signs and conventions.judge(name, conventions.pixel_polls(sky), reading)

@@ -15,6 +15,7 @@ from darkworlds_cli.catalogues.regions import WHOLE, Circle, Region, Tiling, cir
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.settings.config import Config
+from darkworlds_cli.settings.priors import refuse_idle_priors, refuse_priors
 from darkworlds_cli.solving.solve import Cutout
 from darkworlds_cli.solving.solver import Solver
 from darkworlds_cli.solving.spool import BUCKET, FileFacts, SkySpool, Spool
@@ -86,6 +87,8 @@ def plan(field: Field, is_mosaic: bool = False) -> Field:
         others = (c for c in alone if not sample.reads(np.array(c.ra), np.array(c.dec)))
         checked = sample, *itertools.islice(others, _CHECKED_TARGETS)
         return replace(field, checked=checked, notes=notes)
+    reason = "in a survey, whose priors follow the mass function; weigh its halos with --targets"
+    refuse_priors(config, r"(?!main\.ellipticity)", reason)
     config.maps.check_size(field.name, 3600 * 1.5 * config.survey.tile)
     notes = *_notes(spool, f"a survey, in {len(sizes):,} tile(s)"), _extent_note(spool)
     if not (has_redshifts or config.cosmology.z_source):
@@ -115,6 +118,7 @@ def _check_settings(field: Field, has_redshifts: bool, bins: int) -> None:
             f"the {config.method} method only searches, and cannot weigh a cluster at a given "
             "centre; use the cluster config"
         )
+    refuse_idle_priors(config, field.solver.model, field.known)
     lenses = [(t.z or cosmology.z_lens, t.z_source) for t in targets] or [(cosmology.z_lens, None)]
     if any(z and not own for z, own in lenses) and not (has_redshifts or cosmology.z_source):
         raise InputError(
