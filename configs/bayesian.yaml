@@ -64,6 +64,9 @@ targets:
   rmax: 5.0
   # How well a centre is known along each axis, in arcseconds. 0 holds it fixed.
   centre_error: 10.0
+  # Allows for a cluster's own galaxies, which dilute its shear. It also applies to a search of a
+  # pointed field. Turn it off if your shapes are already corrected for them.
+  members: true
 
 # These keys apply to a catalogue's maps.
 maps:

@@ -11,7 +11,8 @@ Array = np.ndarray
 Row = dict[str, Any]
 Box = tuple[float, float, float, float]  # left, bottom, width, height
 
-_OF_EACH = ("x", "y", "e", "weight", "z", "blur", "efficiency")  # may hold a value for each galaxy
+# The fields that may hold a value for each galaxy.
+_OF_EACH = ("x", "y", "e", "weight", "z", "blur", "genuine", "boost", "efficiency")
 
 
 @dataclass(frozen=True)
@@ -145,6 +146,8 @@ class Sky:
     centre: Centre | None = None
     neighbourhood: Neighbourhood | None = None
     blur: Any = 0.0  # of a galaxy that stands for several: their mean squared distance from it
+    genuine: Any = 1.0  # below 1 in a clump or a row of detections; the weights hold its square
+    boost: Any = 1.0  # what the shapes were multiplied by, to allow for a cluster's members
 
     unit: ClassVar[str] = "px"  # of all its lengths
 
@@ -164,7 +167,8 @@ class Sky:
     @property
     def noise_level(self) -> float:
         """The shapes' standard deviation in each component, for a galaxy of weight 1."""
-        return float(np.sqrt(np.vdot(self.e, self.weight * self.e).real / (2 * len(self))) + 1e-12)
+        count = len(self) * float(np.mean(self.genuine**2))
+        return float(np.sqrt(np.vdot(self.e, self.weight * self.e).real / (2 * count)) + 1e-12)
 
     @property
     def shear_weight(self) -> Array:

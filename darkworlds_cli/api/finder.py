@@ -15,6 +15,7 @@ from darkworlds_cli.api.scoring import as_truth
 from darkworlds_cli.batch.pipeline import Pipeline
 from darkworlds_cli.batch.runner import InMemory, Key
 from darkworlds_cli.batch.workers import raise_any, workers
+from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.clusters.targets import Known, Target, read_targets
 from darkworlds_cli.competition.labels import look_up, refuse_other_set
 from darkworlds_cli.errors import InputError
@@ -117,6 +118,7 @@ class Finder:
         self, sky: Sky, halos: int | None = None, centre: Place | None = None
     ) -> "PlainPosterior":
         """A plain function for other samplers, at a count that is given, or else 1."""
+        from darkworlds_cli.catalogues.clusters.members import undiluted
         from darkworlds_cli.methods.bayesian.plain import PlainPosterior
 
         if not isinstance(settings := self._solver.config.section, BayesianSettings) or halos == 0:
@@ -132,6 +134,8 @@ class Finder:
             else solver.prepare(cutout.sky())
         )
         assert isinstance(part, Sky)  # the check refuses a centre that cannot be fitted
+        if isinstance(part, Catalogue) and solver.config.targets.members and part.depth.plane:
+            part, _ = undiluted(part)
         return PlainPosterior(part, halos or 1, solver.model, settings, solver.random_for(part))
 
     def _solve(self, skies: Sequence[Sky], known: Sequence[Known]) -> list[Answer]:

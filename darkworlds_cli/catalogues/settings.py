@@ -16,6 +16,7 @@ class TargetSettings(Settings, frozen=True):
     rmin: Mpc = 0.0
     rmax: Mpc = 5.0
     centre_error: Annotated[float, Meta(ge=0, le=120)] = 10.0
+    members: bool = True
 
     def __post_init__(self) -> None:
         if self.rmin >= self.rmax:

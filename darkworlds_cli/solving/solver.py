@@ -146,12 +146,17 @@ class Solver:
     def solve(self, sky: Sky, halos: int | None, summarise: bool = False) -> Answer:
         """Of a prepared sky. A catalogue's halos are also measured."""
         method = self.method_for(sky)
-        prior = self.count_prior(method, sky, halos)
-        answer = method.locate(sky, prior, self.random_for(sky), summarise)
+        prior, rng = self.count_prior(method, sky, halos), self.random_for(sky)
         if not isinstance(sky, Catalogue):
-            return answer
+            return method.locate(sky, prior, rng, summarise)
         from darkworlds_cli.catalogues.clusters.measurements import with_measurements
+        from darkworlds_cli.catalogues.clusters.members import undiluted, with_shares
 
+        if self.config.targets.members and sky.depth.plane:
+            sky, errors = undiluted(sky)
+            answer = with_shares(sky, errors, method.locate(sky, prior, rng, summarise), rng)
+        else:
+            answer = method.locate(sky, prior, rng, summarise)
         if len(prior) > 1 and len(answer.halos) == max(prior):
             answer = dataclasses.replace(answer, warnings=(*answer.warnings, _AT_THE_CAP))
         return with_measurements(sky, answer, self.config.targets)

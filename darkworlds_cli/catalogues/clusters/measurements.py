@@ -50,7 +50,8 @@ def _with_significances(grid: ShearGrid, answer: Answer, lenses: Lenses, is_sear
         others = grid.without(lenses[np.arange(len(lenses)) != index])
         snr = float(matched.snr(others).real[grid.index_of(halo.position)])
         significance = matched.search.significance(snr) if is_search else max(snr, 0.0)
-        halos.append(halo.with_measurements({"snr": snr, "significance": significance}))
+        row = {"snr": snr, "significance": significance} | halo.measurements
+        halos.append(halo.with_measurements(row))
     return dataclasses.replace(answer, halos=tuple(halos))
 
 

@@ -44,9 +44,10 @@ def _profile(sky: Sky, centre: complex, fit: Array | None, settings: TargetSetti
     to_tangential = -(sky.weight * sky.depth.efficiency) * (offsets.conj() / radii) ** 2
     shapes, noise = sky.e * to_tangential, 1 / totals[is_filled]
     # A ring that the field's edge cuts short averages over less of the cosmic shear.
-    whole = np.pi * np.diff(edges**2) * weight.sum() / sky.footprint.area
-    boost = np.sqrt(np.maximum(whole / np.maximum(totals, 1e-30), 1))
-    structure = boost[:, None] * cosmic_shear.ring_covariance(sky.depth.cosmic_shear, edges) * boost
+    sources = weight * sky.boost  # these lie evenly, even among members
+    whole = np.pi * np.diff(edges**2) * sources.sum() / sky.footprint.area
+    gain = np.sqrt(np.maximum(whole / np.maximum(sums(sources), 1e-30), 1))
+    structure = gain[:, None] * cosmic_shear.ring_covariance(sky.depth.cosmic_shear, edges) * gain
     covariance = np.diag(noise) + structure[is_filled][:, is_filled]
     columns = {
         "ring": np.flatnonzero(is_filled) + 1,
@@ -56,6 +57,7 @@ def _profile(sky: Sky, centre: complex, fit: Array | None, settings: TargetSetti
         "cross": mean(shapes.imag),
         "error": np.sqrt(covariance.diagonal()),
         "shape_error": np.sqrt(noise),
+        "boost": mean(sources),
     }
     if fit is not None:
         columns["fit"] = mean((fit * to_tangential).real)
