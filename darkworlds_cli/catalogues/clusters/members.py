@@ -22,6 +22,7 @@ _CELL, _REACH, _APERTURE = 0.15, 3.5, 1.0  # of the counts, of their fit, and of
 _DEPTH_SCATTER, _DEPTH_SCALE = 0.1, 1.5  # how much the background varies, and over what length
 _CLEAR_PEAK, _MOST_PEAKS = 3.5, 5  # a search's, by signal to noise
 _LEAST_GENUINE = 0.4  # a clump that is denser than this implies is not counted
+_CONTROLS = 100  # places at which the fit's noise is measured
 _LEAST_LOG_ODDS = 1.0  # that there are members: below this there is no boost
 # The members' centres that are tried, about a place. It has half of the prior to itself.
 _OFFSETS = _CELL * (np.arange(-6, 7) + 1j * np.arange(-6, 7)[:, None]).ravel()
@@ -68,7 +69,7 @@ def with_shares(sky: Catalogue, errors: Array, answer: Answer, rng: np.random.Ge
 
 
 def _profile(offsets: Array) -> Array:
-    """u(R): near a projected NFW profile with rₛ = 0.55, and softened to about a cell's size."""
+    """u(R): near a projected NFW profile of scale 0.5 Mpc, and softened to about a cell's size."""
     return 3 / (1 + np.sqrt(offsets.real**2 + offsets.imag**2 + 0.05**2) / 0.35) ** 2
 
 
@@ -87,8 +88,8 @@ def _cells(sky: Catalogue, arcsec: float) -> tuple[Array, Array, Array]:
     _, (counts, weights, false) = binned(sky, weight, sky.genuine < _LEAST_GENUINE)
     is_gap = window_sums(np.pad(counts, 2), 3) == 0  # the padding makes the edge a gap too
     is_open = ~(window_sums(is_gap, 7)[2:-2, 2:-2] | window_sums(false > 0, 3))
-    rows, columns = np.indices(counts.shape, sparse=True)
-    pixels = complex(*sky.footprint.box[:2]) + sky.spacing * (columns + 0.5 + 1j * (rows + 0.5))
+    ys, xs = (sky.spacing * (np.arange(length) + 0.5) for length in counts.shape)
+    pixels = sky.footprint.left + xs + 1j * (sky.footprint.bottom + ys[:, None])
     side = max(round(_CELL / arcsec / sky.spacing), 1)
     area, *sums = (block_sums(is_open * image, side) for image in (1, pixels, weights))
     cells, density = (each[area > 0] / area[area > 0] for each in sums)
@@ -123,17 +124,20 @@ def _fit(cells: Array, density: Array, galaxies: Array, prior: Array) -> Fit:
     # By Woodbury's identity these make C⁻¹ = 1 − modesᵀ·modes, in units of the shot noise.
     modes = np.linalg.inv(np.linalg.cholesky(np.eye(len(modes)) + modes @ modes.T)) @ modes
 
-    def amplitudes(centres: Array) -> tuple[Array, Array]:
-        u, d = _profile(cells - centres) * root, (density - 1) * root
+    def amplitudes(centres: Array, d: Array) -> tuple[Array, Array]:
+        u, d = _profile(cells - centres[..., None]) * root, (d - 1) * root
         variance = 1 / (1 + np.vecdot(u, u) - np.sum((u @ modes.T) ** 2, -1))
-        return np.maximum(u @ (d - modes @ d @ modes) * variance, 0), np.sqrt(variance)
+        return u @ (d - modes @ d @ modes) * variance, np.sqrt(variance)
 
-    a, sigma = amplitudes(_OFFSETS[:, None])
-    log_odds = np.log(2 * sigma * prior + 1e-300) + (a / sigma) ** 2 / 2
-    centre = special.softmax(log_odds) @ _OFFSETS
-    (a, sigma), u = amplitudes(centre), _profile(cells - centre)
-    a *= special.logsumexp(log_odds) > _LEAST_LOG_ODDS
+    tried, errors = amplitudes(_OFFSETS, density)
+    log_prior, gains = np.log(2 * errors * prior + 1e-300), (tried.clip(0) / errors) ** 2 / 2
+    centre = special.softmax(log_prior + gains) @ _OFFSETS
+    (a, sigma), u = amplitudes(centre, density), _profile(cells - centre)
+    # Galaxies also cluster by chance. The same fit at other places shows how far that widens σ.
+    controls = np.divide(*amplitudes(cells[:: len(cells) // _CONTROLS + 1], density - a * u))
+    widening = max(np.mean(controls**2), 1) ** 0.5
+    a = max(a, 0) * (special.logsumexp(log_prior + gains / widening**2) > _LEAST_LOG_ODDS)
     # A = a / background. The more members, the more shot noise, and the less sure the background.
-    total, members = np.average([density, a * u], 1, galaxies * u)
+    total, members = (np.average(each, weights=galaxies * u) for each in (density, a * u))
     background = max(total - members, 0.2)
-    return centre, a / background, sigma * total**1.5 / background**2
+    return centre, a / background, widening * sigma * total**1.5 / background**2
