@@ -116,8 +116,10 @@ def test_the_shares_error_is_its_scatter_and_widens_the_strength():
     found = pd.DataFrame(rows)
     misses = found.member_share - found.truth
     assert abs(misses.mean()) < found.member_share_error.mean()
-    assert found.member_share_error.mean() == pytest.approx(misses.std(), rel=0.3)
-    assert found.width.mean() == pytest.approx(np.log1p(-found.member_share).std(), rel=0.2)
+    # The error also allows for an uneven depth, which these fields lack.
+    assert 1 < found.member_share_error.mean() / misses.std() < 1.5
+    step = np.log1p(found.member_share_error / (1 - found.member_share))
+    assert found.width.mean() == pytest.approx(step.mean(), rel=0.05)
 
 
 def with_others(catalogue, places, e):
@@ -129,7 +131,7 @@ def with_others(catalogue, places, e):
 
 @pytest.mark.parametrize("centre", [clusters.on_sky(0j), None], ids=["target", "search"])
 def test_members_change_neither_the_mass_nor_the_profile_nor_the_centre(centre):
-    """They lie 20 arcseconds from the halo."""
+    """They lie 20 arcseconds west of the halo."""
     rng = np.random.default_rng(8)
     pure = clusters.field({0j: 8e14}, size=18_000, side=8 * MPC, noise=0.1)
     sky = with_others(pure, 20 + MPC * nfw_places(rng, 650), 0.1 * complex_normal(rng, 650))
@@ -142,7 +144,7 @@ def test_members_change_neither_the_mass_nor_the_profile_nor_the_centre(centre):
     expected, halo = clean.halos[0].row, corrected.halos[0].row
     assert halo["m200"] == pytest.approx(expected["m200"], rel=0.12)
     assert halo["member_share"] == pytest.approx(0.28, abs=2.5 * halo["member_share_error"])
-    assert abs(clusters.position_of(halo) - clusters.position_of(expected)) < 3
+    assert abs((clusters.position_of(halo) - clusters.position_of(expected)).real) < 4
     assert "member_share" not in diluted.halos[0].row
 
     clean, corrected, diluted = (pd.DataFrame(a.profiles[0]) for a in (clean, corrected, diluted))

@@ -50,7 +50,7 @@ def _genuine_share(sky: Catalogue, shapes: Array) -> Array:
         count, e1, e2 = (window_sums(image, side) for image in (counts, *sums))
         usual = side**2 * density
         is_row = (count > crowding * usual) & (e1**2 + e2**2 > (alignment * count) ** 2)
-        is_clump = count > 1.2 * usual + _WILD_DEVIATIONS * np.sqrt(usual)
+        is_clump = count > 1.4 * usual + _WILD_DEVIATIONS * np.sqrt(usual)
         share[is_clump] = np.minimum(share[is_clump], usual[is_clump] / count[is_clump])
         share[window_sums(is_row, side) & (share > _ROW_SHARE)] = _ROW_SHARE
     return share.ravel()[pixel]
