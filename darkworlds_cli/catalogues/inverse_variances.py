@@ -13,7 +13,7 @@ _WILD_DEVIATIONS, _WILD_SHAPE = 4.0, 1.2  # a shape that is past both is a faile
 _PATCH_SPACINGS, _PATCHES_AROUND = 6, 7
 # For thin rows and wide bands: a window's side in spacings, its least count over the usual one,
 # and its least mean shape over the noise.
-_ROWS = ((3, 1.7, 1.1), (9, 1.3, 0.6))
+_ROWS = ((3, 1.9, 1.1), (9, 1.3, 0.6))
 _ROW_SHARE, _PASSES = 0.1, 5
 
 
