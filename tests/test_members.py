@@ -90,10 +90,10 @@ def test_members_are_found_about_a_wrong_centre_and_about_each_of_two_clusters()
     rng = np.random.default_rng(5)
     wrong = [recovered(*counted(rng, nfw_places(rng, 550)), [0.5 + 0.3j]) for _ in range(16)]
     assert np.mean(wrong) == pytest.approx(1, abs=0.07)
-    pairs = [np.append(nfw_places(rng, 400) + 1, nfw_places(rng, 800)) for _ in range(4)]
-    for about in (0, 1):
-        shares = [recovered(*counted(rng, pair), [1, 0j], about) for pair in pairs]
-        assert np.mean(shares) == pytest.approx(1, abs=0.06)
+    pairs = [np.append(nfw_places(rng, 400) + 0.6, nfw_places(rng, 800)) for _ in range(12)]
+    for about in (0, 0.6):
+        shares = [recovered(*counted(rng, pair), [0.6, 0j], about) for pair in pairs]
+        assert np.mean(shares) == pytest.approx(1, abs=0.1)  # 0.6 if uncorrected
 
 
 def test_a_core_that_members_crowd_is_not_weighed_down_as_a_clump():

@@ -31,6 +31,7 @@ def with_inverse_variances(sky: Catalogue) -> Catalogue:
         wild = np.maximum(_WILD_DEVIATIONS**2 / weight, _WILD_SHAPE**2)
         weight *= wild / np.maximum(squares, wild)
         genuine = _genuine_share(sky, e * np.sqrt(weight))
+        # Stop once few more are found, or if too few would be left to measure.
         if np.mean(is_clean & (genuine < 1)) < 0.01 or np.mean(genuine == 1) < 0.3:
             break
         is_clean = genuine == 1
@@ -60,7 +61,7 @@ def _usual_counts(counts: Array) -> Array:
     """Of each pixel: the median over the patches around it, or over the field if that is more."""
     side, (rows, columns) = _PATCH_SPACINGS, counts.shape
     patches = block_sums(counts, side)
-    typical = np.median(patches[patches > 0])
+    typical = max(np.median(patches[patches > 0]), side**2)  # edges cut many patches short
     usual = np.maximum(ndimage.median_filter(patches, _PATCHES_AROUND), typical) / side**2
     return usual.repeat(side, 1).repeat(side, 0)[:rows, :columns]
 

@@ -21,7 +21,7 @@ from darkworlds_cli.sky import Array
 _CELL, _REACH, _APERTURE = 0.15, 3.5, 1.0  # of the counts, of their fit, and of the reported share
 _DEPTH_SCATTER, _DEPTH_SCALE = 0.1, 1.5  # how much the background varies, and over what length
 _CLEAR_PEAK, _MOST_PEAKS = 3.5, 5  # a search's, by signal to noise
-_LEAST_GENUINE = 0.4  # a clump that is denser than this implies is not counted
+_LEAST_GENUINE = 0.4  # clumps and rows with a lower genuine share are left out of the counts
 _CONTROLS = 100  # places at which the fit's noise is measured
 _LEAST_LOG_ODDS = 1.0  # that there are members: below this there is no boost
 # The members' centres that are tried, about a place. It has half of the prior to itself.
