@@ -82,6 +82,9 @@ targets:
   # above `survey.mass`, which suits lensing peaks. With null it is broad, but a list that has a
   # column `probability` is refused.
   prior: null
+  # Allows for a cluster's own galaxies, which dilute its shear. It also applies to a search of a
+  # pointed field. Turn it off if your shapes are already corrected for them.
+  members: true
 
 # These keys apply to a catalogue's maps.
 maps:

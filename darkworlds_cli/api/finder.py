@@ -20,6 +20,7 @@ from darkworlds_cli.batch.local_pool import LocalPool
 from darkworlds_cli.batch.pipeline import Pipeline
 from darkworlds_cli.batch.runner import InMemory, Key
 from darkworlds_cli.batch.workers import raise_any
+from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.clusters.targets import Known, refuse_one_z_source
 from darkworlds_cli.catalogues.reading.target_lists import read_targets
 from darkworlds_cli.competition.labels import look_up, refuse_other_set
@@ -137,6 +138,7 @@ class Finder:
         self, sky: Sky, halos: int | None = None, centre: Place | None = None
     ) -> "PlainPosterior":
         """A plain function for other samplers, at a count that is given, or else 1."""
+        from darkworlds_cli.catalogues.clusters.members import undiluted
         from darkworlds_cli.methods.bayesian.plain import PlainPosterior
 
         if not isinstance(settings := self._solver.config.section, BayesianSettings) or halos == 0:
@@ -148,6 +150,8 @@ class Finder:
         cutout = field.cut(field.regions[0])
         part = about_target(solver, cutout) if known.centre else solver.prepare(cutout.sky())
         assert isinstance(part, Sky)  # the check refuses a centre that cannot be fitted
+        if isinstance(part, Catalogue) and solver.config.targets.members and part.depth.plane:
+            part, _ = undiluted(part)
         return PlainPosterior(part, halos or 1, solver.model, settings, solver.random_for(part))
 
     def _solve(self, skies: Sequence[Sky], known: Sequence[Known]) -> list[Answer]:

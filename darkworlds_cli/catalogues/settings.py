@@ -20,6 +20,7 @@ class TargetSettings(Settings, frozen=True):
     wrong_offset: Annotated[float, Meta(gt=0, le=2)] = 0.3
     neighbours: Annotated[int, Meta(ge=0, le=4)] = 3
     prior: Literal["broad", "mass-function"] | None = None
+    members: bool = True
 
     def __post_init__(self) -> None:
         if self.rmin >= self.rmax:
