@@ -147,7 +147,7 @@ bayesian:
     max_rhat: 1.05
     # Multiplies `steps` and `min_ess` when the count is inferred.
     counting_factor: 3
-    # Multiplies `steps` and `min_ess` when a known cluster is weighed.
+    # Multiplies `steps` and `min_ess` for a known cluster that is clearly detected.
     target_factor: 5
     # About this many draws, at most, are saved for each sky.
     kept_draws: 600

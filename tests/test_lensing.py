@@ -17,7 +17,7 @@ from support import (
     sky_at,
 )
 
-from darkworlds_cli.catalogues.inverse_variances import calibrate_weights
+from darkworlds_cli.catalogues.inverse_variances import with_inverse_variances
 from darkworlds_cli.compiled import fastmath
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing import distributions, maps, simulator
@@ -150,7 +150,7 @@ def test_weights_that_only_rank_galaxies_become_inverse_variances():
     sigma = 0.25 * weight**-1.5
     x, y = rng.random((2, len(weight)))
     sky = Sky("c", x, y, sigma * complex_normal(rng, len(weight)), weight, Footprint.square(1))
-    calibrated = calibrate_weights(sky)
+    calibrated = with_inverse_variances(sky)
     is_wild = abs(sky.e) > np.maximum(3.7 * sigma, 1.2)
     np.testing.assert_allclose(calibrated.weight[~is_wild], sigma[~is_wild] ** -2, rtol=0.15)
 
@@ -160,7 +160,7 @@ def test_wild_shapes_and_clumps_of_detections_are_weighed_down():
     places = np.append(1000 * complex_uniform(rng, 5000), 400 + 400j + 3 * complex_normal(rng, 300))
     e = 0.25 * complex_normal(rng, len(places))
     e[0] = 6
-    weight = calibrate_weights(sky_at(places, e, 1000.0)).weight
+    weight = with_inverse_variances(sky_at(places, e, 1000.0)).weight
     assert np.mean(np.isclose(weight[1:5000], 16, rtol=0.05)) > 0.95
     assert weight[0] * 6**2 < 5**2
     assert weight[5000:].sum() < 0.15 * 16 * 300

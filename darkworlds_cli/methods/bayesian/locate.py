@@ -8,7 +8,7 @@ from darkworlds_cli.answer import Answer, Counts, Draws, Halo
 from darkworlds_cli.formats.yaml_files import as_written
 from darkworlds_cli.geometry.medians import matched_medians
 from darkworlds_cli.lenses import NFW, Lenses
-from darkworlds_cli.lensing.distributions import LogNormal, ReciprocalNormal, Z
+from darkworlds_cli.lensing.distributions import LogNormal, ReciprocalNormal, Tabulated, Z
 from darkworlds_cli.lensing.population import Population, Role
 from darkworlds_cli.lensing.prior import COUNT, MASSES, RADII, SIZES, Z_MASS, Z_SIZE, Prior, role_of
 from darkworlds_cli.methods.bayesian import SamplerSettings, diagnostics
@@ -33,8 +33,6 @@ def locate(
     is_counting = len(count_prior) > 1
     if is_counting:  # probabilities of counts that differ little need more draws than positions do
         settings = settings.longer(settings.counting_factor)
-    if sky.centres:  # and so do the ends of a mass's interval
-        settings = settings.longer(settings.target_factor)
     chain = sample(sky, count_prior, model, settings, rng)
     posterior, counts = chain.posterior, chain.states[..., COUNT].astype(int)
     draws, neighbours = chain.draws, None
@@ -116,7 +114,10 @@ def bound_warnings(
         size = "size", Z_SIZE, sizes, tables[SIZES]
         if has_redshifts and model.physical and halo.profile[0] == NFW:
             section, size = "physical", ("concentration", Z_SIZE, 1 / sizes, 1 / tables[SIZES])
-        for name, offset, values, table in ("mass", Z_MASS, halo.mass, tables[MASSES]), size:
+        checked = [("mass", Z_MASS, halo.mass, tables[MASSES]), size]
+        if section == "physical" and isinstance(getattr(model.physical, "mass", None), Tabulated):
+            del checked[0]  # the mass function is meant to be highest at its low end
+        for name, offset, values, table in checked:
             if prior.varies[role, offset] and (end := _end_reached(values, np.sort(table))):
                 key = f"{section}.{name}"
                 warnings.append(

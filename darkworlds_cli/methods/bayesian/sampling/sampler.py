@@ -23,6 +23,7 @@ from darkworlds_cli.methods.bayesian.sampling.walkers import (
 from darkworlds_cli.sky import Array, Sky
 
 _OBVIOUS = 4.5  # the signal to noise of a further halo that is worth a search of its own
+_DETECTED = 2.5  # and that of a target whose own mass is worth a longer chain
 _SHALLOW = 400  # galaxies
 _SIGMA_PRIOR = 0.5  # the deviation of ln σ about the model's, which matters only for a tiny sky
 
@@ -50,7 +51,7 @@ def sample(
     posterior = ours.posterior
     walkers = StockWalkers(posterior, ours.states, settings, rng) if is_stock else ours
 
-    done, steps = 0, settings.steps
+    done, steps, factor = 0, settings.steps, settings.target_factor if sky.centres else 1
     while True:
         # A chain that had to run on may have been slow to settle, so drop part of the extra too.
         discard = (done + steps - settings.steps) // 8
@@ -58,6 +59,11 @@ def sample(
         done = discard + len(states)
         lenses = posterior.prior.lenses(states.reshape(-1, states.shape[2]))
         draws = Draws(lenses.reshape(*log_posterior.shape, -1).values, log_posterior)
+        strengths = draws.strength[..., 0]
+        if factor > 1 and strengths.mean() > _DETECTED * strengths.std():
+            settings, factor = settings.longer(factor), 1  # for the ends of its mass's interval
+            if (steps := settings.steps - done) > 0:
+                continue
         watched = _watched(draws, states[..., COUNT], is_target=bool(sky.centres))
         found = diagnostics.convergence(watched, settings.ensembles)
         rhat, ess = float(found.rhat.max()), float(found.ess.min())
