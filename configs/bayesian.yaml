@@ -76,7 +76,8 @@ targets:
   wrong_share: 0.25
   # How far a wrong centre is off along each axis, as a standard deviation in Mpc.
   wrong_offset: 0.3
-  # Each target is fitted together with at most this many of the others that lie within 2 Mpc.
+  # Each target is fitted together with at most this many of the others that lie within 2 Mpc,
+  # if they share its redshift or show clearly in the shear.
   neighbours: 3
   # The prior on a target's mass. With broad it is the model's. With mass-function it is a survey's,
   # above `survey.mass`, which suits lensing peaks. With null it is broad, but a list that has a
@@ -147,7 +148,7 @@ bayesian:
     max_rhat: 1.05
     # Multiplies `steps` and `min_ess` when the count is inferred.
     counting_factor: 3
-    # Multiplies `steps` and `min_ess` for a known cluster that is clearly detected.
+    # Multiplies `min_ess` for a known cluster that is clearly detected.
     target_factor: 5
     # About this many draws, at most, are saved for each sky.
     kept_draws: 600

@@ -1,5 +1,7 @@
 """Galaxies that are not lensed: a cluster's members, and rows of false detections."""
 
+import dataclasses
+
 import clusters
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ from darkworlds_cli.answer import Answer, Draws, Halo
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.clusters.members import undiluted, with_shares
 from darkworlds_cli.catalogues.inverse_variances import with_inverse_variances
-from darkworlds_cli.sky import Depth, Footprint, LensPlane
+from darkworlds_cli.sky import Centre, Depth, Footprint, LensPlane
 
 MPC = 1 / clusters.mpc_per_arcsec(0.3)  # in arcseconds
 COSMOLOGY = {"z_lens": 0.3, "z_source": 1}
@@ -50,9 +52,13 @@ def counted(rng, others, seen=SEEN["even"], efficiency=1.0):
     return with_inverse_variances(sky), places, is_source
 
 
+def at(sky, *places):
+    return undiluted(dataclasses.replace(sky, centres=tuple(Centre(MPC * p, 10) for p in places)))
+
+
 def recovered(sky, places, is_source, centres=(0j,), about=0j):
     """The share of a shear that the corrected galaxies within 1 Mpc would measure."""
-    sky, _ = undiluted(sky, [MPC * centre for centre in centres])
+    sky, _ = at(sky, *centres)
     return np.average(sky.boost * is_source, weights=sky.shear_weight * (abs(places - about) < 1))
 
 
@@ -83,7 +89,7 @@ def test_galaxies_that_cluster_by_chance_seldom_pass_for_members():
 def test_members_that_their_redshifts_exclude_count_for_nothing():
     rng = np.random.default_rng(4)
     sky, _, _ = counted(rng, nfw_places(rng, 550), efficiency=0.1)
-    assert (undiluted(sky, [0j])[0].boost == 1).all()
+    assert (at(sky, 0j)[0].boost == 1).all()
 
 
 def test_members_are_found_about_a_wrong_centre_and_about_each_of_two_clusters():
@@ -99,7 +105,7 @@ def test_members_are_found_about_a_wrong_centre_and_about_each_of_two_clusters()
 def test_a_core_that_members_crowd_is_not_weighed_down_as_a_clump():
     rng = np.random.default_rng(6)
     sky, places, _ = counted(rng, nfw_places(rng, 1500))
-    corrected, core = undiluted(sky, [0j])[0], abs(places) < 0.2
+    corrected, core = at(sky, 0j)[0], abs(places) < 0.2
     assert np.median(sky.weight[core]) < 0.3 / 0.25**2
     inverse_variance = 1 / (0.25 * corrected.boost[core]) ** 2
     assert np.median(corrected.weight[core] / inverse_variance) == pytest.approx(1, abs=0.1)
@@ -110,7 +116,7 @@ def test_the_shares_error_is_its_scatter_and_widens_the_strength():
     for _ in range(30):
         sky, places, is_source = counted(rng, nfw_places(rng, 700))
         draws = Draws(np.ones((500, 4, 1, 8)), np.zeros((500, 4)))
-        answer = with_shares(*undiluted(sky, [0j]), Answer((Halo(0, 0, 1),), draws=draws), rng)
+        answer = with_shares(*at(sky, 0j), Answer((Halo(0, 0, 1),), draws=draws), rng)
         truth = 1 - is_source[abs(places) < 1].mean()
         rows.append(answer.halos[0].row | {"truth": truth, "width": np.log(draws.strength).std()})
     found = pd.DataFrame(rows)

@@ -18,6 +18,7 @@ from darkworlds_cli.sky import Centre, Footprint, Row
 FEWEST_FITTED = 20  # galaxies between the radii
 _LEAST_ERROR = 0.05  # arcseconds: a centre that is known exactly
 _NEIGHBOUR_MPC, _SAME_PLACE = 2.0, 5.0  # at the nearer of the two redshifts, and in arcseconds
+_SAME_REDSHIFT, _CLEAR = 0.03, 4.0  # a neighbour is fitted within this, or above this S/N
 
 
 class Target(NamedTuple):
@@ -97,10 +98,23 @@ def cut_out(
         found = _centre_of(neighbour, sky, settings, cosmology)
         if found and depth.plane:
             its_z = neighbour.z or cosmology.z_lens or depth.plane.z
+            if abs(its_z - depth.plane.z) > _SAME_REDSHIFT and not _shows(sky, found.position):
+                continue
             felt = felt_efficiencies(sky, own, [depth], np.array([its_z]))[0, 0]
             found = found._replace(plane=cosmology.plane(its_z, felt)) if felt > 0 else None
         centres += [found] if found else []
     return dataclasses.replace(sky, centres=tuple(centres))
+
+
+def _shows(sky: Catalogue, position: complex) -> bool:
+    """A faint halo that is only in line with a target is part of the cosmic shear, and averages
+    out. Fitted, its mass would be mostly its broad prior, and be taken from the target's.
+    """
+    from darkworlds_cli.lensing.matched_filter import MatchedFilter
+    from darkworlds_cli.lensing.shear_grid import ShearGrid
+
+    grid = ShearGrid.of(sky)
+    return bool(MatchedFilter(grid).snr(grid).real[grid.index_of(position)] > _CLEAR)
 
 
 def _centre_of(

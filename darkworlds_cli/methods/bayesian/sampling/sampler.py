@@ -51,7 +51,7 @@ def sample(
     posterior = ours.posterior
     walkers = StockWalkers(posterior, ours.states, settings, rng) if is_stock else ours
 
-    done, steps, factor = 0, settings.steps, settings.target_factor if sky.centres else 1
+    done, steps, wanted = 0, settings.steps, settings.min_ess
     while True:
         # A chain that had to run on may have been slow to settle, so drop part of the extra too.
         discard = (done + steps - settings.steps) // 8
@@ -60,18 +60,18 @@ def sample(
         lenses = posterior.prior.lenses(states.reshape(-1, states.shape[2]))
         draws = Draws(lenses.reshape(*log_posterior.shape, -1).values, log_posterior)
         strengths = draws.strength[..., 0]
-        if factor > 1 and strengths.mean() > _DETECTED * strengths.std():
-            settings, factor = settings.longer(factor), 1  # for the ends of its mass's interval
-            if (steps := settings.steps - done) > 0:
-                continue
+        if sky.centres and strengths.mean() > _DETECTED * strengths.std():
+            wanted = (
+                settings.target_factor * settings.min_ess
+            )  # for the ends of its mass's interval
         watched = _watched(draws, states[..., COUNT], is_target=bool(sky.centres))
         found = diagnostics.convergence(watched, settings.ensembles)
         rhat, ess = float(found.rhat.max()), float(found.ess.min())
-        if (rhat <= settings.max_rhat and ess >= settings.min_ess) or done >= settings.max_steps:
+        if (rhat <= settings.max_rhat and ess >= wanted) or done >= settings.max_steps:
             converged = rhat <= diagnostics.MAX_RHAT and ess >= diagnostics.MIN_ESS
             verdict = Diagnostics(converged, rhat, ess, done, walkers.acceptance)
             return Chain(fitted.sky, posterior, states, draws, verdict)
-        growth = min(max(1.1 * settings.min_ess / ess - 1, 0.2), 0.5)
+        growth = min(max(1.1 * wanted / ess - 1, 0.2), 0.5)
         steps = min(int(growth * done), settings.max_steps - done)
 
 
