@@ -1,12 +1,13 @@
-"""Measure the cluster preset on the catalogues of mocks.py, whose truth is known.
+"""Measure the cluster preset on the catalogues of mocks.py and messy.py, whose truth is known.
 
-    python scripts/check_masses.py FOLDER [typical|coverage|deep|pairs|blanks|speed]... [--seed N]
+    python scripts/check_masses.py FOLDER [CHECK]... [--seed N]
     python scripts/check_masses.py MOCK targets|blind [OPTION OF INFER]...
 
-The first form makes its mocks in FOLDER, and uses them again on a later run. It needs the packages
-that mocks.py and profile_fit.py name, here or in the interpreter given as --python. The second
-solves one folder that mocks.py made. A blind search is given the clusters' redshift, and its mass
-is that of each field's first halo.
+The checks are typical, messy, mergers, coverage, deep, pairs, blanks and speed. The first form
+makes its mocks in FOLDER, and uses them again on a later run. It needs the packages that mocks.py
+and profile_fit.py name, here or in the interpreter given as --python. The second solves one folder
+of mocks. A blind search is given the clusters' redshift, and its mass is that of each field's first
+halo.
 """
 
 import argparse
@@ -23,7 +24,9 @@ SCRIPTS = Path(__file__).parent
 DEEP = "--degrees 0.15 --density 150"
 # Each mock's number of fields, and its arguments. Its place here is added to the seed.
 MOCKS = {
+    "messy": (500, "messy"),
     "typical": (200, "cluster"),
+    "mergers": (100, "messy --only --mass 1.2e15 --partner 2.5e14 --degrees 0.15 --density 90"),
     "light": (150, "cluster --mass 2e14"),
     "nearby": (150, "cluster --mass 8e14 --z 0.03 --degrees 2"),
     "distant": (150, "cluster --mass 1e15 --z 0.7"),
@@ -44,7 +47,8 @@ def children_seconds():
 def solve(mock, mode, *options):
     """The run's halos and skies, the truth, and the whole command's CPU seconds."""
     truth, run = pd.read_csv(mock / "truth.csv"), mock / mode
-    known = ["--targets", mock / "truth.csv"]
+    listed = mock / "targets.csv"  # messy.py's centres, some of them wrong
+    known = ["--targets", listed if listed.exists() else mock / "truth.csv"]
     if mode == "blind":
         known = ["--z-lens", truth.z.iloc[0] if len(truth) else 0.3]
     command = "infer", mock / "catalogues", "-c", "cluster", *known, *options, "-o", run
@@ -69,7 +73,7 @@ def with_truth(halos, truth):
 
 
 def of_the_masses(halos, truth):
-    first = with_truth(halos[halos.halo == 1], truth)
+    first = with_truth(halos, truth)
     ratio = first.m200 / first.m200_true
     return {
         "median M200 / truth": ratio.median(),
@@ -79,6 +83,20 @@ def of_the_masses(halos, truth):
         "c200's interval holds": first.c200_true.between(first.c200_low, first.c200_high).mean(),
         "r68 holds": (first.offset < first.r68).mean(),
     }
+
+
+def of_the_centres(halos, truth):
+    """Of the listed centres that are right, and of those that are wrong, how many are doubted."""
+    listed = halos.assign(ra=halos.given_ra, dec=halos.given_dec)
+    offset, stated = with_truth(listed, truth).offset, halos.p_wrong_centre
+    groups = {"right": offset < 1, "wrong": offset >= 1, "wrong by over 60″": offset > 60}
+    figures = {
+        "mean p_wrong_centre": stated.mean(),
+        "wrong if doubted": (offset >= 1)[stated > 0.5].mean(),
+    }
+    for name, rows in groups.items():
+        figures |= {name: rows.sum(), f"{name} and doubted": (stated[rows] > 0.5).sum()}
+    return figures
 
 
 def of_the_pairs(halos, truth):
@@ -101,10 +119,20 @@ def report(mock, mode, *options):
     if mode == "blind":
         counts = {"no halo": 0, "one halo": 1, "two halos": 2}
         figures |= {name: (skies.halos == count).mean() for name, count in counts.items()}
-    if len(truth) and len(halos):
-        figures |= (of_the_masses if truth.sky.is_unique else of_the_pairs)(halos, truth)
-    text = ", ".join(f"{name} {value:.3g}" for name, value in figures.items())
-    print(mock.name, mode, *options, "\n  ", text, flush=True)
+    lines = [figures]
+    if mode == "targets":  # halos.csv has a field's targets in the list's order
+        for number, true in truth.groupby(truth.groupby("sky").cumcount() + 1):
+            lines.append(of_the_masses(halos[halos.halo == number], true))
+        if (mock / "targets.csv").exists() and truth.sky.is_unique:
+            lines.append(of_the_centres(halos, truth))
+    elif len(truth) and len(halos):
+        is_lone = truth.sky.is_unique
+        lines.append(
+            of_the_masses(halos[halos.halo == 1], truth) if is_lone else of_the_pairs(halos, truth)
+        )
+    print(mock.name, mode, *options)
+    for line in lines:
+        print("  ", ", ".join(f"{name} {value:.3g}" for name, value in line.items()), flush=True)
 
 
 def seconds_to_locate(mock, is_target, fields):
@@ -136,12 +164,20 @@ class Checks:
         fields, (kind, *arguments) = min(fields, self.options.most or fields), arguments.split()
         folder = self.options.folder / f"{name}-{fields}-seed{seed}"
         if not (folder / "truth.csv").exists():  # it is written last
-            self.script("mocks.py", kind, folder, *arguments, "--fields", fields, "--seed", seed)
+            maker = ("messy.py",) if kind == "messy" else ("mocks.py", kind)
+            self.script(*maker, folder, *arguments, "--fields", fields, "--seed", seed)
         return folder
 
     def typical(self):
         for mode in ("targets", "blind"):
             report(self.mock("typical"), mode, *self.jobs)
+
+    def messy(self):
+        for redshifts in ((), ("--z-source", 0.755)):
+            report(self.mock("messy"), "targets", *redshifts, *self.jobs)
+
+    def mergers(self):
+        report(self.mock("mergers"), "targets", *self.jobs)
 
     def coverage(self):
         for name in ("light", "nearby", "distant", "group"):
@@ -180,16 +216,16 @@ if __name__ == "__main__":
     if sys.argv[2:3] in (["targets"], ["blind"]):
         report(Path(sys.argv[1]), *sys.argv[2:])
         sys.exit()
-    names = ["typical", "coverage", "deep", "pairs", "blanks", "speed"]
+    names = ["typical", "messy", "mergers", "coverage", "deep", "pairs", "blanks", "speed"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("folder", type=Path)
     parser.add_argument("checks", nargs="*", help="by default, all")
-    parser.add_argument("--seed", type=int, default=1000, help="the first of ten in a row")
+    parser.add_argument("--seed", type=int, default=2301, help="the first of twelve in a row")
     parser.add_argument("--most", type=int, help="fields of each kind, for a quick trial")
     parser.add_argument("--jobs", type=int)
-    parser.add_argument("--python", default=sys.executable, help="for mocks.py and profile_fit.py")
+    parser.add_argument("--python", default=sys.executable, help="for the mocks and profile_fit.py")
     options = parser.parse_intermixed_args()
     if unknown := set(options.checks) - set(names):
         parser.error(f"there is no check {unknown.pop()}")

@@ -2,8 +2,9 @@
 
     python scripts/profile_fit.py MOCK [FIELDS]      needs clmm, pyccl and emcee
 
-It is given the true centre and redshift. It fits M200 and c, under flat priors on their logarithms,
-to ten bins of excess surface density from 0.3 to 3 Mpc, with shape noise as the only error.
+It is given the true redshift, and the true centre or else the one in targets.csv. It fits M200 and
+c, under flat priors on their logarithms, to ten bins of excess surface density from 0.3 to 3 Mpc,
+with shape noise as the only error.
 """
 
 import sys
@@ -58,6 +59,9 @@ def weigh(galaxies, ra, dec, z):
 if __name__ == "__main__":
     mock = Path(sys.argv[1])
     truth = Table.read(mock / "truth.csv")[: int(sys.argv[2]) if len(sys.argv) > 2 else None]
+    if (mock / "targets.csv").exists():
+        listed = Table.read(mock / "targets.csv")[: len(truth)]
+        truth["ra"], truth["dec"] = listed["ra"], listed["dec"]
     np.random.seed(1)
     began = time.process_time()
     low, middle, high = np.transpose(
