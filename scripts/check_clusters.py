@@ -74,6 +74,11 @@ def read(name, **flips):
     return sky, position(sky, ra, dec)
 
 
+def arcseconds(halo, place):
+    """By RA and Dec, since a Finder's x and y are from the middle of the galaxies it was given."""
+    return 3600 * float(projection.separation(halo.row["ra"], halo.row["dec"], place))
+
+
 def cropped(sky, centre, corner):
     """Cut two sides off, to leave the cluster a quarter of the way in from both."""
     keep = np.ones(len(sky), bool)
@@ -88,7 +93,7 @@ def centre_trial(name, corner):
     answer = api.Finder("cluster").locate(cropped(sky, centre, corner) if corner else sky)
     row = {"catalogue": name, "crop": corner, "halos": len(answer.halos)}
     if answer.halos:
-        row["offset"] = abs(answer.positions[0] - centre)
+        row["offset"] = arcseconds(answer.halos[0], CATALOGUES[name][:2])
         row |= {key: answer.halos[0].row[key] for key in ("r68", "snr", "significance")}
     return row | {"converged": answer.converged, "warnings": len(answer.warnings)}
 
@@ -110,8 +115,8 @@ def other_trial(name, options, known):
         return row | {"stopped": re.findall(r"--[\w-]+ ?\w*", str(error))}
     if known:
         answer = api.Finder("cluster").locate(sky)
-        first = answer.positions[: len(known)]
-        offsets = [abs(first - position(sky, *place)).min(initial=np.inf) for place in known]
+        first = answer.halos[: len(known)]
+        offsets = [min((arcseconds(h, place) for h in first), default=np.inf) for place in known]
         row |= {"halos": len(answer.halos), "offsets": np.round(offsets, 1)}
         row |= {"converged": answer.converged, "warnings": len(answer.warnings)}
     return row | {"stopped": "no"}
