@@ -188,7 +188,7 @@ def mosaic(wide, tmp_path):
 @pytest.mark.parametrize("column", ["R11", "R22", "z", "m", "weight"])
 def test_a_mosaics_files_must_have_the_same_columns(mosaic, tmp_path, column):
     south = Table.read(tmp_path / "in/south.fits")
-    south[column] = 0.5
+    south[column] = 0.3
     saved(south, tmp_path / "in/south.fits")
     said = refused(*mosaic)
     assert f"south.fits has a column {column.lower()}, but" in said and "north.fits does" in said
@@ -216,6 +216,15 @@ def test_a_mosaic_that_lost_a_file_is_refused_and_a_lost_map_is_made_again(mosai
     (tmp_path / "in/north.fits").unlink()
     said = refused_unchanged(tmp_path, *mosaic)
     assert "north.fits" in said and "--overwrite" in said
+
+
+def test_a_damaged_plan_does_not_hide_that_a_mosaic_lost_a_file(mosaic, tmp_path):
+    darkworlds(*mosaic)
+    (tmp_path / "run/plan.json").write_text("")
+    darkworlds(*mosaic)
+    (tmp_path / "run/plan.json").write_text("")
+    (tmp_path / "in/north.fits").unlink()
+    assert "--overwrite" in refused_unchanged(tmp_path, *mosaic)
 
 
 def test_an_unfinished_mosaics_tiles_are_not_lost_when_the_option_is_forgotten(mosaic, tmp_path):

@@ -27,6 +27,14 @@ def refuse_lost_skies(folder: RunFolder, plan: Plan, unsolved_too: bool) -> None
     if not earlier_plan:
         kept = set(map(folder.record_path, plan))
         lost = [unquote(path.stem) for path in folder.record_paths() if path not in kept]
+        for sky in (sky for sky, planned in plan.items() if planned.parts):
+            saved = folder.sound_record(sky)
+            if saved and saved.record.fingerprint != plan[sky].fingerprint:
+                raise InputError(
+                    f"{folder.path} holds another run of {sky}, and its list of that mosaic's "
+                    "files is damaged. Give the earlier files and options, another -o, or "
+                    "--overwrite to start again"
+                )
     if lost:
         raise InputError(
             f"{folder.path} holds a run of skies that are not among these: {some(lost, 3)}. "
