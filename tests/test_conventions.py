@@ -178,6 +178,14 @@ def test_an_unconfirmed_layout_needs_the_data_or_the_user(cluster, tmp_path):
     assert "too faint to confirm" in darkworlds(*command, "--flip-e1").stderr
 
 
+def test_a_confirmed_layout_vouches_only_for_its_own_signs(tmp_path):
+    faint = field({PLACE: 1e14})
+    faint.rename_columns(["e1", "e2"], ["bias_corrected_e1", "bias_corrected_e2"])
+    command = "subtract", saved(faint, tmp_path / "kv.fits"), "-o", tmp_path / "run", "--overwrite"
+    assert "too faint" not in darkworlds(*command, "--no-flip-e2").stderr
+    assert "too faint" in darkworlds(*command, "--flip-e2").stderr
+
+
 def test_a_sparse_field_in_hours_is_told_by_its_halo_or_by_its_targets(tmp_path):
     sparse = field({PLACE: 2e15}, 4, 1500, 1500.0, noise=0.1)
     sparse = sparse[abs(sparse["dec"]) < 0.1]

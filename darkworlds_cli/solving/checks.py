@@ -70,8 +70,8 @@ def unconfirmed(field: Field, is_confirmed_by_others: bool) -> tuple[str, ...]:
 
     Raises InputError if its layout's signs are in doubt, and nothing else settles them.
     """
-    read = field.template
-    if not read or not field.solver.config.input.check_signs:
+    read, reading = field.template, field.solver.config.input
+    if not read or not reading.check_signs:
         return ()
     if read.layout and read.needs_confirming and not is_confirmed_by_others:
         flips = " ".join(f"--flip-{key}" for key in read.layout.flip) or "--no-flip-e2"
@@ -80,7 +80,9 @@ def unconfirmed(field: Field, is_confirmed_by_others: bool) -> tuple[str, ...]:
             f"halos are too faint to show them. Find them from a heavy cluster in the same survey, "
             f"and state them: {flips} is what the layout expects"
         )
-    return () if read.layout and read.layout.sign_confirmed else (_UNCONFIRMED,)
+    flipped = {key for key in ("e1", "e2") if getattr(reading, f"flip_{key}")}
+    is_as_laid_out = read.layout and flipped == set(read.layout.flip) and not reading.turn
+    return () if read.layout and read.layout.sign_confirmed and is_as_laid_out else (_UNCONFIRMED,)
 
 
 def check_pixel_sky(solver: Solver, name: str, sky: Sky, known: Known) -> bool:
