@@ -181,6 +181,7 @@ def copies(label=None, names=STEPS, noise=0.0):
 
 ROUNDER = {"A_WORLD": 1 + abs(E) / 2, "B_WORLD": 1 - abs(E) / 2, "THETA_WORLD": -np.angle(E) / 2}
 FAILED = CLEAN[:200].assign(dec=CLEAN.dec[200:400].to_numpy(), e1=0.3 * E.imag[:200])
+ODD_STEPS = dict(zip(["", "_up1", "_down1", "_up2", "_down2"], STEPS.values(), strict=True))
 # Each file; and for each stop in turn, which of the options that it offers describes the file.
 UNKNOWN = {
     "a weight": (pd.concat([CLEAN.assign(lensWeight=WEIGHT), FAILED.assign(lensWeight=0)]), [0]),
@@ -191,6 +192,20 @@ UNKNOWN = {
     "a selection response": (table(pair("e{}", 0.7 * E), R11=0.6, R22=0.6, R11_sel=0.1), [0]),
     "a bias": (table(pair("e{}", 0.8 * E), mult_bias=-0.2), [0]),
     "one plus m": (table(pair("e{}", 0.8 * E), one_plus_m=0.8), [0]),
+    "a bias with no m in its name": (table(pair("e{}", 0.8 * E), shear_bias=-0.2), [0]),
+    "lensfit's K": (table(pair("e{}", 0.8 * E), K=-0.2), [0]),
+    "a pair added to a layout": (
+        table(pair("e{}", E / 2), pair("gamma{}", E), ALPHA_J2000=CLEAN.ra, Z_B=1, weight=1),
+        [1],
+    ),
+    "copies of one component": (
+        table(pair("g{}", 0.7 * E), g1_1p=0.7 * (E.real + 0.01), g1_1m=0.7 * (E.real - 0.01)),
+        [0],
+    ),
+    "copies in oddly named columns": (
+        table(*(pair("g{}" + n, 0.7 * (E + s)) for n, s in ODD_STEPS.items())),
+        [0, 0],
+    ),
     "named shears beside axes": (table(pair("ksb_g{}", E), ROUNDER), [0]),
     "odd shears beside axes": (table(ROUNDER, Qplus=E.real, Qcross=E.imag), [0]),
     "unpaired shears beside axes": (table(ROUNDER, EPS_A=E.real, EPS_B=E.imag), [0]),
@@ -228,6 +243,13 @@ def test_an_unknown_layout_stops_with_advice_that_gives_the_right_shears(rows, a
     galaxies = read(rows, **options)
     found, right = galaxies.e[np.argsort(galaxies.ra)], E[np.argsort(CLEAN.ra)]
     np.testing.assert_allclose(found, right, atol=0.0101)  # any one of the copies may be kept
+
+
+@pytest.mark.parametrize("factor", [0.55, 0.9])
+def test_a_column_m_that_holds_one_plus_m_stops(factor):
+    rows = table(pair("e{}", factor * E), m=factor)
+    ignore, divide = offered(refusal(rows))
+    assert_same(read(rows, **ignore, **divide))
 
 
 def test_a_steady_shear_shows_through_noise_and_noise_alone_is_none():
@@ -296,6 +318,18 @@ def test_bins_are_counted_from_zero(values, columns, kept):
     assert list(galaxies.bin) == list(kept)
     assert ("in no usable bin" in galaxies.notes[0]) == (len(kept) < SIZE)
     assert list(galaxies.select(np.arange(5, 9)).bin) == list(kept[5:9])
+
+
+@pytest.mark.parametrize(
+    ("values", "answer", "kept"),
+    [(BINS + 1, 0, {1, 2, 3}), (BINS + 1, 1, {0, 1, 2}), (2 * BINS, 0, {1, 3})],
+)
+def test_bins_that_may_count_from_either_number_stop(examples, tmp_path, values, answer, kept):
+    CLEAN.assign(tomo=values).to_csv(path := tmp_path / "binned.csv", index=False)
+    z_source = str(examples / "nz.fits")
+    with pytest.raises(InputError) as error:
+        parsed(path, columns="bin=tomo", z_source=z_source)
+    assert set(parsed(path, z_source=z_source, **offered(str(error.value))[answer]).bin) == kept
 
 
 def test_a_redshift_is_no_bin():

@@ -16,11 +16,12 @@ def parse_file(
     name: str, data: bytes | Part, config: Config, in_mosaic: bool = False
 ) -> Sky | Galaxies:
     """A catalogue's galaxies are left on the sphere. A mosaic's file may have only a few."""
-    redshifts = config.cosmology.z_source is None  # one that is given wins over a column
-    table, passes = open_galaxies(name, data, config.input, redshifts)
+    given = config.cosmology.z_source  # which wins over a column
+    table, passes = open_galaxies(name, data, config.input, redshifts=given is None)
     if {"ra", "dec"} <= set(table.columns):
         require_astropy()
-        return read_galaxies(table, passes, config.input, 1 if in_mosaic else MIN_GALAXIES)
+        bins = len(given) if isinstance(given, tuple) else 1
+        return read_galaxies(table, passes, config.input, 1 if in_mosaic else MIN_GALAXIES, bins)
     if in_mosaic:
         raise InputError(
             f"{name} has no RA and Dec, which --mosaic needs; remove it, or that option"

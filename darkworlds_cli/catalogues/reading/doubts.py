@@ -11,7 +11,14 @@ import numpy as np
 from darkworlds_cli.catalogues.reading.calibration import holds_distortions, shears_of
 from darkworlds_cli.catalogues.reading.shapes import STEP
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.columns import IGNORED, KEYS, columns_option, pairs_in, words_of
+from darkworlds_cli.formats.columns import (
+    IGNORED,
+    KEYS,
+    columns_option,
+    loosely,
+    pairs_in,
+    words_of,
+)
 from darkworlds_cli.formats.galaxy_tables import GalaxyTable, Reading
 from darkworlds_cli.sky import Array
 
@@ -27,7 +34,7 @@ _METHOD = r"m\w*cal|m\w*det|ngmix|\w*gauss|wmom|ksb|lens\w*|fit|shear|mean"
 _R = rf"^(({_METHOD}) )?r ?({_METHOD}|g|gamma|avg|tot\w*|matrix|xx)? ?[01]?$|\br[a-z ]*11"
 _RESPONSE = rf"{_R}|resp|\bsens|calib|(one plus|\b1) [mk]\b|^p ?(g|gamma)\b|\bd[eg]1 ?dg1"
 _SELECTION = r"(?=.*(\br ?(11)?\b|resp)).*\bs(el\w*)?\b|^r ?s(el)? ?(11)?$"
-_BIAS = r"mult|mbias|mcorr|\bm1?\b"
+_BIAS = r"mult|mbias|mcorr|\bm1?\b|\bbias ?1?$|^k$"
 _SUSPECTS = {
     "weight": _Suspect("a weight", r"weight(?!ed)|wg?ht|wgt|\b(w|wt|i(nv)? ?var\w*)\b", 0, np.inf),
     "r11": _Suspect("a shear response", _RESPONSE, 0.25, 2.2),
@@ -44,7 +51,7 @@ _SCATTER = r"\b(rms e|e ?rms)\b"
 def check_columns(table: GalaxyTable, reading: Reading) -> None:
     """The user vouches for the columns that are named, and a layout for those that it knows."""
     named, pairs = table.wanted.named, pairs_in(table.first.header)
-    if not table.layout and not {"e1", "theta"} & named.keys():
+    if not {"e1", "theta"} & named.keys():
         _check_other_shapes(table, pairs)
     shape = words_of(table.headings.get("e1", ""))
     is_raw = bool(re.match(_RAW, shape))
@@ -63,6 +70,7 @@ def check_columns(table: GalaxyTable, reading: Reading) -> None:
     for key in filter(keys.__contains__, _SUSPECTS):
         _check_suspects(table, key, is_unclear and key != "weight")
     if not has_response and shape:
+        _check_sheared_columns(table)
         _check_are_shears(table, shape, is_raw and "m" not in table.columns)
 
 
@@ -95,7 +103,10 @@ def _check_other_shapes(table: GalaxyTable, pairs: dict[tuple[str, str], bool]) 
     """
     used = {k: h for k, h in table.headings.items() if k in ("e1", "e2", "a", "b", "theta")}
     others = [pair for pair, is_named_so in pairs.items() if is_named_so]
-    if "theta" in used:
+    if table.layout:  # which chose among its survey's own, but a user may have added a pair
+        is_usual = loosely(used.get("e1", "")) in KEYS["e1"]
+        others = [pair for pair in others if is_usual and loosely(pair[0]) in KEYS["e1"]]
+    elif "theta" in used:
         header = [cell.strip() for cell in table.first.header]
         likely = [heading for heading in header if not re.search(_UNRELATED, words_of(heading))]
         shears = {
@@ -160,6 +171,32 @@ def _check_are_shears(table: GalaxyTable, shape: str, is_raw: bool) -> None:
         return
     heading = table.headings["e1"]
     raise InputError(f"{table.name}: {heading} seems to be {fault}, or --response 1 for a shear")
+
+
+def _check_sheared_columns(table: GalaxyTable) -> None:
+    """Under any name, copies of e1 that lie steadily above it and below it give a response."""
+    stem = re.split(r"\d", loosely(own := table.headings["e1"]))[0]
+    found = {
+        cell.strip(): index
+        for index, cell in enumerate(table.first.header)
+        if cell.strip() == own or re.match(f"{stem}.*1", loosely(cell))
+    }
+    if len(found) < 3:
+        return
+    read, steps = table.first.read(found), {}
+    for heading in found:
+        with contextlib.suppress(InputError):
+            offsets = read.numbers(heading, gaps=True) - (e1 := read.numbers(own, gaps=True))
+            if np.mean(abs(offsets) < abs(e1) / 2) > 0.5:  # as no unrelated column is
+                steps[heading] = offsets[abs(offsets) < 10 * STEP].mean()
+    above, below = (max(steps, key=lambda h: sign * steps[h], default="") for sign in (1, -1))
+    if steps and min(steps[above], -steps[below]) > 0.2 * STEP:
+        raise InputError(
+            f"{table.name}: {above} and {below} look like metacalibration's sheared copies. If "
+            f"they were sheared by ±{STEP}, give --response "
+            f"{(steps[above] - steps[below]) / (2 * STEP):.2f}; or --response 1 if the shapes are "
+            "calibrated"
+        )
 
 
 def check_copies(table: GalaxyTable, first: Array, e: Array) -> None:

@@ -24,7 +24,7 @@ _MOST_NOISE = 1.0  # in each component. Real catalogues have 0.2 to 0.5
 
 @np.errstate(invalid="ignore", divide="ignore", over="ignore")  # such rows are dropped
 def read_galaxies(
-    table: GalaxyTable, passes: Array, reading: Reading, least: int = MIN_GALAXIES
+    table: GalaxyTable, passes: Array, reading: Reading, least: int = MIN_GALAXIES, nz_bins: int = 1
 ) -> Galaxies:
     """From the rows that pass the user's cuts, without those that failed or that repeat another."""
     layout, states_signs = table.layout, reading.states_signs
@@ -33,7 +33,7 @@ def read_galaxies(
         doubts.check_columns(table, reading)
     ra, dec, units_note, is_assumed = read_positions(table, reading.units)
     columns = _read_columns(table, passes) | {"dec": dec}
-    bins, first_bin = shapes.read_bins(table)
+    bins, first_bin = shapes.read_bins(table, nz_bins)
     if bins is not None:
         columns["bin"] = bins
 

@@ -1,12 +1,20 @@
 """A catalogue's shapes, and the columns that go with them, as the file holds them."""
 
+import shlex
 from typing import NamedTuple
 
 import numpy as np
 
 from darkworlds_cli.catalogues.reading.units import DEGREES_IN, stated_unit
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.columns import how_to_ignore, loose_names, loosely, parse_columns
+from darkworlds_cli.formats.columns import (
+    IGNORED,
+    columns_option,
+    how_to_ignore,
+    loose_names,
+    loosely,
+    parse_columns,
+)
 from darkworlds_cli.formats.galaxy_tables import GalaxyTable
 from darkworlds_cli.sky import Array
 
@@ -75,6 +83,8 @@ def read_calibrations(table: GalaxyTable, passes: Array) -> dict[str, Array]:
     for key, meaning in CALIBRATIONS.items():
         if key in table.columns:
             values = _numbers(table, key)
+            if key == "m":
+                _refuse_one_plus_m(table, values[passes])
             _check(table, key, meaning, np.abs(values[passes]))
             columns[key] = np.where(np.abs(values) < meaning.wild, values, np.nan)
     for n in "12" if "e1_1p" in table.columns else ():
@@ -84,8 +94,22 @@ def read_calibrations(table: GalaxyTable, passes: Array) -> dict[str, Array]:
     return columns
 
 
-def read_bins(table: GalaxyTable) -> tuple[Array, int] | tuple[None, None]:
-    """Counted from 0, and negative where one is unusable; and the file's number for the first."""
+def _refuse_one_plus_m(table: GalaxyTable, m: Array) -> None:
+    """No method overstates a shear by a third, so such an m is the factor itself."""
+    if np.count_nonzero((m > 1 / 3) & (m < 1.5)) > len(m) / 2:
+        heading, ignore = table.headings["m"], columns_option(table.wanted.given, m=IGNORED)
+        raise InputError(
+            f"{table.name}: the column {heading} is too high for a multiplicative bias m. Give "
+            f"{ignore}; and if it holds 1 + m, and is the shapes' only calibration, also "
+            f"--response {shlex.quote(heading)}"
+        )
+
+
+def read_bins(table: GalaxyTable, count: int) -> tuple[Array, int] | tuple[None, None]:
+    """Counted from 0, and negative where one is unusable; and the file's number for the first.
+
+    `count` is how many bins the n(z) has.
+    """
     if "bin" not in table.columns:
         return None, None
     bins, named = _numbers(table, "bin"), parse_columns(table.wanted.given)[0]
@@ -93,13 +117,29 @@ def read_bins(table: GalaxyTable) -> tuple[Array, int] | tuple[None, None]:
     if (bins % 1 > 0).any():
         fix = how_to_ignore(table.wanted.given, "bin")
         table.fail(int((bins % 1 > 0).argmax()), f"the bin is not a whole number; {fix}")
-    first = int((bins != 0).all())
+    first = None
     if "first_bin" in named:
         first = int(named["first_bin"][0])
-    elif (layout := table.layout) and layout.first_bin is not None:
+    elif layout := table.layout:
         own = loose_names(tuple(layout.aliases.get("bin", ())))
-        first = layout.first_bin if own >= loose_names(named.get("bin", ())) else first
+        first = layout.first_bin if own >= loose_names(named.get("bin", ())) else None
+    if first is None:
+        first = _guess_first_bin(table, bins[(bins >= 0) & (bins < _BIN.wild)], count)
     return np.where((bins >= first) & (bins < _BIN.wild), bins - first, -1).astype(int), first
+
+
+def _guess_first_bin(table: GalaxyTable, bins: Array, count: int) -> int:
+    """A file that lacks its first or last bin could count from either, and so could one whose 0
+    marks an unusable galaxy. A wrong guess would give each bin its neighbour's n(z).
+    """
+    first = int((bins != 0).all())
+    if count > 1 and len(bins) and (bins.max() < count if first else bins.max() == count):
+        options = (columns_option(table.wanted.given, first_bin=n) for n in "01"[1 - first :])
+        raise InputError(
+            f"{table.name} has bins {bins.min():g} to {bins.max():g}, and the n(z) has {count}. "
+            f"Say which number stands for its first, with {' or '.join(options)}"
+        )
+    return first
 
 
 def read_redshifts(table: GalaxyTable, passes: Array) -> Array:
