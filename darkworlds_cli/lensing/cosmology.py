@@ -42,6 +42,11 @@ class Cosmology(Settings, frozen=True):
         return None if isinstance(self.z_source, tuple) else self.z_source
 
     @property
+    def bins(self) -> int:
+        """Of `z_source`, if that is an n(z)."""
+        return len(self.z_source) if isinstance(self.z_source, tuple) else 1
+
+    @property
     def h70(self) -> float:
         """H₀ / 70. The package's own masses and lengths are divided by it, to give the user's."""
         return self.hubble / 70

@@ -123,10 +123,10 @@ def _check_settings(field: Field, has_redshifts: bool, bins: int) -> None:
     if any(z and not own for z, own in lenses) and not (has_redshifts or cosmology.z_source):
         raise InputError(
             f"{name} has no redshifts, which a mass needs; give --z-source a file of their n(z) "
-            "or their effective redshift, or name their column with --columns z=NAME"
+            "or their effective redshift, or every target its z_source, or name their column with "
+            "--columns z=NAME"
         )
-    given = len(cosmology.z_source) if isinstance(cosmology.z_source, tuple) else 1
-    if given > 1 and not 0 < bins <= given:
+    if (given := cosmology.bins) > 1 and not 0 < bins <= given:
         raise InputError(
             f"the n(z) has {given} bins, and {name} has {bins or 'none'}; name each galaxy's with "
             "--columns bin=NAME, or give --z-source the n(z) of these galaxies"

@@ -43,6 +43,13 @@ def read_targets(name: str, data: bytes | Part) -> tuple[dict[str, list[Target]]
     skies, names = (_labels(table, key) for key in ("sky", "name"))
     rows = zip(ra.tolist(), dec.tolist(), z, [label or None for label in names], strict=True)
     columns = {heading: _cells(others, heading) for heading in others.columns}
+    for heading, cells in columns.items():
+        is_needed = any(cell and not known for cell, known in zip(cells, z, strict=True))
+        if is_needed and _LIKE_A_REDSHIFT.match(words_of(heading)):
+            raise InputError(
+                f"{name}: {heading} may be the redshift of targets that have no other; rename the "
+                "column that is to z, or remove it to use --z-lens"
+            )
     listed = ({key: cells[row] for key, cells in columns.items()} for row in range(len(table)))
     parts = zip(rows, z_source, listed, strict=True)
     targets = [Target(*row, True, behind, cells) for row, behind, cells in parts]
@@ -94,12 +101,6 @@ def _open(name: str, data: bytes | Part) -> tuple[Table, Table]:
     for index, heading in enumerate(map(str.strip, part.header)):
         if heading and index not in found.values():
             others[f"{heading}_{index + 1}" if heading in others else heading] = index
-    likely = [heading for heading in others if _LIKE_A_REDSHIFT.match(words_of(heading))]
-    if likely and found.keys().isdisjoint(_REDSHIFTS):
-        raise InputError(
-            f"{part.place}: {' or '.join(likely)} may be the targets' redshift; rename the "
-            "column that is to z, or remove it to use --z-lens"
-        )
     if not len(table := part.read(found | {_OTHER + key: at for key, at in others.items()})):
         raise InputError(f"{name} lists no targets; add a row for each")
     rest = replace(table, columns={key: table.columns[_OTHER + key] for key in others})
