@@ -74,7 +74,7 @@ targets:
   centre_error: 10.0
   # The share of centres that are wrong, as when the brightest galaxy is not the central one.
   wrong_share: 0.25
-  # How far a wrong centre is off along each axis, as a standard deviation in Mpc.
+  # How far a wrong centre is off along each axis, as a standard deviation in Mpc for H₀ = 70.
   wrong_offset: 0.3
   # Each target is fitted together with at most this many of the others that lie within 2 Mpc,
   # if they share its redshift or show clearly in the shear.

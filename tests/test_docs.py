@@ -83,6 +83,22 @@ def test_the_survey_tutorial():
     assert arcminutes(first, heaviest.ra, heaviest.dec) < 1
 
 
+def test_the_sample_tutorial_and_the_api_on_its_list():
+    text = (ROOT / "docs/tutorial-sample.md").read_text("utf-8")
+    for language, block in re.findall("```(sh|python)\n(.*?)```", text, re.DOTALL):
+        if language == "python":
+            exec(block, {})
+        for line in block.splitlines() if language == "sh" else ():
+            darkworlds(*shlex.split(line)[1:])
+    truth, mean = pd.read_csv("outputs/clusters.csv"), pd.read_csv("outputs/sample/sample.csv")
+    assert mean.m200_low[0] * 0.85 < truth.m200.mean() < mean.m200_high[0] * 1.15
+    slope = pd.read_csv("outputs/stack/relation.csv", index_col="parameter").value["slope"]
+    true_slope = np.polyfit(np.log(truth.richness), np.log(truth.m200), 1)[0]
+    assert slope == pytest.approx(true_slope, abs=0.3)
+    exec(blocks("samples.md", "python")[0], names := {})
+    assert names["stack"].table("relation").value[1] == pytest.approx(slope, rel=1e-6)
+
+
 def test_the_examples_on_real_data(real_data):
     Path("data").mkdir()
     for path in [*real_data.glob("clusters/*"), *real_data.glob("surveys/*")]:

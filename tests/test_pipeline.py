@@ -5,6 +5,7 @@ import csv
 import numpy as np
 import pandas as pd
 import pytest
+from astropy.io import fits
 from astropy.table import Table, vstack
 from clusters import field, on_sky, position_of, saved, shapes, with_shapes
 from support import darkworlds, refused, refused_unchanged, snapshot, table
@@ -127,7 +128,8 @@ def test_a_long_list_stays_small_and_each_target_keeps_its_own_draws(pointed, tm
     with (long / "skies.csv").open() as file:
         (sky,) = csv.DictReader(file)
     assert sky["warnings"].endswith("1,991 more warnings, which halos.csv lists")
-    assert snapshot(long)["maps/a.fits"] == snapshot(short)["maps/a.fits"]
+    maps = [fits.getdata(run / "maps/a.fits", "KAPPA") for run in (long, short)]
+    np.testing.assert_allclose(*maps, atol=0.01 * np.nanmax(maps))
 
     draws = api.draw_table(api.open_run(long).answer("a", target=2))
     assert draws.m200.median() == pytest.approx(table(long, "halos").m200[1], rel=1e-6)

@@ -116,6 +116,6 @@ def test_the_hubble_constant_changes_only_the_units_of_a_survey(small, tmp_path)
 def test_the_hubble_constant_changes_only_the_units_of_a_target(small, tmp_path):
     pd.read_csv(small / "survey_halos.csv")[:1].to_csv(targets := tmp_path / "a.csv", index=False)
     usual = halos_found(small, tmp_path / "70", "infer", "preset: cluster", "--targets", targets)
-    config = "preset: cluster\ncosmology: {hubble: 100}\ntargets: {rmax: 3.5, wrong_offset: 0.21}"
+    config = "preset: cluster\ncosmology: {hubble: 100}\ntargets: {rmax: 3.5}"
     other = halos_found(small, tmp_path / "100", "infer", config, "--targets", targets)
     assert_only_units_differ(usual, other)

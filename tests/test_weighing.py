@@ -95,15 +95,15 @@ def test_every_target_gets_one_row_in_the_files_order(targeted):
     assert "used 40,000 of 40,000 rows" in " ".join(table(folder / "run", "notes").note)
 
 
-def test_a_target_has_400_effective_draws_of_its_mass(targeted):
+def test_only_a_detected_target_has_400_effective_draws_of_its_mass(targeted):
     arviz = pytest.importorskip("arviz_stats.base").array_stats
     halos = table(targeted[0] / "run", "halos").set_index(["sky", "halo"])
-    for sky, slot in (("wide", 0), ("wide", 2), ("blank", 0)):
-        with np.load(targeted[0] / f"run/draws/{sky}.npz") as arrays:
-            m200 = arrays["m200"][..., slot]
-            np.testing.assert_array_equal(arrays["draws"][..., slot, 6], m200)
-        assert arviz.ess(m200.T.astype(float)) > 400
-        assert np.median(m200) == pytest.approx(halos.m200[sky, slot + 1], rel=0.05)
+    for sky, halo, least, most in (("wide", 3, 400, 2000), ("blank", 1, 100, 400)):
+        with np.load(targeted[0] / f"run/tiles/{sky}/draws/target{halo}.npz") as arrays:
+            m200 = arrays["m200"][..., 0]
+            np.testing.assert_array_equal(arrays["draws"][..., 0, 6], m200)
+        assert least < arviz.ess(m200.T.astype(float)) < most
+        assert np.median(m200) == pytest.approx(halos.m200[sky, halo], rel=0.05)
 
 
 def test_profiles_follow_the_true_shear_and_are_stacked(targeted):
@@ -125,7 +125,7 @@ def test_profiles_follow_the_true_shear_and_are_stacked(targeted):
     weights = members.delta_sigma_error**-2
     assert (row.targets, row.galaxies) == (3, members.galaxies.sum())
     assert row.delta_sigma == pytest.approx(np.average(members.delta_sigma, weights=weights))
-    assert row.delta_sigma_error == pytest.approx(weights.sum() ** -0.5)
+    assert row.delta_sigma_error > weights.sum() ** -0.5  # as their masses scatter too
 
 
 @pytest.mark.parametrize("name", ["page.html", "wide.png"])

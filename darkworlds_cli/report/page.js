@@ -98,12 +98,13 @@ function showSet(set) {
 
   const owners = skies.flatMap((sky, index) => sky.halos.filter((halo) => halo.summary).map(() => index));
   const halos = isSeveral ? skies.filter(isCatalogue).flatMap((sky) => summaries(sky).map((row) => ({ sky: sky.row.sky, ...row }))) : [];
-  byId("lead").replaceChildren(card("Score", set.scores, { id: "scores" }), ...sampleSection(data.sample),
+  const sample = sampleSection(data.sample), hasMean = data.sample.masses.length > 0;
+  byId("lead").replaceChildren(card("Score", set.scores, { id: "scores" }), ...(hasMean ? sample : []),
     ...(halos.length ? [card(`${count(halos.length, "halo")} in all`, halos, { className: "answer", choose: (at) => open(owners[at]) })] : []));
 
   const rows = skies.map(({ row: { reason, acceptance, steps, warnings, ...shown } }) => shown);
   byId("list").replaceChildren(isSeveral ? card("All skies: click one to see it", rows, { id: "skies", choose: open, perPage: 15 }) : "");
-  byId("checks").replaceChildren(
+  byId("checks").replaceChildren(...(hasMean ? [] : sample),
     card("Errors of the plain answers", set.errors),
     card("Coverage", set.coverage),
     card("Counts", set.confusion), isSeveral ? grid(set.ratios.map(ratioChart)) : "");

@@ -59,7 +59,7 @@ def _with_offset(sky: Catalogue, answer: Answer) -> Answer:
         low, high = np.quantile(offsets[1:], [0.16, 0.84])
         row |= {name: float(offsets[0]), f"{name}_error": float(high - low) / 2}
     row["p_wrong_centre"] = float(chance_wrong(centre, drawn).mean())
-    return dataclasses.replace(answer, halos=(halo.with_measurements(row),))
+    return dataclasses.replace(answer, halos=(halo.with_measurements(row | halo.measurements),))
 
 
 def chance_wrong(centre: Centre, positions: Array) -> Array:

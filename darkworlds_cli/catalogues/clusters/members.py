@@ -1,7 +1,7 @@
 """A cluster's own galaxies, which are not lensed, and so dilute its shear.
 
 Each cluster multiplies the density of the fit's weight wβ² by its boost, B = 1 + A·u(R). The mean
-shape there is g / B, so Be measures g, with the weight w / B². Lengths here are in Mpc.
+shape there is g / B, so Be measures g, with the weight w / B². Lengths here are in Mpc / h70.
 """
 
 import dataclasses
@@ -37,7 +37,8 @@ def undiluted(sky: Catalogue) -> tuple[Catalogue, Array]:
     """
     assert sky.depth.plane is not None
     places = [centre.position for centre in sky.centres] or _clear_peaks(sky)
-    arcsec, boost, variance = sky.depth.plane.arcsec, np.ones(len(sky)), np.zeros(len(sky))
+    arcsec = sky.depth.plane.arcsec * sky.depth.plane.h70
+    boost, variance = np.ones(len(sky)), np.zeros(len(sky))
     for centre, amplitude, error in _fit_each(np.array(places) * arcsec, *_cells(sky, arcsec)):
         profile = _profile((sky.x + 1j * sky.y) * arcsec - centre)
         boost *= 1 + amplitude * profile
@@ -52,16 +53,18 @@ def with_shares(sky: Catalogue, errors: Array, answer: Answer, rng: np.random.Ge
     """Each halo gains the members' share f = 1 − ⟨1/B⟩ of the weight near it, and its error.
 
     A strength goes as 1 / (1 − f), so the `errors` of ln B also scatter its draws, in place.
+    The radius follows as its root, which keeps the concentration.
     """
     assert sky.depth.plane is not None
     halos, weight = [], sky.shear_weight * sky.boost**2 + 1e-30
     for index, halo in enumerate(answer.halos):
         radii = abs(sky.x + 1j * sky.y - halo.position) * sky.depth.plane.arcsec
-        near = weight * (radii < radii.min() + _APERTURE)
+        near = weight * (radii < radii.min() + _APERTURE / sky.depth.plane.h70)
         share, error = np.average([1 - 1 / sky.boost, errors / sky.boost], 1, near).tolist()
         if answer.draws is not None:
-            strengths = answer.draws.strength[..., index]
-            strengths *= rng.lognormal(0, error / (1 - share), strengths.shape)
+            sizes = rng.lognormal(0, error / (1 - share) / 2, answer.draws.log_posterior.shape)
+            answer.draws.radius[..., index] *= sizes
+            answer.draws.strength[..., index] *= sizes**2
         row = {"member_share": share, "member_share_error": error}
         halos.append(halo.with_measurements(halo.measurements | row))
     return dataclasses.replace(answer, halos=tuple(halos))

@@ -126,7 +126,7 @@ def _centre_of(
         return None
     if not settings.centre_error:
         return Centre(complex(x, y), _LEAST_ERROR)
-    offset = settings.wrong_offset / target.mpc_per_arcsec(cosmology)
+    offset = settings.wrong_offset / cosmology.h70 / target.mpc_per_arcsec(cosmology)
     wrong_error = math.hypot(offset, settings.centre_error)
     return Centre(complex(x, y), settings.centre_error, settings.wrong_share, wrong_error)
 

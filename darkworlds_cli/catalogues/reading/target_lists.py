@@ -52,7 +52,7 @@ def read_targets(name: str, data: bytes | Part) -> tuple[dict[str, list[Target]]
             )
     listed = ({key: cells[row] for key, cells in columns.items()} for row in range(len(table)))
     parts = zip(rows, z_source, listed, strict=True)
-    targets = [Target(*row, True, behind, cells) for row, behind, cells in parts]
+    targets = [Target(*row, True, behind, cells or None) for row, behind, cells in parts]
     by_sky: dict[str, list[Target]] = {}
     for sky, target in zip(skies, targets, strict=True):
         by_sky.setdefault(sky, []).append(target)

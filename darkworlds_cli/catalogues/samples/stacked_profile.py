@@ -18,7 +18,8 @@ from darkworlds_cli.sky import Array, Row
 
 _WAVENUMBERS = np.geomspace(5e-5, 0.5, 96)  # radians an arcsecond
 _MOST_PAIRS = 60_000  # of overlapping targets. If there are more, some stand for the rest
-_SIMULATED, _ANGLES = 1000, 12
+_SIMULATED, _ANGLES = 600, 8
+_BLURS = np.array([0, 0.5, 1]).reshape(-1, 1, 1, 1)  # shares of `centre_error`
 
 
 class Halos(NamedTuple):
@@ -60,17 +61,22 @@ class Stack:
     def tables(self, halos: Halos, rng: np.random.Generator) -> tuple[list[Row], list[Row]]:
         """A row for each ring that holds a galaxy, and one for each pair of such rings.
 
-        The fit is the mean profile of such `halos`, with its height fitted by least squares.
+        The fit is the mean profile of such `halos`. Its height is fitted by least squares, and so
+        is how far their right centres are off, which rounds the innermost rings.
         """
         rings = np.flatnonzero(self._weights.any(0))
         radii, signal = self._mean("radius_mpc")[rings], self._mean("delta_sigma")[rings]
-        simulated, weights = self._simulated(radii, halos, rng), self._weights[:, rings]
-        noise = self.noise_covariance()[np.ix_(rings, rings)]
-        covariance = noise + np.cov(simulated.T) * (weights.T @ weights)
-        shape = simulated.mean(0)
-        filtered = np.linalg.solve(covariance, shape)
-        height, height_error = filtered @ signal / (filtered @ shape), (filtered @ shape) ** -0.5
-        misfit, cross = signal - height * shape, self._mean("delta_sigma_cross")[rings]
+        weights, cross = self._weights[:, rings], self._mean("delta_sigma_cross")[rings]
+        tried = self._simulated(radii, halos, rng)
+        covariance = self.noise_covariance()[np.ix_(rings, rings)]
+        covariance += np.cov(tried[1].T) * (weights.T @ weights)
+        shapes = tried.mean(1)
+        filters = np.linalg.solve(covariance, shapes.T).T
+        height_errors = np.vecdot(filters, shapes) ** -0.5
+        best = int(np.argmax(filters @ signal * height_errors))
+        shape, height_error = shapes[best], height_errors[best]
+        height = filters[best] @ signal * height_error**2
+        misfit = signal - height * shape
         columns = {
             "ring": rings + 1,
             "targets": (weights > 0).sum(0),
@@ -128,7 +134,7 @@ class Stack:
         return stride * pairs["i"], pairs["j"], pairs["v"], some.n / tree.n
 
     def _simulated(self, radii: Array, halos: Halos, rng: np.random.Generator) -> Array:
-        """[halo, ring]: the ΔΣ of the reduced shear of NFW halos, about their listed centres."""
+        """[blur, halo, ring]: the ΔΣ of NFW halos' reduced shear, about their listed centres."""
         odds = self._weights.sum(1)
         chosen = rng.choice(len(odds), (_SIMULATED, 1, 1), p=odds / odds.sum())
         z, sigma_crit, settings = self._z[chosen], self._sigma_crit[chosen], self._settings
@@ -138,9 +144,10 @@ class Stack:
         plane = self._cosmology.plane(z, 1.0)._replace(sigma_crit=1e12 * sigma_crit)
         strength, radius = nfw_scales(m200, c200, plane)
         is_wrong = rng.random(z.shape) < halos.wrong_share
-        errors = np.hypot(settings.centre_error, is_wrong * settings.wrong_offset / plane.arcsec)
+        wrong = is_wrong * settings.wrong_offset / plane.h70 / plane.arcsec
+        offsets = np.hypot(_BLURS * settings.centre_error, wrong) * rng.rayleigh(1, z.shape)
         turns = np.exp(1j * np.pi * (np.arange(_ANGLES) + 0.5) / _ANGLES)  # one of two like halves
-        places = radii[:, None] / plane.arcsec * turns - rng.rayleigh(errors + 1e-9)
+        places = radii[:, None] / plane.arcsec * turns - offsets
         mean, shear = strength / radius * load_profile("nfw").exact(np.abs(places) / radius)
         reduced = shear / np.maximum(1 - mean + shear, shear)  # no shape is longer than a line
-        return (sigma_crit * reduced * np.cos(2 * np.angle(places / turns))).mean(2)
+        return (sigma_crit * reduced * np.cos(2 * np.angle(places / turns))).mean(-1)
