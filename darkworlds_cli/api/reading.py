@@ -24,7 +24,7 @@ class SkySource(NamedTuple):
     name: str
     data: Path | Part
     options: Row  # those that the user gave
-    reading: Reading
+    reading: tuple[Reading, int]  # all of the config that reading depends on
     content: Sky | Galaxies  # a catalogue's galaxies, still on the sphere
     digest: str  # of the sky's arrays, to show whether they were edited
 
@@ -43,8 +43,12 @@ def read_as(config: Config, data: Any, sky: str | None, options: Row) -> Sky:
     else:
         data = part_of(name := sky or "table", data)
     found = as_sky(name, content := _parsed(name, data, config))
-    source = SkySource(name, data, options, config.input, content, _digest(found))
+    source = SkySource(name, data, options, _reading(config), content, _digest(found))
     return dataclasses.replace(found, id=sky or found.id, source=source)
+
+
+def _reading(config: Config) -> tuple[Reading, int]:
+    return config.input, config.cosmology.bins
 
 
 def _parsed(name: str, data: Path | Part, config: Config) -> Sky | Galaxies:
@@ -66,11 +70,11 @@ def as_config_reads(sky: Sky, config: Config) -> Sky | Galaxies:
     """What a command would get from its file, unless it was edited since it was read."""
     source = sky.source
     is_edited = source is None or source.digest != _digest(sky)
-    if source and source.reading != config.input:
+    if source and source.reading != _reading(config):
         if is_edited:
             raise InputError(
-                f"{sky.id} was read without this config's `input` section, and has changed since; "
-                "read it with this Finder's read_sky"
+                f"{sky.id} was read without this config's `input` section or n(z), and has changed "
+                "since; read it with this Finder's read_sky"
             )
         found = _parsed(source.name, source.data, config)
         return dataclasses.replace(found, id=sky.id) if isinstance(found, Sky) else found
