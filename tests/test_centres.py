@@ -130,3 +130,4 @@ def test_the_bullets_targets_agree_with_the_joint_search(real_data):
     for target, found in zip(finder.locate(sky, centre=centres).halos, searched, strict=True):
         assert abs(target.position - found.position) < 1.5 * found.r68
         assert found.row["m200_low"] < target.row["m200"] < found.row["m200_high"]
+        assert target.row["member_share"] == 0  # its middle is only deeper than its edges

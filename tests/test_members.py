@@ -86,6 +86,19 @@ def test_galaxies_that_cluster_by_chance_seldom_pass_for_members():
     assert np.mean(shares) < 1.03
 
 
+def test_a_deep_middle_of_a_small_field_does_not_pass_for_members():
+    """As where Hubble's galaxies were added to those seen from the ground."""
+
+    def seen(p):
+        is_deep = (abs(p.real) < 0.6) * (abs(p.imag) < 0.35)
+        return (abs(p.real) < 0.9) * (abs(p.imag) < 0.7) * np.where(is_deep, 1, 0.35)
+
+    rng = np.random.default_rng(9)
+    more = [2 * (complex_uniform(rng, 5000) - 0.5 - 0.5j) for _ in range(12)]
+    shares = [recovered(*counted(rng, each, seen)[:2], True) for each in more]
+    assert np.mean(shares) < 1.05
+
+
 def test_members_that_their_redshifts_exclude_count_for_nothing():
     rng = np.random.default_rng(4)
     sky, _, _ = counted(rng, nfw_places(rng, 550), efficiency=0.1)

@@ -18,7 +18,8 @@ from darkworlds_cli.lensing.shear_grid import ShearGrid
 from darkworlds_cli.sky import Array
 
 _CELL, _REACH, _APERTURE = 0.15, 3.5, 1.0  # of the counts, of their fit, and of the reported share
-_DEPTH_SCATTER, _DEPTH_SCALE = 0.1, 1.5  # how much the background varies, and over what length
+_SMOOTH, _PATCHY = (0.1, 1.5), (0.6, 0.6)  # how much the background varies, and over what length
+_WORST_MISFIT = 1.5  # χ² for each cell: above this the background is not smooth
 _CLEAR_PEAK, _MOST_PEAKS = 3.5, 5  # a search's, by signal to noise
 _LEAST_GENUINE = 0.4  # clumps and rows with a lower genuine share are left out of the counts
 _CONTROLS = 100  # places at which the fit's noise is measured
@@ -112,7 +113,9 @@ def _fit_each(places: Array, cells: Array, density: Array, galaxies: Array) -> l
     return list(fits.values())
 
 
-def _fit(cells: Array, density: Array, galaxies: Array, prior: Array) -> Fit:
+def _fit(
+    cells: Array, density: Array, galaxies: Array, prior: Array, is_smooth: bool = True
+) -> Fit:
     """By generalised least squares, for the relative density d = au + background.
 
     The background is a constant and wide Gaussian bumps, which follow an uneven depth. With shot
@@ -120,8 +123,9 @@ def _fit(cells: Array, density: Array, galaxies: Array, prior: Array) -> Fit:
     1 / σ² = 1 + uᵀC⁻¹u. A centre's odds of having members are its prior times 2σ exp(a² / 2σ²).
     """
     density, root = density / np.average(density, weights=galaxies), np.sqrt(galaxies)
-    nodes = np.unique(np.round(cells / _DEPTH_SCALE))[:, None]
-    bumps = _DEPTH_SCATTER * np.exp(-(abs(cells / _DEPTH_SCALE - nodes) ** 2))
+    scatter, scale = _SMOOTH if is_smooth else _PATCHY
+    nodes = np.unique(np.round(cells / scale))[:, None]
+    bumps = scatter * np.exp(-(abs(cells / scale - nodes) ** 2))
     modes = np.vstack([np.ones(len(cells)), bumps]) * root
     # By Woodbury's identity these make C⁻¹ = 1 − modesᵀ·modes, in units of the shot noise.
     modes = np.linalg.inv(np.linalg.cholesky(np.eye(len(modes)) + modes @ modes.T)) @ modes
@@ -139,6 +143,9 @@ def _fit(cells: Array, density: Array, galaxies: Array, prior: Array) -> Fit:
     controls = np.divide(*amplitudes(cells[:: len(cells) // _CONTROLS + 1], density - a * u))
     widening = max(np.mean(controls**2), 1) ** 0.5
     a = max(a, 0) * (special.logsumexp(log_prior + gains / widening**2) > _LEAST_LOG_ODDS)
+    left = (density - a * u - 1) * root
+    if a and is_smooth and left @ left - np.sum((modes @ left) ** 2) > _WORST_MISFIT * len(cells):
+        return _fit(cells, density, galaxies, prior, is_smooth=False)
     # A = a / background. The more members, the more shot noise, and the less sure the background.
     total, members = (np.average(each, weights=galaxies * u) for each in (density, a * u))
     background = max(total - members, 0.2)
