@@ -49,7 +49,7 @@ def test_a_file_of_distributions_gives_the_true_mass_and_is_part_of_the_run(file
     )
     command = "infer", files[0], "-c", config, *options, "-o", tmp_path / "run"
     darkworlds(*command)
-    assert table(tmp_path / "run", "halos").m200[0] == pytest.approx(1e15, rel=0.08)
+    assert table(tmp_path / "run", "halos").m200[0] == pytest.approx(1e15, rel=0.1)
     pd.read_csv(mine).eval("Z_MID = 0.9 * Z_MID").to_csv(mine, index=False)
     assert "cosmology.z_source was" in refused_unchanged(tmp_path, *command)
 

@@ -260,7 +260,7 @@ def test_stack_replaces_only_its_own_files(folder, tmp_path):
     (tmp_path / "sample.csv").write_text("mine")
     assert "something else" in refused_unchanged(tmp_path, "stack", run, "-o", tmp_path)
     darkworlds("stack", run, "--by", "richness", "--bins", "20,500", "-o", own := tmp_path / "own")
-    assert table(own, "sample").targets.tolist() == [12, 0]
+    assert table(own, "sample").targets.tolist() == [(RICHNESS >= 20).sum(), 0]
     darkworlds("stack", run, "-o", own)
     assert not (own / "relation.csv").exists()
     assert (own / "sample.csv").read_text() == (run / "sample.csv").read_text()

@@ -79,7 +79,8 @@ def test_one_cluster_in_two_catalogues_is_no_repeat():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("ra,dec,z_bcg\n10,20,0.3", "z_bcg may be the targets' redshift; rename"),
+        ("ra,dec,z_bcg\n10,20,0.3", "z_bcg may be the redshift"),
+        ("ra,dec,z,z_best\n10,20,0.3,0.3\n11,20,-1,0.4", "z_best may be the redshift"),
         ("ra,dec,zL,e_z\n10,20,0.3,0.01", ": zL may be"),
         ("ra,dec,clusterRedshift\n10,20,0.3", "clusterRedshift may be"),
         ("ra,dec,z\n10,20,21.5\n11,20,22.5", "line 2: z must be a redshift"),

@@ -19,7 +19,7 @@ from darkworlds_cli.lensing.population import Physical
 from darkworlds_cli.sky import Array, Sky
 
 POWER = 0.8
-_CELLS, _NEWTON_STEPS = 64, 12
+_CELLS, _NEWTON_STEPS = 64, 40
 _BORROWED_DRAWS = 5  # a centre that few draws support takes its shape from the others
 
 
@@ -75,11 +75,19 @@ def _curve(m200: Array, weights: Array, prior: Array) -> Curve:
     terms = np.vander(t, 4)[:, :3]
     wanted = shares @ np.vander((u - mean) / deviation, 4)[:, :3]
     cubic = np.polyfit(t, -(t**2) / 2 - log_prior, 3, w=np.exp(-(t**2) / 4))[:3]
+
+    def log_total(cubic: Array) -> float:
+        return float(np.logaddexp.reduce(log_prior + terms @ cubic))
+
     for _ in range(_NEWTON_STEPS):
-        posterior = special.softmax(log_prior + terms @ cubic)
-        spread = np.cov(terms.T, aweights=posterior, ddof=0) + 1e-6 * np.eye(3)
-        step = np.linalg.solve(spread, wanted - posterior @ terms)
-        cubic += step / max(1, np.abs(terms @ step).max() / 4)  # or a far cell could take it all
-    constant = np.log(weights.mean()) - special.logsumexp(log_prior + terms @ cubic)
+        posterior = np.exp(log_prior + terms @ cubic - (before := log_total(cubic)))
+        gradient, offsets = wanted - posterior @ terms, terms - posterior @ terms
+        step = np.linalg.solve(posterior * offsets.T @ offsets + 1e-6 * np.eye(3), gradient)
+        if step @ gradient < 1e-7:
+            break
+        while log_total(cubic + step) - before > wanted @ step + 1e-12:  # it overshoots
+            step /= 2
+        cubic += step
+    constant = np.log(weights.mean()) - log_total(cubic)
     least, most = ((ends - mean) / deviation).tolist()
     return Curve(float(mean), float(deviation), least, most, (*cubic.tolist(), float(constant)))

@@ -28,7 +28,6 @@ _LOST = 12.0  # a walker whose log posterior is this far below the best one's
 class Fit(NamedTuple):
     draws: dict[str, Array]  # of amplitude, slope, scatter, wrong_share, and the targets' mean m200
     posteriors: Array  # [target, mass]: the probability of each of MASSES, given the fit
-    significance: float  # of there being any mass
     converged: bool
 
 
@@ -52,10 +51,8 @@ def fit_population(
     mean, scatter, share, slope = _parameters(states)
     posteriors, sample_means = model.masses(states, rng)
     draws = {"amplitude": mean * np.exp(-(scatter**2) / 2), "slope": slope, "scatter": scatter}
-    # Against no mass at all, as if only the amplitude had been fitted.
-    gain = model.log_likelihood(states[:_WALKERS]).max() - np.log(likelihood[:, 0, 0]).sum()
     draws |= {"wrong_share": share, "m200": sample_means}
-    return Fit(draws, posteriors, float(np.sqrt(2 * max(gain, 0))), converged)
+    return Fit(draws, posteriors, converged)
 
 
 def _parameters(states: Array) -> tuple[Array, Array, Array, Array]:
@@ -80,7 +77,7 @@ class _Model:
         density = np.exp(-np.minimum(deviations**2, 400) / 2)
         return density / density.sum(1, keepdims=True)
 
-    def log_likelihood(self, states: Array) -> Array:
+    def _log_likelihood(self, states: Array) -> Array:
         pairs = zip(self._likelihoods, self._distributions(states), strict=True)
         parts = np.concatenate([likelihood @ masses for likelihood, masses in pairs])
         return np.log(_mixed(parts, states[:, 2])).sum(0)
@@ -91,7 +88,7 @@ class _Model:
         found, (_, scatter, share, _) = np.full(len(states), -np.inf), _parameters(states[allowed])
         log_prior = (a - 1) * np.log(share) + (b - 1) * np.log1p(-share)
         log_prior -= (scatter / _SCATTER_PRIOR) ** 2 / 2
-        found[allowed] = log_prior + self.log_likelihood(states[allowed])
+        found[allowed] = log_prior + self._log_likelihood(states[allowed])
         return found
 
     def masses(self, states: Array, rng: np.random.Generator) -> tuple[Array, Array]:

@@ -54,6 +54,24 @@ def members_of(answers: Iterable[tuple[str, Answer]]) -> list[Member]:
     ]
 
 
+class _Weighed(NamedTuple):
+    """Some targets' hierarchical fit, and their stack's rows."""
+
+    fit: Fit
+    rings: list[Row]
+    pairs: list[Row]
+
+    @property
+    def significance(self) -> float:
+        """That of the stack's fit, which is linear in the shapes, and allows for overlaps."""
+        fits = (ring["delta_sigma_fit"] / ring["delta_sigma_fit_error"] for ring in self.rings)
+        return max(next(fits, 0.0), 0.0)
+
+    @property
+    def is_detected(self) -> bool:
+        return self.significance >= DETECTION
+
+
 @dataclass(frozen=True)
 class Stacker:
     cosmology: Cosmology
@@ -66,8 +84,8 @@ class Stacker:
             return self.weigh(members)
         found = Sample()
         if masses := [member.row["m200"] for member in members if member.has_profile]:
-            halos = Halos(np.array(masses), self.settings.wrong_share * len(self._share))
-            self._add_stack(found, members, halos, {"bin": 1})
+            halos = Halos(np.array(masses), self.settings.wrong_share)
+            found.stacked_profile = [ring | {"bin": 1} for ring in self._stack(members, halos)[0]]
         return found
 
     def weigh(
@@ -78,24 +96,24 @@ class Stacker:
         found = Sample(by)
         used, values = self._usable(members, by, found.notes)
         likelihood = population.likelihoods([[Curve(*c) for c in m.likelihood or ()] for m in used])
-        if by is None or not edges:
-            whole = fit_population(likelihood, None, self._random())
-            self._add_bin(found, used, whole, values, (None, None))
+        if not edges:
+            whole = self._fit(used, likelihood)
+            self._add_bin(found, whole, values, (None, None))
         if by is not None:
             pivot = float(np.median(values))
-            whole = fit_population(likelihood, np.log(values / pivot), self._random())
+            whole = self._fit(used, likelihood, np.log(values / pivot))
             found.relation = _relation(whole, pivot, found.notes)
-            found.band = _band(whole, pivot, values) if whole.significance >= DETECTION else []
-        share = _beta_like(whole.draws["wrong_share"])
+            found.band = _band(whole.fit, pivot, values) if whole.is_detected else []
+        share = _beta_like(whole.fit.draws["wrong_share"])
         for low, high in itertools.pairwise([*edges, np.inf]):
-            chosen = np.flatnonzero((low <= values) & (values < high))
-            fit = len(chosen) and fit_population(likelihood[chosen], None, self._random(), share)
-            inside = [used[index] for index in chosen]
-            self._add_bin(found, inside, fit or None, values[chosen], (low, high))
+            chosen = (low <= values) & (values < high)
+            inside = [*itertools.compress(used, chosen)]
+            part = self._fit(inside, likelihood[chosen], None, share) if inside else None
+            self._add_bin(found, part, values[chosen], (low, high))
         if edges and (below := int((values < edges[0]).sum())):
             found.notes.append(f"{below:,} targets lie below the first bin, but in the relation")
         names = ["m200", "scatter", *(["amplitude", "slope"] if by else []), *self._share]
-        states = zip(*(whole.draws[name].tolist() for name in names), strict=True)
+        states = zip(*(whole.fit.draws[name].tolist() for name in names), strict=True)
         found.draws = [dict(zip(names, state, strict=True)) for state in states]
         masses = dict(zip(map(id, used), _masses(whole), strict=True))
         rows = [_halo_row(member, masses.get(id(member))) for member in members]
@@ -133,31 +151,40 @@ class Stacker:
             return [*itertools.compress(used, values > 0)], values[values > 0]
         return used, values
 
-    def _add_bin(
-        self, found: Sample, members: list[Member], fit: Fit | None, values: Array, span: tuple
-    ) -> None:
+    def _fit(
+        self,
+        members: list[Member],
+        likelihood: Array,
+        x: Array | None = None,
+        share_prior: tuple[float, float] = population.USUAL_SHARE,
+    ) -> _Weighed:
+        fit = fit_population(likelihood, x, self._random(), share_prior)
+        masses = np.interp(np.linspace(0.001, 0.999, 500), *_cumulative(fit.posteriors.mean(0)))
+        halos = Halos(masses, float(np.median(fit.draws["wrong_share"])))
+        return _Weighed(fit, *self._stack(members, halos))
+
+    def _stack(self, members: list[Member], halos: Halos) -> tuple[list[Row], list[Row]]:
+        if not (members := [member for member in members if member.has_profile]):
+            return [], []
+        rows, profiles = [m.row for m in members], [m.profile for m in members]
+        halos = halos if self._share else halos._replace(wrong_share=0.0)
+        return Stack(rows, profiles, self.cosmology, self.settings).tables(halos, self._random())
+
+    def _add_bin(self, found: Sample, part: _Weighed | None, values: Array, span: tuple) -> None:
         label = {"bin": len(found.sample) + 1}
         low, high = (None if end == np.inf else end for end in span)
-        row: Row = label | {"low": low, "high": high, "targets": len(members)}
+        row: Row = label | {"low": low, "high": high, "targets": len(values)}
         found.sample.append(row)
-        if fit is None:
+        if part is None:
             return
         row |= {"median": float(np.median(values))} if found.by else {}
-        row |= intervals({"m200": fit.draws["m200"]}, fit.significance >= DETECTION)
-        row["significance"] = fit.significance
-        row |= intervals({name: fit.draws[name] for name in ("scatter", *self._share)})
-        if not fit.converged:
+        row |= intervals({"m200": part.fit.draws["m200"]}, part.is_detected)
+        row["significance"] = part.significance
+        row |= intervals({name: part.fit.draws[name] for name in ("scatter", *self._share)})
+        if not part.fit.converged:
             found.notes.append(f"the fit of bin {label['bin']} did not converge, so it is unsure")
-        quantiles = np.interp(np.linspace(0.001, 0.999, 500), *_cumulative(fit.posteriors.mean(0)))
-        self._add_stack(found, members, Halos(quantiles, row.get("wrong_share", 0.0)), label)
-
-    def _add_stack(self, found: Sample, members: list[Member], halos: Halos, label: Row) -> None:
-        if members := [member for member in members if member.has_profile]:
-            rows, profiles = [m.row for m in members], [m.profile for m in members]
-            stack = Stack(rows, profiles, self.cosmology, self.settings)
-            rings, pairs = stack.tables(halos, self._random())
-            found.stacked_profile += [ring | label for ring in rings]
-            found.covariance += [label | pair for pair in pairs]
+        found.stacked_profile += [ring | label for ring in part.rings]
+        found.covariance += [label | pair for pair in part.pairs]
 
 
 def _check_bins(by: str | None, edges: Sequence[float]) -> None:
@@ -184,16 +211,16 @@ def _values(members: list[Member], by: str) -> list[float]:
     return [np.nan if value is None else value for value in values]
 
 
-def _relation(fit: Fit, pivot: float, notes: list[str]) -> list[Row]:
+def _relation(whole: _Weighed, pivot: float, notes: list[str]) -> list[Row]:
     """With no mass detected there is no slope or scatter to report, and the amplitude may be 0."""
     rows: list[Row] = []
     for name in ("amplitude", "slope", "scatter"):
-        low, value, high = np.quantile(fit.draws[name], [0.16, 0.5, 0.84]).tolist()
+        low, value, high = np.quantile(whole.fit.draws[name], [0.16, 0.5, 0.84]).tolist()
         rows.append({"parameter": name, "value": value, "low": low, "high": high})
-    if fit.significance < DETECTION:
+    if not whole.is_detected:
         notes.append("no mass is detected, so the relation has only an upper limit")
         rows = [rows[0] | {"low": 0.0}, {"parameter": "slope"}, {"parameter": "scatter"}]
-    if not fit.converged:
+    if not whole.fit.converged:
         notes.append("the relation's fit did not converge, so it is unsure")
     return [*rows, {"parameter": "pivot", "value": pivot, "low": pivot, "high": pivot}]
 
@@ -219,11 +246,11 @@ def _cumulative(posterior: Array) -> tuple[Array, Array]:
     return posterior.cumsum() - posterior / 2, MASSES
 
 
-def _masses(fit: Fit) -> Iterable[Row]:
+def _masses(whole: _Weighed) -> Iterable[Row]:
     """Each target's. `m200` is its mean, so that these may be averaged."""
-    for posterior in fit.posteriors:
+    for posterior in whole.fit.posteriors:
         low, high, upper = np.interp([0.16, 0.84, 0.95], *_cumulative(posterior)).tolist()
-        low *= fit.significance >= DETECTION
+        low *= whole.is_detected
         mean = float(posterior @ MASSES)
         yield {"m200": mean, "m200_low": low, "m200_high": high, "m200_upper95": upper}
 
