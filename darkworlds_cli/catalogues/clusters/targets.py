@@ -18,7 +18,7 @@ from darkworlds_cli.sky import Centre, Footprint, Row
 FEWEST_FITTED = 20  # galaxies between the radii
 _LEAST_ERROR = 0.05  # arcseconds: a centre that is known exactly
 _NEIGHBOUR_MPC, _SAME_PLACE = 2.0, 5.0  # at the nearer of the two redshifts, and in arcseconds
-_SAME_REDSHIFT, _CLEAR = 0.03, 4.0  # a neighbour is fitted within this, or above this S/N
+_SAME_REDSHIFT, _CLEAR = 0.03, 6.0  # a neighbour is fitted within this, or above this S/N
 
 
 class Target(NamedTuple):
