@@ -87,9 +87,9 @@ def masses(mocks):
         figures = {"mean": whole, "mean of m200": halos.m200_alone.mean()}
         figures = {name: value / halos.m200_true.mean() for name, value in figures.items()}
         cross = np.mean((rings.delta_sigma_cross / rings.delta_sigma_error) ** 2)
-        fit = {"chi2 of 9": rings.chi2.mean(), "cross's variance": cross}
+        fit = {"chi2": rings.chi2.mean(), "cross's variance": cross}
         rows.append(figures | fit | {"targets": len(halos), "CPU": ours, "stack_fit's": theirs})
-    print(pd.DataFrame(rows).round(3), pd.DataFrame(rows).agg(["mean", "sem"]).round(3), sep="\n")
+    print(pd.concat([each := pd.DataFrame(rows), each.agg(["mean", "sem"])]).round(3).to_string())
     for name, ratios in errors.items():
         error = np.sqrt(np.mean(np.log(ratios) ** 2))
         print(f"{name}: a bin's mean is {np.mean(ratios):.3f} of the truth, error {error:.3f}")
