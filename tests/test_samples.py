@@ -142,6 +142,17 @@ def test_the_fit_is_an_nfw_profile_and_scatter_widens_the_errors():
     assert alike.delta_sigma_error.iloc[-1] < varied.delta_sigma_error.iloc[-1] / 2
 
 
+def test_the_fit_allows_for_wrong_centres():
+    settings, rng = TargetSettings(rmin=0.2, rmax=2.0), np.random.default_rng(5)
+    edges, mpc = edges_in_mpc(settings), 1 / clusters.mpc_per_arcsec(0.3)
+    places = np.sqrt(edges[1:] * edges[:-1]) * mpc - 0.3 * mpc * complex_normal(rng, (20_000, 1))
+    kappa, gamma = clusters.nfw_field(places, 1e14, 4.1)
+    true = [*(3000 * np.mean(-gamma.real / (1 - kappa), 0))]
+    stack = stack_of(30_000.0 * np.arange(400), *np.full((2, 10), 0.01), settings, true)
+    fit = pd.DataFrame(stack.tables(Halos(np.full(9, 1e14), 1.0), rng)[0]).delta_sigma_fit
+    assert fit.tolist() == pytest.approx(true, abs=0.12 * max(true))
+
+
 def test_the_mass_function_as_a_prior():
     masses = 1e14 * masses_above(COSMOLOGY, 1e14, 0.4).table()
 
@@ -172,6 +183,7 @@ def folder(tmp_path_factory):
     field = clusters.field(dict(zip(PLACES, TRUE, strict=True)), size=50_000, side=3000, noise=0.2)
     clusters.saved(field, folder / "field.fits")
     extras = {"m200": TRUE, "id": [f"{n:03}" for n in range(16)], "note": "=1+1", "flux": -1.5}
+    extras["@sum"] = 1
     (folder / "printed").write_text(infer(folder, listed(**extras), "run").stdout, "utf-8")
     darkworlds("stack", folder / "run", *BINS, "-o", folder / "stack")
     return folder
@@ -182,7 +194,7 @@ def test_infer_gives_the_mean_mass_and_keeps_the_lists_columns(folder):
     assert abs(mean.m200 - TRUE.mean()) < 1.5 * (mean.m200_high - mean.m200_low) < 1e14
     assert f"{mean.m200 / 1e14:.2f} ±" in (folder / "printed").read_text("utf-8").split("mean")[-1]
     assert halos.listed_m200.tolist() == pytest.approx(TRUE) and (halos.flux == -1.5).all()
-    assert ",007,'=1+1," in (folder / "run/halos.csv").read_text()
+    assert ",007,'=1+1," in (text := (folder / "run/halos.csv").read_text()) and ",'@sum" in text
 
 
 def test_stack_finds_the_relation_and_weighs_each_bin(folder):
@@ -271,7 +283,7 @@ def test_a_new_column_refits_nothing_and_its_gaps_are_told(folder):
     again = infer(folder, listed(light=[np.nan, *RICHNESS[1:]]), "again")
     assert "16 of 16 parts already done" in again.stderr
     said = darkworlds("stack", folder / "again", "--by", "light", "-o", folder / "light").stderr
-    assert "1 targets have no light" in said
+    assert "with no light: target 1 of field" in said
     assert table(folder / "light", "halos").m200.isna().tolist() == [True] + [False] * 15
 
 

@@ -113,3 +113,12 @@ def test_a_centre_may_be_sexagesimal(text):
 def test_a_bad_centre_is_refused(text):
     with pytest.raises(InputError, match="give RA and Dec"):
         parse_centre(text)
+
+
+def test_other_columns_are_kept_unless_their_cells_are_lists():
+    frame = pd.DataFrame({"ra": [1, 2], "dec": 0, "members": [[1], [2, 3]], "rich": [5, None]})
+    found, notes = read_targets("t", part_of("t", frame))
+    assert [target.listed for target in found[""]] == [{"rich": 5}, {"rich": None}]
+    assert any("not kept" in note and "members" in note for note in notes)
+    found, _ = read_targets("t.csv", b"name,ra,dec,rich\n#1,10,1,5\nb,11,2,6\n")
+    assert [target.listed["rich"] for target in found[""]] == [5, 6]

@@ -80,6 +80,7 @@ def answers(result: "Batch", shows_sampler: bool) -> None:
             "\nTheir mean mass, in sample.csv. The mean of their own m200 would be too high:"
         )
         sample(result.sample)
+        sample_warnings(result.sample)
 
 
 def sample(found: "Sample") -> None:
@@ -89,6 +90,11 @@ def sample(found: "Sample") -> None:
     if found.relation:
         click.echo(f"\nM200 = amplitude × ({found.by} / pivot)^slope, with scatter in ln M200:")
         click.echo(table(readable.relation(found)))
+
+
+def sample_warnings(found: "Sample") -> None:
+    for note in found.notes:
+        click.echo(f"Warning: {note}", err=True)
 
 
 def _answer(found: "Answer", shows_sampler: bool) -> None:

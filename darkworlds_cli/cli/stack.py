@@ -41,5 +41,4 @@ def stack(run: Path, by: str | None, bins: list[float], output: Path, quiet: boo
     if not quiet:
         printing.sample(sample)
         click.echo(f"Tables: {output}")
-    for note in sample.notes:
-        click.echo(f"Warning: {note}", err=True)
+    printing.sample_warnings(sample)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -19,9 +20,8 @@ def csv_text(columns: Sequence[str], rows: Iterable[Row]) -> str:
         csv.writer(text, lineterminator="\n", quoting=style)
         for style in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL)
     )
-    usual.writerow(columns)
-    for row in rows:
-        cells = [_cell(row.get(column)) for column in columns]
+    for values in itertools.chain([columns], ([*map(row.get, columns)] for row in rows)):
+        cells = [*map(_cell, values)]  # a heading may be the user's text too
         (quoting if _ALSO_SPECIAL.search("".join(cells)) else usual).writerow(cells)
     return text.getvalue()
 

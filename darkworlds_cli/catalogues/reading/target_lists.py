@@ -4,7 +4,6 @@ import contextlib
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -29,7 +28,6 @@ _LIKE_A_REDSHIFT = re.compile(
 )
 _HIGHEST_Z = 9.9
 _IDENTIFIER = re.compile(r"0\d+|\d{11,}")
-_OTHER = "listed "  # keeps the user's headings apart from our keys
 
 
 def read_targets(name: str, data: bytes | Part) -> tuple[dict[str, list[Target]], list[str]]:
@@ -37,12 +35,14 @@ def read_targets(name: str, data: bytes | Part) -> tuple[dict[str, list[Target]]
 
     With no `sky` column, all are under the empty id.
     """
-    table, others = _open(name, data)
+    part, found, others = _open(name, data)
+    if not len(table := part.read(found)):
+        raise InputError(f"{name} lists no targets; add a row for each")
     ra, dec, units = _positions(table)
     z, z_source = _redshifts(table, _REDSHIFTS), _redshifts(table, ["z_source"])
     skies, names = (_labels(table, key) for key in ("sky", "name"))
     rows = zip(ra.tolist(), dec.tolist(), z, [label or None for label in names], strict=True)
-    columns = {heading: _cells(others, heading) for heading in others.columns}
+    columns = _plain_columns(part, found, others)
     for heading, cells in columns.items():
         is_needed = any(cell and not known for cell, known in zip(cells, z, strict=True))
         if is_needed and _LIKE_A_REDSHIFT.match(words_of(heading)):
@@ -61,6 +61,8 @@ def read_targets(name: str, data: bytes | Part) -> tuple[dict[str, list[Target]]
     notes = [f"targets: {read}; {units}"]
     if unknown := [target.label for target in targets if target.z is None]:
         notes.append(f"targets with no redshift, which take any --z-lens: {some(unknown, 3)}")
+    if unkept := [heading for heading in others if heading not in columns]:
+        notes.append(f"columns that are not kept, as they are not numbers or text: {some(unkept)}")
     if table.commented:
         lines = some(map(str, table.commented), 5)
         notes.append(f"lines of {name} that start with #, and are passed over: {lines}")
@@ -85,8 +87,8 @@ def parse_centre(text: str) -> tuple[float, float]:
     )
 
 
-def _open(name: str, data: bytes | Part) -> tuple[Table, Table]:
-    """The columns that a fit uses, by our names, and all the others by their own."""
+def _open(name: str, data: bytes | Part) -> tuple[Part, dict[str, int], dict[str, int]]:
+    """With the places of the columns that a fit uses, and those of the others by heading."""
     parts = parts_of(name, data, Header(_COLUMNS, list(POSITIONS), _ADVICE))
     lists = [part for part in parts if len(find_columns(part.place, part.header, POSITIONS)) == 2]
     if len(lists) > 1:
@@ -101,10 +103,17 @@ def _open(name: str, data: bytes | Part) -> tuple[Table, Table]:
     for index, heading in enumerate(map(str.strip, part.header)):
         if heading and index not in found.values():
             others[f"{heading}_{index + 1}" if heading in others else heading] = index
-    if not len(table := part.read(found | {_OTHER + key: at for key, at in others.items()})):
-        raise InputError(f"{name} lists no targets; add a row for each")
-    rest = replace(table, columns={key: table.columns[_OTHER + key] for key in others})
-    return replace(table, headings={key: table.headings[key] for key in found}), rest
+    return part, found, others
+
+
+def _plain_columns(part: Part, found: dict[str, int], others: dict[str, int]) -> dict[str, list]:
+    """The others that hold a number or text in each row. If some do not, each is tried alone."""
+    with contextlib.suppress(InputError, ValueError):
+        # The columns that were found decide which lines are rows.
+        table = part.read(found | {f"other {heading}": at for heading, at in others.items()})
+        return {heading: _cells(table, f"other {heading}") for heading in others}
+    each = [_plain_columns(part, found, dict([one])) for one in others.items() if len(others) > 1]
+    return {heading: cells for columns in each for heading, cells in columns.items()}
 
 
 def _cells(table: Table, key: str) -> list[float | str | None]:

@@ -111,7 +111,7 @@ class Stacker:
             part = self._fit(inside, likelihood[chosen], None, share) if inside else None
             self._add_bin(found, part, values[chosen], (low, high))
         if edges and (below := int((values < edges[0]).sum())):
-            found.notes.append(f"{below:,} targets lie below the first bin, but in the relation")
+            found.notes.append(f"below the first bin, and so only in the relation: {below:,}")
         names = ["m200", "scatter", *(["amplitude", "slope"] if by else []), *self._share]
         states = zip(*(whole.fit.draws[name].tolist() for name in names), strict=True)
         found.draws = [dict(zip(names, state, strict=True)) for state in states]
@@ -144,10 +144,10 @@ class Stacker:
                 "--targets`, with redshifts, and under a prior on physical.mass that is not fixed"
             )
         if lost := [member.label for member in members if not member.likelihood]:
-            notes.append(f"{len(lost):,} targets have no mass, and are left out: {some(lost, 3)}")
+            notes.append(f"left out of the sample, with no mass: {some(lost, 3)}")
         values = np.array(_values(used, by) if by else [np.nan] * len(used))
         if by and (gaps := [used[index].label for index in np.flatnonzero(np.isnan(values))]):
-            notes.append(f"{len(gaps):,} targets have no {by}, and are left out: {some(gaps, 3)}")
+            notes.append(f"left out of the sample, with no {by}: {some(gaps, 3)}")
             return [*itertools.compress(used, values > 0)], values[values > 0]
         return used, values
 
