@@ -102,7 +102,17 @@ def test_a_deep_middle_of_a_small_field_does_not_pass_for_members():
 def test_members_that_their_redshifts_exclude_count_for_nothing():
     rng = np.random.default_rng(4)
     sky, _, _ = counted(rng, nfw_places(rng, 550), efficiency=0.1)
-    assert (at(sky, 0j)[0].boost == 1).all()
+    assert (at(sky, 0j)[0].boost < 1.3).all() and at(sky, 0j)[0].boost.mean() < 1.02
+
+
+def test_members_that_keep_a_little_weight_are_still_allowed_for():
+    rng, found = np.random.default_rng(8), []
+    for _ in range(12):
+        sky, places, is_source = counted(rng, nfw_places(rng, 700), efficiency=0.4)
+        diluted = np.average(is_source, weights=sky.shear_weight * (abs(places) < 1))
+        found.append((diluted, recovered(sky, places, is_source)))
+    before, after = np.mean(found, 0)
+    assert before < 0.96 and after == pytest.approx(1, abs=0.02)
 
 
 def test_members_are_found_about_a_wrong_centre_and_about_each_of_two_clusters():

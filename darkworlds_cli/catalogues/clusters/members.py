@@ -40,7 +40,12 @@ def undiluted(sky: Catalogue) -> tuple[Catalogue, Array]:
     places = [centre.position for centre in sky.centres] or _clear_peaks(sky)
     arcsec = sky.depth.plane.arcsec * sky.depth.plane.h70
     boost, variance = np.ones(len(sky)), np.zeros(len(sky))
-    for centre, amplitude, error in _fit_each(np.array(places) * arcsec, *_cells(sky, arcsec)):
+    found = _fit_each(np.array(places) * arcsec, *_cells(sky, sky.weight, arcsec))
+    # Redshifts leave members little weight. Where all the galaxies show some, that little counts.
+    if np.ndim(sky.depth.efficiency) and any(amplitude for _, amplitude, _ in found):
+        cells = _cells(sky, sky.shear_weight, arcsec)
+        found = _fit_each(np.array(places) * arcsec, *cells, least_log_odds=-np.inf)
+    for centre, amplitude, error in found:
         profile = _profile((sky.x + 1j * sky.y) * arcsec - centre)
         boost *= 1 + amplitude * profile
         variance += (error * profile / (1 + amplitude * profile)) ** 2
@@ -82,12 +87,12 @@ def _clear_peaks(sky: Catalogue) -> list[complex]:
     return [peak.position for peak in itertools.takewhile(lambda p: p.snr > _CLEAR_PEAK, peaks)]
 
 
-def _cells(sky: Catalogue, arcsec: float) -> tuple[Array, Array, Array]:
+def _cells(sky: Catalogue, weight: Array, arcsec: float) -> tuple[Array, Array, Array]:
     """Each cell's place, its density of weight, and how many equal galaxies it would usually hold.
 
     Only its open part counts, which is away from clumps and gaps. A gap is 3 by 3 empty pixels.
     """
-    weight = sky.shear_weight / sky.genuine**2
+    weight = weight / sky.genuine**2
     _, (counts, weights, false) = binned(sky, weight, sky.genuine < _LEAST_GENUINE)
     is_gap = window_sums(np.pad(counts, 2), 3) == 0  # the padding makes the edge a gap too
     is_open = ~(window_sums(is_gap, 7)[2:-2, 2:-2] | window_sums(false > 0, 3))
@@ -99,7 +104,13 @@ def _cells(sky: Catalogue, arcsec: float) -> tuple[Array, Array, Array]:
     return cells * arcsec, density, area[area > 0] * weight.mean() ** 2 / np.mean(weight**2)
 
 
-def _fit_each(places: Array, cells: Array, density: Array, galaxies: Array) -> list[Fit]:
+def _fit_each(
+    places: Array,
+    cells: Array,
+    density: Array,
+    galaxies: Array,
+    least_log_odds: float = _LEAST_LOG_ODDS,
+) -> list[Fit]:
     """In turn, with the others' boosts divided out, and each centre nearest to its own place."""
     fits, boosts = {}, np.ones((len(places), len(cells)))
     for index, place in [*enumerate(places)] * (3 if len(places) > 1 else 1):
@@ -107,14 +118,19 @@ def _fit_each(places: Array, cells: Array, density: Array, galaxies: Array) -> l
         is_nearest = abs(place + _OFFSETS - places[:, None]).min(0) > abs(_OFFSETS) - 1e-6
         if own[near].any():
             counted = cells[near] - place, own[near], galaxies[near]
-            offset, amplitude, error = _fit(*counted, _PRIOR * is_nearest)
+            offset, amplitude, error = _fit(*counted, _PRIOR * is_nearest, least_log_odds)
             fits[index] = place + offset, amplitude, error
             boosts[index] = 1 + amplitude * _profile(cells - place - offset)
     return list(fits.values())
 
 
 def _fit(
-    cells: Array, density: Array, galaxies: Array, prior: Array, is_smooth: bool = True
+    cells: Array,
+    density: Array,
+    galaxies: Array,
+    prior: Array,
+    least_log_odds: float,
+    is_smooth: bool = True,
 ) -> Fit:
     """By generalised least squares, for the relative density d = au + background.
 
@@ -142,10 +158,10 @@ def _fit(
     # Galaxies also cluster by chance. The same fit at other places shows how far that widens σ.
     controls = np.divide(*amplitudes(cells[:: len(cells) // _CONTROLS + 1], density - a * u))
     widening = max(np.mean(controls**2), 1) ** 0.5
-    a = max(a, 0) * (special.logsumexp(log_prior + gains / widening**2) > _LEAST_LOG_ODDS)
+    a = max(a, 0) * (special.logsumexp(log_prior + gains / widening**2) > least_log_odds)
     left = (density - a * u - 1) * root
     if a and is_smooth and left @ left - np.sum((modes @ left) ** 2) > _WORST_MISFIT * len(cells):
-        return _fit(cells, density, galaxies, prior, is_smooth=False)
+        return _fit(cells, density, galaxies, prior, least_log_odds, is_smooth=False)
     # A = a / background. The more members, the more shot noise, and the less sure the background.
     total, members = (np.average(each, weights=galaxies * u) for each in (density, a * u))
     background = max(total - members, 0.2)
