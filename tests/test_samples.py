@@ -119,6 +119,12 @@ def test_overlapping_targets_share_their_galaxies_noise():
     assert np.abs((found - exact) / scale).max() < 0.12
 
 
+def test_targets_that_tile_a_field_are_never_surer_than_separate_ones():
+    places, errors = 3000 * complex_uniform(np.random.default_rng(6), 3000), np.full(10, 0.1)
+    found = stack_of(places, errors, errors, TargetSettings()).noise_covariance() / 3000**2
+    assert np.linalg.eigvalsh(found).min() > 0.999 * 0.1**2 / len(places)
+
+
 def test_cosmic_shear_ties_rings_together():
     settings, power = TargetSettings(), cosmic_shear.power_of(COSMOLOGY, np.ones(1), np.ones(1))
     edges = edges_in_mpc(settings) / clusters.mpc_per_arcsec(0.3)

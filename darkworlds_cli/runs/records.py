@@ -68,6 +68,11 @@ class Saved:
     def record(self) -> Record:
         return msgspec.json.decode(self.text, type=Record)
 
+    @property
+    def is_targeted(self) -> bool:
+        """Told from the text, so that thousands of skies' records need not be held parsed."""
+        return b'"is_targeted":true' in self.text
+
     def answer(self) -> Answer:
         record, arrays = self.record, self.arrays
         masses = {name: arrays[name] for name in MASS_NAMES if name in arrays}

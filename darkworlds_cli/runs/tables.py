@@ -51,10 +51,13 @@ def table_texts(
     outcomes: dict[str, bytes | Failure], config: Config
 ) -> tuple[dict[str, str], Sample]:
     """From the records' JSON, by file name. skies.csv comes last, and marks the end."""
-    skies, halos, rounds, notes, rings, targeted = [], [], [], [], [], []
+    saved = {sky: records.Saved(text) for sky, text in outcomes.items() if isinstance(text, bytes)}
+    # This comes first, so that its arrays are gone before the rows are made.
+    sample = overview([(sky, s.answer()) for sky, s in saved.items() if s.is_targeted], config)
+    skies, halos, rounds, notes, rings = [], [], [], [], []
     listed: list[Row] = []
     for sky, text in outcomes.items():
-        outcome = text if isinstance(text, Failure) else (saved := records.Saved(text)).record
+        outcome = text if isinstance(text, Failure) else saved.pop(sky).record
         skies.append(sky_row(sky, outcome))
         if isinstance(outcome, Failure):
             continue
@@ -65,8 +68,7 @@ def table_texts(
         for number, profile in enumerate(outcome.profiles, 1):
             profile[:] = [{"sky": sky, "halo": number} | ring for ring in profile]  # spares memory
             rings += profile
-        targeted += [(sky, saved.answer())] if outcome.is_targeted else []
-    sample, halos = overview(targeted, config), with_listed(halos, listed)
+    halos = with_listed(halos, listed)
     optional = {"rounds.csv": rounds, "notes.csv": notes, "profiles.csv": rings}
     optional |= {"stacked_profile.csv": sample.stacked_profile, "sample.csv": sample.sample}
     texts = {name: csv_text(_columns(rows), rows) for name, rows in optional.items() if rows}

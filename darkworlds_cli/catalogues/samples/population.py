@@ -20,6 +20,7 @@ _UNIT, _GRID = 1e14, np.arange(np.log(1e11), np.log(1e16), 0.08)
 MASSES = np.exp(_GRID)
 _LOWEST, _HIGHEST = np.array([0.005, 0.05, 0, -6]), np.array([30, 2, 1, 6])
 _GROUPS = 32  # targets whose x are this close, as a share of its range, share a mass distribution
+_LARGEST = 500  # targets in a group, which bounds the memory
 _WALKERS, _WARMUP_STAGES, _STEPS, _MOST_STEPS, _KEPT = 32, 3, 160, 1600, 640
 _LEAST_TIMES = 14  # autocorrelation times in a chain
 _LOST = 12.0  # a walker whose log posterior is this far below the best one's
@@ -33,8 +34,11 @@ class Fit(NamedTuple):
 
 def likelihoods(curves: Sequence[Sequence[Curve]]) -> Array:
     """[target, centre, mass], on MASSES, and each target's scaled to peak at 1."""
-    logs = np.array([[curve(MASSES) for curve in pair] for pair in curves])
-    return np.exp((logs - logs.max((1, 2), keepdims=True)).clip(-200))
+    found = np.empty((len(curves), 2, len(MASSES)), np.float32)
+    for target, pair in zip(found, curves, strict=True):
+        logs = np.array([curve(MASSES) for curve in pair])
+        target[:] = np.exp((logs - logs.max()).clip(-80))
+    return found
 
 
 def fit_population(
@@ -64,7 +68,10 @@ def _parameters(states: Array) -> tuple[Array, Array, Array, Array]:
 class _Model:
     def __init__(self, likelihood: Array, x: Array, share_prior: tuple[float, float]) -> None:
         labels = np.round(_GROUPS * x / (np.ptp(x) or 1))
-        self._groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+        alike = (np.flatnonzero(labels == label) for label in np.unique(labels))
+        self._groups = [
+            part for group in alike for part in np.array_split(group, len(group) // _LARGEST + 1)
+        ]
         self._x = np.array([x[group].mean() for group in self._groups])
         self._likelihoods = [likelihood[group].reshape(-1, len(_GRID)) for group in self._groups]
         self._share_prior = share_prior

@@ -122,7 +122,11 @@ class Stack:
             near.data = special.j0(wavenumber * gaps) / share
             others = (near @ factors.reshape(len(kinds), -1)).reshape(factors.shape)
             shared += np.tensordot(factors, others, ([0, 2], [0, 2]))
-        return np.diag((errors[..., 0] ** 2).sum(0)) + own + (shared + shared.T) / 2
+        own += np.diag((errors[..., 0] ** 2).sum(0))
+        # Targets that tile a field cancel its noise, which so few pairs cannot show reliably.
+        scale = np.sqrt(np.outer(own.diagonal(), own.diagonal())) + 1e-150
+        sizes, modes = np.linalg.eigh((shared + shared.T) / 2 / scale)
+        return own + modes * sizes.clip(0) @ modes.T * scale
 
     def _overlaps(self, reach: Array) -> tuple[Array, Array, Array, float]:
         """Pairs of targets within `reach`, their distances, and their share of all such pairs."""
