@@ -96,7 +96,7 @@ def test_a_catalogues_page_leads_with_its_targets_and_marks_them_in_place(tmp_pa
     assert dom.index("used 6,000") < mass.start() < dom.index("<figure")
     assert "<i>" not in dom
     assert 'id="skies"' not in dom
-    assert {"Shear about <i>A</i>", "Shear about B", "Stacked profile of 2 targets"} < set(figures)
+    assert {"Shear about <i>A</i>", "Shear about B", "Stack of 2"} < set(figures)
     assert figures["B mode"]["images"][0] > 500
     # Read each marker's place off the axes, as a person would.
     ticks = [tick for tick in figures["Convergence"]["labels"] if tick[0].endswith("°")]
