@@ -13,7 +13,7 @@ from darkworlds_cli import api
 from darkworlds_cli.catalogues.clusters.shear_profiles import edges_in_mpc
 from darkworlds_cli.catalogues.samples.likelihood import curves
 from darkworlds_cli.catalogues.samples.population import MASSES, fit_population
-from darkworlds_cli.catalogues.samples.stacked_profile import Halos, Stack
+from darkworlds_cli.catalogues.samples.stacked_profile import Halos, StackedProfile
 from darkworlds_cli.catalogues.settings import TargetSettings
 from darkworlds_cli.catalogues.surveys.mass_function import masses_above, number_density
 from darkworlds_cli.errors import InputError
@@ -97,7 +97,7 @@ def stack_of(places, shape_errors, errors, settings, signal=None):
     rows = [
         dict(zip(("ra", "dec"), clusters.on_sky(place), strict=True), z=0.3) for place in places
     ]
-    return Stack(rows, [rings] * len(places), COSMOLOGY, settings)
+    return StackedProfile(rows, [rings] * len(places), COSMOLOGY, settings)
 
 
 def test_overlapping_targets_share_their_galaxies_noise():

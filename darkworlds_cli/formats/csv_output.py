@@ -26,6 +26,11 @@ def csv_text(columns: Sequence[str], rows: Iterable[Row]) -> str:
     return text.getvalue()
 
 
+def columns_of(rows: Iterable[Row], *first: str) -> list[str]:
+    """Every key of the rows, in the order that they are met."""
+    return list(dict.fromkeys(itertools.chain(first, *rows)))
+
+
 def _cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.10g}"

@@ -1,7 +1,6 @@
 """`stack`: fit a finished run's targets together, and keep the result in a folder."""
 
 import contextlib
-import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import msgspec
 
 from darkworlds_cli.catalogues.samples.tables import TABLES, Sample
 from darkworlds_cli.errors import InputError, changing_files, some
-from darkworlds_cli.formats.csv_output import csv_text
+from darkworlds_cli.formats.csv_output import columns_of, csv_text
 from darkworlds_cli.formats.files import contents_of, remove_partial_files, write_file
 from darkworlds_cli.runs.folder import RunFolder, refuse_obstacles, refuse_strangers
 from darkworlds_cli.runs.lock import locked
@@ -49,8 +48,7 @@ def stack_into(folder: Path, run: RunFolder, by: str | None, edges: Sequence[flo
                 (folder / f"{name}.csv").unlink(missing_ok=True)
             for name in filter(vars(sample).get, TABLES):
                 rows = getattr(sample, name)
-                columns = dict.fromkeys(itertools.chain(*rows))
-                write_file(folder / f"{name}.csv", csv_text([*columns], rows))
+                write_file(folder / f"{name}.csv", csv_text(columns_of(rows), rows))
         return sample
 
 

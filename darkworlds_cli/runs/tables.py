@@ -1,13 +1,12 @@
 """A run's tables, written from its records."""
 
-import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
 from darkworlds_cli.answer import HALO_COLUMNS, Answer, with_listed
 from darkworlds_cli.catalogues.samples.tables import Sample
 from darkworlds_cli.errors import Failure, InputError
-from darkworlds_cli.formats.csv_output import csv_text
+from darkworlds_cli.formats.csv_output import columns_of, csv_text
 from darkworlds_cli.formats.delimited import read_table
 from darkworlds_cli.formats.files import contents_of
 from darkworlds_cli.runs import records
@@ -71,15 +70,11 @@ def table_texts(
     halos = with_listed(halos, listed)
     optional = {"rounds.csv": rounds, "notes.csv": notes, "profiles.csv": rings}
     optional |= {"stacked_profile.csv": sample.stacked_profile, "sample.csv": sample.sample}
-    texts = {name: csv_text(_columns(rows), rows) for name, rows in optional.items() if rows}
-    texts["halos.csv"] = csv_text(_columns(halos, "sky", "halo", *HALO_COLUMNS), halos)
-    facts = [c for c in _columns(skies, "sky", "status", "galaxies", "halos") if c != "reason"]
+    texts = {name: csv_text(columns_of(rows), rows) for name, rows in optional.items() if rows}
+    texts["halos.csv"] = csv_text(columns_of(halos, "sky", "halo", *HALO_COLUMNS), halos)
+    facts = [c for c in columns_of(skies, "sky", "status", "galaxies", "halos") if c != "reason"]
     return texts | {"skies.csv": csv_text([*facts, "reason"], skies)}, sample
 
 
 def _numbered(sky: str, label: str, rows: list[Row]) -> list[Row]:
     return [{"sky": sky, label: number} | row for number, row in enumerate(rows, 1)]
-
-
-def _columns(rows: list[Row], *first: str) -> list[str]:
-    return list(dict.fromkeys(itertools.chain(first, *rows)))

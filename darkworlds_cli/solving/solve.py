@@ -1,4 +1,4 @@
-"""Check or solve one region. Its galaxies come with it, so a worker needs no disk."""
+"""Solve one region. Its galaxies come with it, so a worker needs no disk."""
 
 import contextlib
 import dataclasses

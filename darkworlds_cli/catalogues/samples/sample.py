@@ -12,7 +12,7 @@ from darkworlds_cli.catalogues.clusters.measurements import DETECTION, intervals
 from darkworlds_cli.catalogues.samples import population
 from darkworlds_cli.catalogues.samples.likelihood import Curve
 from darkworlds_cli.catalogues.samples.population import MASSES, Fit, fit_population
-from darkworlds_cli.catalogues.samples.stacked_profile import Halos, Stack
+from darkworlds_cli.catalogues.samples.stacked_profile import Halos, StackedProfile
 from darkworlds_cli.catalogues.samples.tables import Sample
 from darkworlds_cli.catalogues.settings import TargetSettings
 from darkworlds_cli.errors import InputError, some
@@ -168,7 +168,8 @@ class Stacker:
             return [], []
         rows, profiles = [m.row for m in members], [m.profile for m in members]
         halos = halos if self._share else halos._replace(wrong_share=0.0)
-        return Stack(rows, profiles, self.cosmology, self.settings).tables(halos, self._random())
+        stack = StackedProfile(rows, profiles, self.cosmology, self.settings)
+        return stack.tables(halos, self._random())
 
     def _add_bin(self, found: Sample, part: _Weighed | None, values: Array, span: tuple) -> None:
         label = {"bin": len(found.sample) + 1}

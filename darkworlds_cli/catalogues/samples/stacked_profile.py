@@ -29,7 +29,7 @@ class Halos(NamedTuple):
     wrong_share: float
 
 
-class Stack:
+class StackedProfile:
     """Arrays are [target, ring]. A target's weight in a ring is its inverse variance there."""
 
     def __init__(
@@ -44,8 +44,8 @@ class Stack:
         self._z = np.array([row["z"] for row in rows])
         places = [[row.get(f"given_{name}", row[name]) for row in rows] for name in ("ra", "dec")]
         self._places = projection.unit_vectors(*np.array(places)).T / ARCSEC
-        self._errors = self._column("delta_sigma_error", np.inf)
-        self._weights = self._errors**-2 / ((self._errors**-2).sum(0) + 1e-300)
+        weights = self._column("delta_sigma_error", np.inf) ** -2
+        self._weights = weights / (weights.sum(0) + 1e-300)
         # In solar masses a square parsec: each target's ΔΣ for a shear of 1.
         self._sigma_crit = np.array([p[0]["delta_sigma_error"] / p[0]["error"] for p in profiles])
 
