@@ -30,7 +30,7 @@ class Lenses:
     a = _column(A, "The potential's ellipticity along the axes.")
     b = _column(B, "The potential's ellipticity along the diagonals.")
     mass = _column(MASS, "In the model's own unit. For a catalogue, M200 in solar masses, or NaN.")
-    profile = _column(PROFILE, "An index into `lensing.profiles.PROFILES`.")
+    profile = _column(PROFILE, "An index into `lensing.profiles.PROFILES`, or that of a table.")
 
     @classmethod
     def zeros(cls, *shape: int) -> "Lenses":

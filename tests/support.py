@@ -105,7 +105,7 @@ def plain_field(sky, lenses):
         u, v = r / radius, (v[0] + 1j * v[1]) / r
         profile = load_profile(PROFILES[index])
         mean, shear = profile.exact(u)
-        if profile.has_convergence:
+        if mean.any():
             kappa += strength / radius * (mean - shear * abs(v) ** 2)
         gamma += strength / radius * (-(a + 1j * b) * mean - shear * v**2)
     return kappa, gamma

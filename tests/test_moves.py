@@ -1,6 +1,7 @@
 """Every move must leave the posterior unchanged, as judged by a grid integral."""
 
 import dataclasses
+import functools
 
 import emcee
 import numpy as np
@@ -16,16 +17,18 @@ from darkworlds_cli.lensing.likelihoods.dispatch import PackedSkies
 from darkworlds_cli.lensing.population import Family, Population, Role
 from darkworlds_cli.lensing.prior import COUNT, FAMILY, FIRST_HALO, HALO_WIDTH, Z_MASS, slots_of
 from darkworlds_cli.methods.bayesian.evidence import log_mean_exp, sky_log_evidence
-from darkworlds_cli.methods.bayesian.posterior import LogPosterior, Posterior, fit_sky
-from darkworlds_cli.methods.bayesian.sampling import moves, proposals
+from darkworlds_cli.methods.bayesian.posterior import Posterior, fit_sky, log_posteriors
+from darkworlds_cli.methods.bayesian.sampling import moves, proposals, splitting
 from darkworlds_cli.methods.bayesian.sampling.guides import (
+    Guides,
     PositionProposal,
     StudentProposal,
     draw_position,
     position_density,
 )
-from darkworlds_cli.methods.bayesian.sampling.proposals import can_split, split_or_merge
 from darkworlds_cli.methods.bayesian.sampling.sampler import sample
+from darkworlds_cli.methods.bayesian.sampling.schedules import Schedule
+from darkworlds_cli.methods.bayesian.sampling.splitting import can_split
 from darkworlds_cli.settings.config import load_config
 
 SIDE, WALKERS = 1000.0, 6000
@@ -80,7 +83,11 @@ class Integral:
         counts = rng.choice(list(shares), len(positions), p=list(shares.values()))
         self.states[:, COUNT] = counts
         self.log_likelihoods = PackedSkies([self.sky]).log_likelihoods(
-            self.posterior.noise, self.posterior.prior.lenses(self.states), counts, 0 * counts
+            self.posterior.noise,
+            self.posterior.prior.profiles,
+            self.posterior.prior.lenses(self.states),
+            counts,
+            0 * counts,
         )
         weights = (
             np.exp(self.log_likelihoods)
@@ -105,16 +112,12 @@ class Integral:
         start = self.start(rng)
         places = PositionProposal.of([maps.snr_map(self.sky)], self.sky)
         places = spoil(places.with_visits(start[:20, FIRST_HALO : FIRST_HALO + 2]))
-        move = moves.CompiledMoves(self.posterior, places, rng)
-        move.schedule, move.archive = np.array([[proposal, slot, 1.0]]), start[:50].copy()
-        move.student = StudentProposal.of(
-            self.posterior.prior,
-            start[:50, FAMILY],
-            start[:50, FIRST_HALO : FIRST_HALO + HALO_WIDTH],
-        )
-        move.sweeps = 25
-        log_prob = LogPosterior(self.posterior)
-        sampler = emcee.EnsembleSampler(*start.shape, log_prob, moves=move, vectorize=True)
+        halos = start[:50, FIRST_HALO : FIRST_HALO + HALO_WIDTH]
+        student = StudentProposal.of(self.posterior.prior, start[:50, FAMILY], halos)
+        guides = Guides(places, places, student, start[:50].copy())
+        move = moves.CompiledMoves(self.posterior, guides, rng)
+        move.schedule, move.sweeps = Schedule.of([(proposal, slot, 1.0)]), 25
+        sampler = emcee.EnsembleSampler(*start.shape, move.log_prob, moves=move, vectorize=True)
         return start, sampler.run_mcmc(start, 3, store=False, skip_initial_state_check=True).coords
 
 
@@ -132,24 +135,28 @@ def test_the_faint_halo_has_several_islands(integral):
 
 @pytest.mark.parametrize(
     ("name", "slot"),
-    [(name, slot) for name in ("DIFFERENTIAL", "RANDOM_WALK", "RELOCATE") for slot in (0, 1)]
+    [
+        (name, slot)
+        for name in ("differential_evolution", "random_walk", "relocate_halo")
+        for slot in (0, 1)
+    ]
     + [
-        ("INDEPENDENCE", 0),
-        ("CHANGE_FAMILY", -1),
-        ("CHANGE_MAKE_UP", -1),
-        ("SWAP_LABELS", -1),
-        ("BIRTH_OR_DEATH", -1),
+        ("independence", 0),
+        ("change_family", -1),
+        ("change_make_up", -1),
+        ("swap_labels", -1),
+        ("birth_or_death", -1),
     ],
 )
 def test_a_move_keeps_the_islands_weights(integral, name, slot):
-    before, after = integral.after(getattr(moves, name), slot)
+    before, after = integral.after(getattr(proposals, name), slot)
     assert (before != after).any(1).mean() > 0.3
     assert integral.discrepancy(after, WALKERS) < 4
 
 
 def test_births_and_deaths_cross_a_gap_in_the_counts():
     integral = Integral({1: 0.1, 3: 0.9})
-    before, after = integral.after(moves.BIRTH_OR_DEATH, -1)
+    before, after = integral.after(proposals.birth_or_death, -1)
     assert (before[:, COUNT] != after[:, COUNT]).mean() > 0.1
     assert integral.discrepancy(after, WALKERS) < 4
 
@@ -158,7 +165,7 @@ def test_a_jump_that_ignores_its_own_density_is_caught(integral):
     def spoil(places):
         return places._replace(density=np.full_like(places.density, SIDE**-2))
 
-    assert integral.discrepancy(integral.after(moves.RELOCATE, 1, spoil)[1], WALKERS) > 8
+    assert integral.discrepancy(integral.after(proposals.relocate_halo, 1, spoil)[1], WALKERS) > 8
 
 
 ALIKE = Population(
@@ -186,20 +193,24 @@ def alike():
 def test_splits_and_merges_keep_the_posterior(alike, integral):
     assert can_split(alike.posterior.prior)
     assert not can_split(integral.posterior.prior)
-    before, after = alike.after(moves.SPLIT_OR_MERGE, -1)
+    before, after = alike.after(splitting.split_or_merge, -1)
     assert (before[:, COUNT] != after[:, COUNT]).mean() > 0.2
     assert alike.discrepancy(after, WALKERS) < 4
+
+
+split_or_merge = njit(splitting.split_or_merge.function)
+differential_evolution = njit(proposals.differential_evolution.function)
 
 
 @njit
 def splits_and_merges(posterior, states, seed):
     np.random.seed(seed)
-    return np.array([split_or_merge(posterior, state) for state in states])
+    return np.array([split_or_merge(posterior, None, state, -1) for state in states])
 
 
 @pytest.mark.parametrize("factor", [1, 2])
 def test_a_split_whose_jacobian_is_off_by_two_is_caught(alike, factor):
-    rng, log_prob = np.random.default_rng(6), LogPosterior(alike.posterior)
+    rng, log_prob = np.random.default_rng(6), functools.partial(log_posteriors, alike.posterior)
     states = alike.start(rng)
     values = log_prob(states)
     for seed in range(75):
@@ -215,11 +226,11 @@ def test_a_split_whose_jacobian_is_off_by_two_is_caught(alike, factor):
 
 
 @njit
-def differential_steps(posterior, states, one, other):
+def differential_steps(posterior, guides, states):
     np.random.seed(0)
     for state in states:
         before = state.copy()
-        if proposals.differential_evolution(posterior, state, 0, one, other) == -np.inf:
+        if differential_evolution(posterior, guides, state, 0) == -np.inf:
             state[:] = before
 
 
@@ -227,9 +238,9 @@ def test_the_differential_move_is_symmetric_where_the_nearest_pair_changes(integ
     """A symmetric proposal keeps a flat density flat, even where its step's length changes."""
     rng, prior = np.random.default_rng(5), integral.posterior.prior
     # Left of x = 500 the pair is 200 apart, and right of it 10.
-    one, other = prior.draw(np.array([[300, 700], [100, 710]]) + 500j, rng)
+    archive = prior.draw(np.array([[300, 700], [100, 710]]) + 500j, rng)
     states = prior.draw(rng.uniform(-500, 1500, (400_000, 1)) + 500j, rng)
-    differential_steps(integral.posterior, states, one, other)
+    differential_steps(integral.posterior, Guides(0, 0, 0, archive), states)
     counts = np.histogram(states[:, FIRST_HALO], 20, (0, 1000))[0]
     np.testing.assert_allclose(counts, 10_000, rtol=0.04)
 

@@ -16,8 +16,10 @@ from darkworlds_cli.answer import MAX_HALOS, Answer
 from darkworlds_cli.api.reading import as_config_reads, read_as, with_input
 from darkworlds_cli.api.scoring import as_truth
 from darkworlds_cli.api.stacks import Stack
+from darkworlds_cli.batch.compiling import compile_now
 from darkworlds_cli.batch.local_pool import LocalPool
 from darkworlds_cli.batch.pipeline import Pipeline
+from darkworlds_cli.batch.progress import SILENT
 from darkworlds_cli.batch.runner import InMemory, Key
 from darkworlds_cli.batch.workers import raise_any
 from darkworlds_cli.catalogues.catalogue import Catalogue
@@ -159,7 +161,7 @@ class Finder:
         stream, records, config = io.BytesIO(), InMemory(), self._solver.config
         pairs = enumerate(zip(skies, known, strict=True))
         fields = {str(index): self._planned(*pair, stream) for index, pair in pairs}
-        self._solver.compile(lambda _: None)
+        compile_now(self._solver.method.compiled, LocalPool(config.jobs), SILENT)
         pipeline = Pipeline(LocalPool(config.jobs), stream)
         raise_any(pipeline.check(fields))
         raise_any(pipeline.solve(fields, records))

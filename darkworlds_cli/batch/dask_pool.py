@@ -7,7 +7,7 @@ that kills every worker that it meets would hang the run.
 import contextlib
 import itertools
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import Any
@@ -29,7 +29,7 @@ class DaskPool(Pool):
         with self._connection():
             return max(1, sum(self.client.nthreads().values()))
 
-    def run(self, calls: Iterable[Work]) -> Iterator[Any]:
+    def run(self, calls: Iterable[Work]) -> Generator[Any, None, None]:
         import distributed
 
         waiting, flying = iter(calls), set[Any]()

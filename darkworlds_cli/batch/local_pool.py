@@ -26,6 +26,8 @@ def default_jobs() -> int:
 class LocalPool(Pool):
     """No more processes than items, and none at all while one would do."""
 
+    shares_cache = True
+
     def __init__(self, jobs: int | None) -> None:
         self.cores, self._size = jobs or default_jobs(), 1
 
@@ -33,10 +35,15 @@ class LocalPool(Pool):
         self._size = max(self._size, min(self.cores, items))
         return self._size
 
-    def run(self, calls: Iterable[Work]) -> Iterator[Any]:
+    def run(self, calls: Iterable[Work]) -> Generator[Any, None, None]:
+        """Workers begin at once, so this process can do something else meanwhile."""
         if self._size == 1:
-            yield from (call() for call in calls)
-            return
+            return (call() for call in calls)
+        next(results := self._in_workers(calls), None)
+        return results
+
+    def _in_workers(self, calls: Iterable[Work]) -> Generator[Any, None, None]:
+        """Yields None when they have begun, and then their results."""
         start = {"initializer": _start_worker, "initargs": (os.getpid(),)}
         with joblib.parallel_config("loky", inner_max_num_threads=1, max_nbytes=None, **start):
             parallel = joblib.Parallel(self._size, return_as="generator_unordered", batch_size=1)
@@ -44,6 +51,7 @@ class LocalPool(Pool):
             with _signals_held():
                 results = parallel(joblib.delayed(call)() for call in calls)
                 stack.callback(_cancel, results)
+            yield None
             for result in results:  # noqa: UP028
                 yield result
 

@@ -1,12 +1,13 @@
 """The one way through, for the commands and the API: read, plan, check, solve and join."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import IO
 
 from darkworlds_cli.answer import Solution
+from darkworlds_cli.batch.compiling import compiling
 from darkworlds_cli.batch.local_pool import LocalPool
 from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.batch.runner import Key, Records, Task, run_tasks
@@ -37,6 +38,7 @@ class Pipeline:
     pool: Pool
     stream: IO[bytes]  # an empty file, for the spools
     progress: Progress = SILENT
+    compiled: Sequence[str] = ()  # the modules to compile while the files are read
 
     def plan(
         self, sources: Mapping[str, Source], known: Mapping[str, Known], solver: Solver, heavy: bool
@@ -49,14 +51,18 @@ class Pipeline:
         }
         spools: dict[str, Spool | SkySpool] = {key: Spool(self.stream) for key in sources}
         failures = {}
-        results = self.pool.map(work, heavy)
-        for (key, number), found in self.progress.track(results, len(work), "Reading"):
-            if isinstance(found, Failure):
-                failures[key, number] = found
-            elif isinstance(found, Sky):
-                spools[key] = SkySpool(self.stream, found)
-            elif found and isinstance(spool := spools[key], Spool):
-                spool.add(number, found)
+        self.pool.size_for(len(work))
+        with compiling(self.compiled if work else (), self.pool, self.progress) as rest:
+            results = self.pool.map(work, heavy)
+            for (key, number), found in self.progress.track(results, len(work), "Reading"):
+                if isinstance(found, Failure):
+                    failures[key, number] = found
+                elif isinstance(found, Sky):
+                    spools[key] = SkySpool(self.stream, found)
+                elif found and isinstance(spool := spools[key], Spool):
+                    spool.add(number, found)
+            if len(failures) < len(work):  # or else nobody need wait
+                list(rest)
         first, planned = {key: failures[key, n] for key, n in sorted(failures, reverse=True)}, {}
         for key, source in sources.items():
             field = Field(key, source.name, solver, known[key], spools[key])

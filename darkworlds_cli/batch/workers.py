@@ -4,7 +4,7 @@ import abc
 import itertools
 import tempfile
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -21,6 +21,7 @@ class Pool(abc.ABC):
     """Somewhere to do work: this machine's processes, or a cluster."""
 
     cores = 1  # that its workers may share out as threads
+    shares_cache = False  # whether its workers have this process's compile cache
     tries_alone = 3  # how often to send an item by itself before blaming it for the deaths
 
     @abc.abstractmethod
@@ -28,7 +29,7 @@ class Pool(abc.ABC):
         """Be ready for this many items, and say how many calls will run at once."""
 
     @abc.abstractmethod
-    def run(self, calls: Iterable[Work]) -> Iterator[Any]:
+    def run(self, calls: Iterable[Work]) -> Generator[Any, None, None]:
         """Yield each call's result as it finishes. If workers die, stop early with no error."""
 
     def map(
@@ -90,7 +91,7 @@ def raise_any(results: Mapping[Any, Any], context: str = "") -> None:
             "w", prefix="darkworlds-", suffix=".txt", delete=False
         ) as file:
             file.write(failure.traceback)
-        message += f". This is a fault in darkworlds; the traceback is in {file.name}"
+        message += f". This is a fault in the code; the traceback is in {file.name}"
     raise InputError(message) if failure.is_bad_input else RunError(message)
 
 

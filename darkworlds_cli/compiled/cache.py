@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import hashlib
-import json
 import os
 import tempfile
 from importlib.machinery import PathFinder
@@ -42,27 +41,24 @@ def _source_digest() -> str:
     return digest.hexdigest()[:12]
 
 
-def is_ready(method: str) -> bool:
-    """Whether a method was compiled for this processor, and no file was cut or removed since."""
-    if (marker := _marker(method)) is None:
-        return False
-    try:
-        sizes = json.loads(marker.read_bytes())
-        return all((marker.parent / name).stat().st_size >= size for name, size in sizes.items())
-    except (OSError, ValueError):
-        return False
+def is_ready(module: str) -> bool:
+    """Whether a module's functions were compiled for this processor."""
+    return (marker := _marker(module)) is not None and marker.exists()
 
 
-def mark_ready(method: str) -> None:
-    if (marker := _marker(method)) is None:
-        return
-    with contextlib.suppress(OSError):
-        files = marker.parent.rglob("*.nb?")
-        sizes = {str(path.relative_to(marker.parent)): path.stat().st_size for path in files}
-        marker.write_text(json.dumps(sizes))
+def mark_ready(module: str) -> None:
+    if marker := _marker(module):
+        with contextlib.suppress(OSError):
+            marker.touch()
 
 
-def _marker(method: str) -> Path | None:
+def forget(function: str) -> None:
+    """Remove the machine code of the functions that have this name."""
+    for path in folder.rglob(f"*.{function}-*.nb?") if (folder := cache_folder()) else ():
+        path.unlink(missing_ok=True)
+
+
+def _marker(module: str) -> Path | None:
     """numba keeps code for each kind of processor, and two kinds may share one home folder."""
     from llvmlite import binding
 
@@ -71,4 +67,4 @@ def _marker(method: str) -> Path | None:
     ]
     processor = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten(), chosen
     key, folder = hashlib.sha256(str(processor).encode()).hexdigest()[:12], cache_folder()
-    return folder and folder / f"{method}-{key}.ready"
+    return folder and folder / f"{module}-{key}.ready"

@@ -85,6 +85,16 @@ def interpolate(table: Array, place: float) -> float:
 
 
 @kernel
+def count_below(rising: Array, value: float) -> int:
+    """As `np.searchsorted`, which takes ten times as long to compile."""
+    low, high = 0, len(rising)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if rising[middle] < value else (low, middle)
+    return low
+
+
+@kernel
 def folded_sum(terms: Array) -> float:
     """Fold the terms in half until one vector is left: quick, precise, and in a fixed order.
 

@@ -1,11 +1,18 @@
-"""Mark a function to be compiled by numba."""
+"""Mark a function to be compiled by numba. Its annotations say for which types."""
 
+import contextlib
 import functools
 import pickle
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, TypeVar, cast, get_args, get_origin
 
-from darkworlds_cli.compiled.cache import cache_folder
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import extending, types
+
+from darkworlds_cli.compiled import cache
+from darkworlds_cli.compiled.references import as_passed
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -13,68 +20,115 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # compiled or loaded first. Arithmetic may therefore not be reordered, or the bytes would vary.
 _FLAGS: dict[str, Any] = {"fastmath": {"contract", "nsz"}, "error_model": "numpy"}
 # No compiled function allocates, so numba need not count references, which is slow.
-_FLAGS |= {"_nrt": False, "no_cfunc_wrapper": True}
+_FLAGS |= {"_nrt": False}
+_INNER = _FLAGS | {"no_cfunc_wrapper": True, "forceinline": True}
+_CUT_SHORT = EOFError, pickle.UnpicklingError  # what a damaged file in the cache raises
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that only compiled code calls. Inlining spares copying its arguments."""
-    import numba
-
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_FLAGS)(function)
+    """A function that only compiled code calls, and compiles into itself."""
+    return numba.njit(no_cpython_wrapper=True, **_INNER)(function)
 
 
 def portable(function: Function) -> Function:
     """A small function that stays plain Python for Python's calls, and is a kernel for the rest."""
-    from numba.extending import register_jitable
-
-    return register_jitable(forceinline=True, **_FLAGS)(function)
+    return extending.register_jitable(**_INNER)(function)
 
 
-def entry(function: Function, **flags: Any) -> Function:
-    """Compile a function that only Python calls, and keep the result on disk."""
-    import numba
+class Entry:
+    """A function that only Python calls. Its machine code is kept on disk."""
 
-    folder = cache_folder()
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        compiled = numba.njit(cache=folder is not None, nogil=True, **_FLAGS | flags)(function)
-    finally:
-        numba.config.CACHE_DIR = previous
+    def __init__(self, function: Callable[..., Any], **flags: Any) -> None:
+        self.function = function
+        with _cached() as caching:
+            options = _FLAGS | caching | {"no_cfunc_wrapper": True, "nogil": True} | flags
+            self._compiled = numba.njit(**options)(function)
 
-    @functools.wraps(function)
-    def call(*arguments: Any) -> Any:
-        try:
-            return compiled(*arguments)
-        except (EOFError, pickle.UnpicklingError):  # its file in the cache was cut short
-            compiled.recompile()
-            return compiled(*arguments)
+    def __call__(self, *arguments: Any) -> Any:
+        return _mending(self.function, self._compiled, *arguments)
 
-    return cast(Function, call)
+    def compile(self) -> None:
+        _mending(self.function, self._compiled.compile, _parameter_types(self.function))
+
+
+def entry(function: Function) -> Function:
+    return cast(Function, Entry(function))
 
 
 def summing_entry(function: Function) -> Function:
     """An `entry` whose sums may be reordered, to vectorise."""
-    return entry(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
+    return cast(Function, Entry(function, fastmath={"reassoc", "contract", "arcp", "nsz"}))
 
 
-def switch(name: str, cases: Sequence[Callable[..., Any]]) -> Callable[..., Any]:
-    """A kernel f(index, *arguments) that calls cases[index](*arguments).
-
-    Compiled code cannot index a list of functions, so this builds the chain of `if`s for it.
+class Callback:
+    """A function that compiled code calls by its address, so that each is compiled by itself, and
+    only if a job needs it. Its machine code is kept on disk.
     """
-    last, case = len(cases) - 1, cases[-1]
-    earlier = switch(name, cases[:-1]) if last else None
 
-    def first_case(index: int, *arguments: Any) -> Any:
-        return case(*arguments)
+    def __init__(self, function: Callable[..., float], signature: Any) -> None:
+        self.function, self._signature = function, signature
 
-    def later_case(index: int, *arguments: Any) -> Any:
-        return case(*arguments) if index == last else earlier(index, *arguments)  # type: ignore[misc]
+    @functools.cached_property
+    def _compiled(self) -> Any:
+        with _cached() as caching:
+            decorate = numba.cfunc(self._signature, **_FLAGS | caching)
+            return _mending(self.function, decorate, self.function)
 
-    return kernel(named(f"{name}_{last}", later_case if last else first_case))
+    def compile(self) -> int:
+        """Returns its address, which holds in this process only."""
+        return self._compiled.address
 
 
-def named(name: str, closure: Function) -> Function:
-    """numba links compiled functions by name, so closures of one `def` each need their own."""
-    closure.__qualname__ = name
-    return closure
+def interface(*parameters: Any) -> tuple[Callable[..., Callback], Callable[..., float]]:
+    """For callbacks that take these, with named tuples as references, and return a float.
+
+    Returns their decorator, and the function call(address, *arguments) for compiled code.
+    """
+    kinds = tuple(as_passed(_numba_type(parameter)) for parameter in parameters)
+
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        shape = ir.FunctionType(ir.DoubleType(), map(context.get_value_type, kinds))
+        arguments = [builder.extract_value(values[1], index) for index in range(len(kinds))]
+        return builder.call(builder.inttoptr(values[0], shape.as_pointer()), arguments)
+
+    @extending.intrinsic
+    def call(_context: Any, address: Any, *arguments: Any) -> Any:
+        return types.float64(types.int64, types.StarArgTuple(kinds)), generate
+
+    return functools.partial(Callback, signature=types.float64(*kinds)), call
+
+
+def _parameter_types(function: Callable[..., Any]) -> tuple[Any, ...]:
+    declared = function.__annotations__
+    return tuple(_numba_type(declared[name]) for name in declared if name != "return")
+
+
+def _numba_type(annotation: Any) -> Any:
+    if get_origin(annotation) is Annotated:
+        _, dtype, dimensions = get_args(annotation)
+        return numba.typeof(np.empty((0,) * dimensions, dtype))
+    if get_origin(annotation) is tuple:
+        return types.BaseTuple.from_types([*map(_numba_type, get_args(annotation))])
+    if issubclass(annotation, tuple):
+        fields = [*map(_numba_type, annotation.__annotations__.values())]
+        return types.BaseTuple.from_types(fields, annotation)
+    return numba.typeof(annotation())
+
+
+@contextlib.contextmanager
+def _cached() -> Iterator[dict[str, bool]]:
+    """A function that is decorated meanwhile, with the option yielded, goes into our cache."""
+    folder = cache.cache_folder()
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        yield {"cache": folder is not None}
+    finally:
+        numba.config.CACHE_DIR = previous
+
+
+def _mending(function: Callable[..., Any], load: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return load(*arguments)
+    except _CUT_SHORT:
+        cache.forget(function.__qualname__)
+        return load(*arguments)

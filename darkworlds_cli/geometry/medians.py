@@ -1,15 +1,19 @@
 """Spatial medians: the points with the least mean distance to many others."""
 
 import math
+from typing import Annotated
 
 import numpy as np
 
+from darkworlds_cli.compiled.arrays import IntegerMatrix, Matrix
 from darkworlds_cli.compiled.wrappers import entry, kernel
 from darkworlds_cli.geometry import matching
 from darkworlds_cli.sky import Array
 
 _STARTS, _SEARCH_DRAWS = 4, 128
 
+_Points = Annotated[Array, "complex128", 1]
+_PointRows = Annotated[Array, "complex128", 2]
 _best_order = kernel(matching.best_order)
 
 
@@ -44,12 +48,12 @@ def _improve(draws: Array, start: Array, rounds: int) -> tuple[float, Array, Arr
 
 @entry
 def _alternate(
-    draws: Array,
-    orders: Array,
+    draws: _PointRows,
+    orders: IntegerMatrix,
     rounds: int,
-    scratch: tuple[Array, ...],
-    answer: Array,
-    matched: Array,
+    scratch: tuple[Matrix, _PointRows, Matrix],
+    answer: _Points,
+    matched: IntegerMatrix,
 ) -> float:
     """Match each draw to the answer, move each point towards its matches' median, and repeat."""
     distances, matches, weights = scratch
@@ -87,7 +91,7 @@ def weighted_medians(places: Array, weights: Array, start: Array, softening: flo
 
 
 @entry
-def _step_each(places: Array, weights: Array, centres: Array, softening: float) -> None:
+def _step_each(places: _Points, weights: Matrix, centres: _Points, softening: float) -> None:
     for index in range(len(centres)):
         centres[index] += _weiszfeld_step(places, weights[index], centres[index], softening)
 

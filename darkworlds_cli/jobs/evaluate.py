@@ -12,6 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from darkworlds_cli.answer import Answer
+from darkworlds_cli.batch.compiling import compile_now
 from darkworlds_cli.batch.local_pool import LocalPool
 from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.catalogues.clusters.targets import Known
@@ -65,7 +66,7 @@ def evaluate(
     for contender, (start, trains) in zip(contenders, starts, strict=True):
         name, labelled, seed = contender.name, contender.labelled, start.config.seed
         progress.say(f"Evaluating {name}")
-        start.compile(progress.say)
+        compile_now(start.method.compiled + start.method.compiled_for_training, pool, progress)
         solvers = [start] * folds
         if trains:
             others = (itertools.compress(labelled, fold_of != fold) for fold in range(folds))

@@ -59,15 +59,21 @@ def locate(
 
 @contextlib.contextmanager
 def open_pipeline(
-    solver: Solver, folder: Path, scheduler: str | None, skies: int, progress: Progress
+    solver: Solver,
+    folder: Path,
+    scheduler: str | None,
+    skies: int,
+    progress: Progress,
+    trains: bool = False,
 ) -> Iterator[Pipeline]:
     with contextlib.ExitStack() as held:
         pool: Pool = LocalPool(solver.config.jobs)
         if skies and scheduler is not None:
             pool = held.enter_context(dask_pool(scheduler))
-        elif skies:
-            solver.compile(progress.say)
-        yield Pipeline(pool, held.enter_context(tempfile.TemporaryFile(dir=folder)), progress)
+        compiled = solver.method.compiled + solver.method.compiled_for_training * trains
+        yield Pipeline(
+            pool, held.enter_context(tempfile.TemporaryFile(dir=folder)), progress, compiled
+        )
 
 
 class Batch:
@@ -239,9 +245,7 @@ class Batch:
         if failure.traceback:
             file = self.folder.save_traceback(sky, failure.traceback)
             self._failures[sky] = Failure(f"{said}; the traceback is in {file}")
-            said += (
-                f". This is a fault in darkworlds; the traceback is in {self.folder.path / file}"
-            )
+            said += f". This is a fault in the code; the traceback is in {self.folder.path / file}"
         self._failures_shown += 1
         if self._failures_shown <= _FAILURES_SHOWN:
             self._progress.warn(f"{sky} failed: {said}")

@@ -25,7 +25,6 @@ from darkworlds_cli.runs.resuming import refuse_lost_skies
 from darkworlds_cli.runs.state import REPORT, SCORE, SUBMISSION, RunState
 from darkworlds_cli.settings.config import Config
 from darkworlds_cli.sky import Row, Truth
-from darkworlds_cli.solving.solver import Solver
 
 _DEMO_SKIES = 36
 
@@ -57,7 +56,6 @@ class CompetitionJob:
             return self._run(list(walk([data])), str(data), model)
         simulation = simulate.Simulation(data, _DEMO_SKIES, seed=self.config.seed)
         earlier = simulation.check_folder()
-        Solver.of(self.config, model).compile(self.progress.say)
         files = dict(simulation.files())
         found = [
             Source(str(data / name), functools.partial(bytes, d), name) for name, d in files.items()
@@ -89,7 +87,14 @@ class CompetitionJob:
             batches = {name: self._batch(name, inputs, model) for name, inputs in sets.items()}
             pending = sum(len(batch.pending) for batch in batches.values())
             pipeline = held.enter_context(
-                open_pipeline(model.solver, self.output, self.scheduler, pending, self.progress)
+                open_pipeline(
+                    model.solver,
+                    self.output,
+                    self.scheduler,
+                    pending,
+                    self.progress,
+                    model.needs_training,
+                )
             )
             for batch in batches.values():
                 batch.check(pipeline)

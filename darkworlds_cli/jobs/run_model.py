@@ -93,7 +93,6 @@ class RunModel:
             raise errors[0]
         if self._earlier and self._earlier.trained_on != self.notes.trained_on:
             progress.say("The training skies changed, so the model and every answer are made again")
-        self.solver.compile(progress.say)
         training = train(self.solver, labelled, pool, progress)
         self._adopt(model_text(training, self.solver.config.method))
 

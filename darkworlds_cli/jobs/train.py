@@ -1,5 +1,6 @@
 """Learn a model from labelled skies, for `train`, `run` and the API."""
 
+from darkworlds_cli.batch.compiling import compile_now
 from darkworlds_cli.batch.local_pool import LocalPool
 from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.batch.workers import Pool
@@ -13,13 +14,13 @@ from darkworlds_cli.solving.solver import Solver
 
 
 def check_and_train(start: Solver, labelled: Labelled, progress: Progress = SILENT) -> Training:
-    start.compile(progress.say)
     for sky, truth in labelled:
         check_pixel_sky(start, sky.id, in_pixels(sky.id, sky), Known(len(truth.positions)))
     return train(start, labelled, LocalPool(start.config.jobs), progress)
 
 
 def train(start: Solver, labelled: Labelled, pool: Pool, progress: Progress) -> Training:
+    compile_now(start.method.compiled_for_training, pool, progress)
     used = min(len(labelled), start.config.max_training_skies)
     progress.say(f"Training on {used:,} of {len(labelled):,} labelled skies")
     training = start.train(labelled, pool.each)

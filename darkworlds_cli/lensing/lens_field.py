@@ -4,16 +4,19 @@ Compiled code holds the galaxies, and a lens field, as float32 arrays [row, gala
 named below.
 """
 
+import functools
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from darkworlds_cli.compiled.fastmath import LANES, f32
-from darkworlds_cli.compiled.wrappers import entry, kernel, named, switch
+from darkworlds_cli.compiled.arrays import Integers, Rows, Vector
+from darkworlds_cli.compiled.fastmath import LANES, clip, f32, interpolate, log
+from darkworlds_cli.compiled.references import reference
+from darkworlds_cli.compiled.wrappers import Callback, entry, interface, kernel, portable
 from darkworlds_cli.lenses import PROFILE, RADIUS, STRENGTH, A, B, Lenses, X, Y
-from darkworlds_cli.lensing.profiles import PROFILES, load_profile
+from darkworlds_cli.lensing.profiles import U, load_profile
 from darkworlds_cli.sky import Array, Sky
 
 GALAXY_ROWS = 7
@@ -22,6 +25,14 @@ GALAXY_X, GALAXY_Y, E1, E2, WEIGHT, EFFICIENCY, BLUR = range(GALAXY_ROWS)
 _LENS_ROWS = 3
 KAPPA, GAMMA1, GAMMA2 = range(_LENS_ROWS)
 SPARE, FIELD_ROWS = _LENS_ROWS, _LENS_ROWS + 1  # one more row is scratch space
+
+# A profile's table has κ̄ and γₜ times 1 + u², at each u of U. It also has, for each
+# strength / radius A of U, the u at which κ̄ is 1, over A.
+MEAN, SHEAR, _CRITICAL = range(3)
+_LOG_LEAST, _PER_LOG = 2 * math.log(U[0]), 0.5 / math.log(U[1] / U[0])  # both of u²
+_LAST_PLACE = len(U) - 1.001
+
+_callback, _cast_at = interface(Rows, Vector, Rows, Rows)
 
 
 def pack(sky: Sky) -> Array:
@@ -54,7 +65,7 @@ class LensField(NamedTuple):
         field = aligned_zeros(FIELD_ROWS, galaxies.shape[1])
         total = np.zeros(field.shape)
         for lens in np.array(lenses.values, float):
-            _cast_from_python(galaxies, lens, field)
+            _cast_from_python(Profiles.of((int(lens[PROFILE]),)), galaxies, lens, field)
             total += field
         kappa, gamma1, gamma2 = total[:_LENS_ROWS, : len(sky)]
         return cls(kappa, gamma1 + 1j * gamma2)
@@ -79,8 +90,30 @@ def without_lenses(sky: Sky, lenses: Lenses) -> Sky:
     return sky.with_shapes(sky.e - mean_shapes(sky, lenses)) if len(lenses) else sky
 
 
-def _caster(name: str) -> Callable[..., None]:
-    """A loop for one profile, so that it holds no branch and vectorises.
+class Profiles(NamedTuple):
+    """The profiles that some lenses have, for compiled code in this process."""
+
+    indices: Integers  # as the lenses hold them
+    casts: Integers  # the addresses of their loops
+    tables: Annotated[Array, "float32", 3]
+
+    @classmethod
+    @functools.lru_cache(maxsize=64)
+    def of(cls, indices: tuple[int, ...]) -> "Profiles":
+        profiles, tables = [*map(load_profile, indices)], []
+        for mean, shear in (profile.exact(U) for profile in profiles):
+            falling = np.maximum.accumulate(mean[::-1])[::-1] + 1e-30
+            critical = np.interp(U, 1 / falling, U, left=0)
+            tables.append([mean * (1 + U**2), shear * (1 + U**2), critical / U])
+        casts = [profile.cast.compile() for profile in profiles]
+        return cls(np.array(indices, np.int64), np.array(casts, np.int64), np.array(tables, f32))
+
+
+def caster(variable: Callable[[float], float], formula: Callable[..., tuple]) -> Callback:
+    """A loop for one profile, so that it holds no branch and vectorises. All is in float32.
+
+    `variable` turns u² into the root or logarithm that the profile is written in. `formula` takes
+    u², that variable and the profile's table, and gives κ̄ and γₜ / u².
 
     The potential is elliptical. At an offset d, in units of the radius, u² = dᵀQd with
     Q = [[1 − a, −b], [−b, 1 + a]]. With v = Qd as a complex number,
@@ -88,10 +121,8 @@ def _caster(name: str) -> Callable[..., None]:
 
     Adding half of a merged galaxy's blur to d² gives about the mean field over its members.
     """
-    found = load_profile(name)
-    variable, profile, has_convergence = found.variable, found.kernel, found.has_convergence
 
-    def cast_profile(galaxies: Array, lens: Array, field: Array) -> None:
+    def cast_profile(galaxies: Rows, lens: Vector, table: Rows, field: Rows) -> float:
         x, y, a, b = f32(lens[X]), f32(lens[Y]), f32(lens[A]), f32(lens[B])
         shrink, amplitude = f32(1 / lens[RADIUS]), f32(lens[STRENGTH] / lens[RADIUS])
         softening = f32(0.5) * shrink * shrink
@@ -104,28 +135,49 @@ def _caster(name: str) -> Callable[..., None]:
         for i in range(galaxies.shape[1]):
             field[SPARE, i] = variable(field[KAPPA, i])
         for i in range(galaxies.shape[1]):
-            mean, shear = profile(field[KAPPA, i], field[SPARE, i])
+            mean, shear = formula(field[KAPPA, i], field[SPARE, i], table)
             mean, shear = amplitude * mean, amplitude * shear
             vx, vy = field[GAMMA1, i], field[GAMMA2, i]
-            field[KAPPA, i] = mean - shear * (vx * vx + vy * vy) if has_convergence else f32(0)
+            field[KAPPA, i] = mean - shear * (vx * vx + vy * vy) if mean else f32(0)
             field[GAMMA1, i] = -a * mean - shear * (vx * vx - vy * vy)
             field[GAMMA2, i] = -b * mean - shear * f32(2) * vx * vy
+        return 0.0
 
-    return kernel(named(f"cast_{name}", cast_profile))
+    cast_profile.__qualname__ = f"cast{formula.__name__}"  # numba links and caches by name
+    return _callback(cast_profile)
 
 
-_cast_profile = switch("cast", [_caster(name) for name in PROFILES])
+@portable
+def place_in_table(u2: float) -> float:
+    return clip((log(u2 + f32(1e-12)) - f32(_LOG_LEAST)) * f32(_PER_LOG), f32(0), f32(_LAST_PLACE))
 
 
 @kernel
-def cast(galaxies: Array, lens: Array, field: Array) -> None:
+def _which(profiles: Profiles, lens: Vector) -> int:
+    which = 0
+    while which < len(profiles.indices) - 1 and profiles.indices[which] != lens[PROFILE]:
+        which += 1
+    return which
+
+
+@kernel
+def cast(profiles: Profiles, galaxies: Rows, lens: Vector, field: Rows) -> None:
     """Overwrite `field` with one lens's."""
-    _cast_profile(int(lens[PROFILE]), galaxies, lens, field)
+    which = _which(profiles, lens)
+    _cast_at(profiles.casts[which], galaxies, lens, profiles.tables[which], field)
 
 
 @entry
-def _cast_from_python(galaxies: Array, lens: Array, field: Array) -> None:
-    cast(galaxies, lens, field)
+def _cast_from_python(profiles: Profiles, galaxies: Rows, lens: Vector, field: Rows) -> None:
+    cast(reference(profiles), galaxies, lens, field)
+
+
+@kernel
+def critical_radius(profiles: Profiles, lens: Vector, depth: float) -> float:
+    """The radius within which a round lens's mean convergence is `depth`, or 0 if it never is."""
+    reach = lens[STRENGTH] / depth
+    place = place_in_table(f32(reach / lens[RADIUS]) ** 2)
+    return reach * interpolate(profiles.tables[_which(profiles, lens), _CRITICAL], place)
 
 
 @kernel

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from darkworlds_cli.compiled.arrays import Matrix, Rows, Vector
 from darkworlds_cli.compiled.fastmath import f32
 from darkworlds_cli.compiled.wrappers import summing_entry
 from darkworlds_cli.lensing.lens_field import E1, E2, GALAXY_X, GALAXY_Y, WEIGHT, pack
@@ -51,7 +52,7 @@ def snr_map(sky: Sky, core: float | None = None) -> Array:
 
 @summing_entry
 def _accumulate(
-    galaxies: Array, xs: Array, ys: Array, core: float, overlap: Array, power: Array
+    galaxies: Rows, xs: Vector, ys: Vector, core: float, overlap: Matrix, power: Matrix
 ) -> None:
     shrink = f32(1 / core)
     for row in range(len(ys)):

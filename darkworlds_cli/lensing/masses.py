@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from darkworlds_cli.lenses import NFW, Lenses
-from darkworlds_cli.lensing.profiles import PROFILES, Profile, load_profile
+from darkworlds_cli.lensing.profiles import Profile, load_profile
 from darkworlds_cli.sky import Array, LensPlane
 
 
@@ -39,7 +39,7 @@ def known_masses(lenses: Lenses, plane: LensPlane | None) -> dict[str, Array]:
     indices = np.unique(lenses.profile[np.isfinite(lenses.profile)]).astype(int)
     if plane is None or len(indices) != 1:
         return {}
-    profile = load_profile(PROFILES[indices[0]])
+    profile = load_profile(indices[0])
     return masses(lenses, profile, plane) if profile.concentration else {}
 
 

@@ -1,17 +1,16 @@
 """What halos and galaxies are like before any are seen: the Bayesian model's values."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
-from msgspec import Meta
+from msgspec import UNSET, Meta, UnsetType
 from msgspec.structs import replace
 
 from darkworlds_cli.formats.sections import Positive, Settings
 from darkworlds_cli.lensing.distributions import Distribution, Fixed
 from darkworlds_cli.lensing.likelihoods import ShapeNoise, Share
-from darkworlds_cli.lensing.profiles import PROFILES
+from darkworlds_cli.lensing.profiles import PROFILES, ProfileTable
 
 Power = Annotated[float, Meta(ge=-3, le=3)]
-ProfileName: Any = Literal[PROFILES]
 
 
 class Family(Settings, frozen=True):
@@ -26,6 +25,9 @@ class Family(Settings, frozen=True):
     strength_power: Power = 1.0
     radius: Positive = 1.0
     radius_power: Power = 0.0
+    profile: ProfileTable | UnsetType = (
+        UNSET  # a user's. Without it, the family's name is one of ours
+    )
 
 
 class Role(Settings, frozen=True):
@@ -56,7 +58,7 @@ class Population(Settings, frozen=True):
     `main`. A share `blank` have none, unless the count is given or the config lists the counts.
     """
 
-    families: Annotated[dict[ProfileName, Family], Meta(min_length=1)]
+    families: Annotated[dict[str, Family], Meta(min_length=1)]
     main: Role
     shapes: ShapeNoise
     faint: Role | None = None
@@ -67,6 +69,12 @@ class Population(Settings, frozen=True):
     @property
     def roles(self) -> tuple[Role, Role]:
         return self.main, self.faint or self.main
+
+    @property
+    def profiles(self) -> list[int]:
+        """The index of each family's."""
+        named = self.families.items()
+        return [each.profile.index if each.profile else PROFILES.index(n) for n, each in named]
 
     @property
     def usual(self) -> "Population":

@@ -9,17 +9,31 @@ faint one.
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from darkworlds_cli.compiled.fastmath import interpolate
+from darkworlds_cli.compiled.arrays import Cube, Integers, Mask, Matrix, Vector
+from darkworlds_cli.compiled.fastmath import count_below, interpolate
+from darkworlds_cli.compiled.references import reference
 from darkworlds_cli.compiled.wrappers import entry, kernel, portable
-from darkworlds_cli.lenses import LENS_COLUMNS, MASS, PROFILE, RADIUS, STRENGTH, A, B, Lenses, X, Y
+from darkworlds_cli.lenses import (
+    LENS_COLUMNS,
+    MASS,
+    NFW,
+    PROFILE,
+    RADIUS,
+    STRENGTH,
+    A,
+    B,
+    Lenses,
+    X,
+    Y,
+)
 from darkworlds_cli.lensing.distributions import Fixed, Z
 from darkworlds_cli.lensing.masses import nfw_scales
 from darkworlds_cli.lensing.population import Family, Physical, Population, Role
-from darkworlds_cli.lensing.profiles import PROFILES, load_profile
+from darkworlds_cli.lensing.profiles import load_profile
 from darkworlds_cli.sky import Array, LensPlane
 
 COUNT, FAMILY, FIRST_HALO = range(3)
@@ -37,12 +51,13 @@ class Prior(NamedTuple):
     skies, and then, if there are any, the same again for skies of comparable halos.
     """
 
-    tables: Array  # [family, slot, table, z]; the last slot serves any later ones too
-    ellipticity: Array  # [family, role]
-    varies: Array  # [role, HALO_WIDTH]: whether that number can change the lens at all
-    profiles: Array  # [family]: an index into PROFILES
-    makes_arcs: Array  # [family]
-    log_shares: Array  # [family]
+    # [family, slot, table, z]. The last slot serves any later ones too.
+    tables: Annotated[Array, "float64", 4]
+    ellipticity: Matrix  # [family, role]
+    varies: Mask  # [role, HALO_WIDTH]: whether that number can change the lens at all
+    profiles: Integers  # [family]: their indices
+    makes_arcs: Annotated[Array, "bool", 1]  # [family]
+    log_shares: Vector  # [family]
     usual_families: int
 
     @classmethod
@@ -55,9 +70,9 @@ class Prior(NamedTuple):
         """
 
         def tables_and_varies(
-            name: str, family: Family, role: Role, plane: LensPlane | None
+            profile: int, family: Family, role: Role, plane: LensPlane | None
         ) -> tuple[Array, list[bool]]:
-            if plane and (physical := population.physical) and name == "nfw":
+            if plane and (physical := population.physical) and profile == NFW:
                 role = Role(physical.mass, physical.concentration, role.ellipticity)
                 return _physical_tables(physical, plane), _varies(role)
             return _tables(family, role, unit), _varies(role)
@@ -66,11 +81,13 @@ class Prior(NamedTuple):
         if population.comparable:
             make_ups.append((population.comparable, (population.main, population.main)))
         rows = [
-            (name, family, share * family.share, roles)
+            (profile, family, share * family.share, roles)
             for share, roles in make_ups
-            for name, family in population.families.items()
+            for profile, family in zip(
+                population.profiles, population.families.values(), strict=True
+            )
         ]
-        names, _, shares, roles = zip(*rows, strict=True)
+        profiles, _, shares, roles = zip(*rows, strict=True)
         planes = planes if len(planes) > 1 else [*planes, *planes]
         found = [
             [tables_and_varies(*row[:2], row[3][role_of(n)], at) for n, at in enumerate(planes)]
@@ -80,8 +97,8 @@ class Prior(NamedTuple):
             np.array([[tables for tables, _ in slots] for slots in found]),
             np.array([[role.ellipticity for role in pair] for pair in roles], float),
             np.any([[varies for _, varies in slots[:2]] for slots in found], axis=0),
-            np.array([PROFILES.index(name) for name in names]),
-            np.array([load_profile(name).makes_arcs for name in names]),
+            np.array(profiles, np.int64),
+            np.array([load_profile(index).makes_arcs for index in profiles]),
             np.log(np.array(shares) / sum(shares)),
             len(population.families),
         )
@@ -188,13 +205,10 @@ def strength(prior: Prior, state: Array, slot: int) -> float:
 @kernel
 def z_of(table: Array, value: float) -> tuple[float, float]:
     """The z at which a rising table holds this value, and its slope there. NaN if it never does."""
-    low, high = 0, len(table) - 1
-    if not table[low] < value < table[high]:
+    if not table[0] < value < table[-1]:
         return np.nan, np.nan
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (middle, high) if table[middle] <= value else (low, middle)
-    rise = table[high] - table[low]
+    low = count_below(table, value) - 1
+    rise = table[low + 1] - table[low]
     return _Z_LOW + (low + (value - table[low]) / rise) / _Z_DENSITY, rise * _Z_DENSITY
 
 
@@ -221,7 +235,8 @@ def fill_lens(prior: Prior, state: Array, slot: int, lens: Array) -> None:
 
 
 @entry
-def _fill_lenses(prior: Prior, states: Array, lenses: Array) -> None:
+def _fill_lenses(prior: Prior, states: Matrix, lenses: Cube) -> None:
+    prior_at = reference(prior)
     for index in range(len(states)):
         for slot in range(int(states[index, COUNT])):
-            fill_lens(prior, states[index], slot, lenses[index, slot])
+            fill_lens(prior_at, states[index], slot, lenses[index, slot])

@@ -11,7 +11,7 @@ from darkworlds_cli.answer import Answer, Counts
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.sections import Settings
 from darkworlds_cli.lensing.population import Physical
-from darkworlds_cli.sky import Footprint, Labelled, Row, Sky, Truth
+from darkworlds_cli.sky import Labelled, Row, Sky, Truth
 
 # Call a function on each of some jobs, perhaps in parallel, and return the results in order.
 Each = Callable[[Callable[[Any], Any], list[Any]], list[Any]]
@@ -64,7 +64,7 @@ class Method(ABC):
     ) -> Answer:
         """A given count is a prior with one entry. `summarise` asks for the answer's `summary`."""
 
-    def usual_counts(self, sky: Sky | None = None) -> Counts:
+    def usual_counts(self) -> Counts:
         """The counts to choose among if the config names none, with their relative odds."""
         return {1: 1.0, 2: 1.0, 3: 1.0}
 
@@ -98,10 +98,11 @@ class Method(ABC):
         """ln p(galaxies | true positions), if the model gives galaxies a probability."""
         return None
 
-    def warm_up(self) -> None:
-        """Run on a tiny sky, so that whatever the method compiles is compiled."""
-        rng = np.random.default_rng(0)
-        x, y, e1, e2 = rng.random((4, 64))
-        sky = Sky("", 4200 * x, 4200 * y, (e1 + 1j * e2) / 4, np.ones(64), Footprint.square(4200))
-        self.locate(sky, {2: 1.0}, rng)
-        self.log_likelihood(sky, Truth(np.ones(1, complex), 1), rng)
+    @property
+    def compiled(self) -> list[str]:
+        """The modules whose compiled functions `locate` needs, the slowest to compile first."""
+        return ["darkworlds_cli.lensing.maps"]
+
+    @property
+    def compiled_for_training(self) -> list[str]:
+        return []

@@ -95,7 +95,7 @@ def check_pixel_sky(solver: Solver, name: str, sky: Sky, known: Known) -> bool:
         )
     check_field(name, sky, config.input, method.length_scale)
     refuse_idle_priors(config, solver.model, known)
-    method.check(solver.count_prior(method, sky, known.halos))
+    method.check(solver.count_prior(method, known.halos))
     reading = config.input
     return reading.check_signs and conventions.judge(name, conventions.pixel_polls(sky), reading)
 
@@ -104,7 +104,7 @@ def _check_catalogue(solver: Solver, cutout: Cutout, sky: Catalogue, known: Know
     from darkworlds_cli.catalogues.depth import depth_of
 
     name, config, method = cutout.name, solver.config, solver.method_for(sky)
-    method.check(solver.count_prior(method, sky, 1 if known.targets else known.halos))
+    method.check(solver.count_prior(method, 1 if known.targets else known.halos))
     if cutout.region == WHOLE:
         config.maps.check_size(name, max(sky.footprint.box[2:]))
     if (z := config.cosmology.z_lens) and not depth_of(sky, config.cosmology, z):

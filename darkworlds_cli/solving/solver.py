@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,6 @@ from msgspec.structs import replace
 from darkworlds_cli.answer import Answer, Counts
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.clusters.targets import Known
-from darkworlds_cli.compiled import cache
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.methods import METHODS
 from darkworlds_cli.methods.interface import Each, Method, Training, one_by_one
@@ -64,11 +62,9 @@ class Solver:
     def method(self) -> Method:
         return METHODS[self.config.method](self.config.section, self.model)
 
-    def count_prior(
-        self, method: Method, sky: Sky | None = None, given: int | None = None
-    ) -> Counts:
+    def count_prior(self, method: Method, given: int | None = None) -> Counts:
         listed = self.config.counts if given is None else [given]
-        allowed = dict.fromkeys(sorted(listed), 1.0) if listed else method.usual_counts(sky)
+        allowed = dict.fromkeys(sorted(listed), 1.0) if listed else method.usual_counts()
         odds = {count: value * self.config.count_odds**count for count, value in allowed.items()}
         return {count: value / sum(odds.values()) for count, value in odds.items()}
 
@@ -98,7 +94,7 @@ class Solver:
     def solve(self, sky: Sky, halos: int | None, summarise: bool = False) -> Answer:
         """Of a prepared sky. A catalogue's halos are also measured."""
         method = self.method_for(sky)
-        prior, rng = self.count_prior(method, sky, halos), self.random_for(sky)
+        prior, rng = self.count_prior(method, halos), self.random_for(sky)
         if not isinstance(sky, Catalogue):
             return method.locate(sky, prior, rng, summarise)
         from darkworlds_cli.catalogues.clusters.measurements import with_measurements
@@ -137,10 +133,3 @@ class Solver:
     def training_sample(self, skies: list[Any]) -> list[Any]:
         order = random_for(self.config.seed, "training sample").permutation(len(skies))
         return [skies[index] for index in np.sort(order[: self.config.max_training_skies])]
-
-    def compile(self, say: Callable[[str], None]) -> None:
-        """Fill the compile cache once, here, or every worker would compile for itself."""
-        if not cache.is_ready(self.config.method):
-            say("Compiling for this machine: up to about 20 s, and only on the first run")
-            self.method.warm_up()
-            cache.mark_ready(self.config.method)

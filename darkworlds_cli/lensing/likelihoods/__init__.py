@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Meta
 from msgspec.structs import force_setattr
 
+from darkworlds_cli.compiled.arrays import Integers, Rows, Vector
 from darkworlds_cli.formats.sections import Positive, Settings
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.sky import Array, Sky
@@ -46,7 +47,7 @@ class ShapeNoise(Settings, frozen=True):
     @property
     def is_fitted_to_each_sky(self) -> bool:
         """As a real catalogue needs, whose noise and depth no model knows beforehand."""
-        return load_likelihood(self.likelihood).fit is not None
+        return self.likelihood == "measured"
 
 
 class NoiseValues(NamedTuple):
@@ -60,9 +61,9 @@ class NoiseValues(NamedTuple):
     hole_blur: float
     leak: float
     # Of noise that patches of galaxies share. `measured.py` explains them.
-    patch_ends: Array = np.zeros(0, np.int64)
-    patch_variances: Array = np.zeros(0)
-    whitening: Array = np.zeros((0, 0), np.float32)
+    patch_ends: Integers = np.zeros(0, np.int64)
+    patch_variances: Vector = np.zeros(0)
+    whitening: Rows = np.zeros((0, 0), np.float32)
     constant: float = 0.0
 
     @classmethod
@@ -83,8 +84,7 @@ class Fitted(NamedTuple):
 
 @dataclass(frozen=True)
 class Likelihood:
-    # Compiled: ln p(shapes | field), from the arguments that `dispatch.log_likelihood` describes.
-    log_likelihood: Callable[..., float]
+    log_likelihood: Any  # compiled, and marked `@dispatch.likelihood`
     # From κ and γ to random shapes, with NaN for a galaxy that is not seen. None: it cannot.
     simulate: Callable[[Array, Array, ShapeNoise, np.random.Generator], Array] | None = None
     # Makes a sky ready for at most so many halos. None: it takes the sky and the noise as they are.

@@ -1,28 +1,44 @@
 """Every likelihood is called from here: for one set of lenses, or for many in several skies."""
 
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from darkworlds_cli.compiled.wrappers import entry, kernel, switch
+from darkworlds_cli.compiled.arrays import Cube, Integers, Matrix, Rows, Vector
+from darkworlds_cli.compiled.references import reference
+from darkworlds_cli.compiled.wrappers import entry, interface
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing import lens_field
-from darkworlds_cli.lensing.lens_field import FIELD_ROWS, GALAXY_ROWS, aligned_zeros, pack
+from darkworlds_cli.lensing.lens_field import (
+    FIELD_ROWS,
+    GALAXY_ROWS,
+    Profiles,
+    aligned_zeros,
+    pack,
+)
 from darkworlds_cli.lensing.likelihoods import LIKELIHOODS, NoiseValues, load_likelihood
 from darkworlds_cli.sky import Array, Box, Sky
 
-_likelihood = switch("likelihood", [load_likelihood(name).log_likelihood for name in LIKELIHOODS])
+_Flat = Annotated[Array, "float32", 1]
 
 
-@kernel
-def log_likelihood(
-    galaxies: Array, size: int, box: Box, noise: NoiseValues, lenses: Array, field: Array
-) -> float:
-    """ln p(shapes | lenses) for `size` packed galaxies, padding aside, in a sky that fills `box`.
+class Kernels(NamedTuple):
+    """The compiled code that a model needs, in this process."""
 
-    `field` is the summed field of `lenses` [halo, LENS_COLUMNS]. It is used as scratch space.
-    """
-    return _likelihood(noise.likelihood, galaxies, size, box, noise, lenses, field)
+    likelihood: int  # its address
+    profiles: Profiles
+
+    @classmethod
+    def of(cls, noise: NoiseValues, profiles: Array) -> "Kernels":
+        """`profiles` holds the indices of those that the lenses may have."""
+        likelihood = load_likelihood(LIKELIHOODS[noise.likelihood]).log_likelihood
+        return cls(likelihood.compile(), Profiles.of(tuple(profiles.tolist())))
+
+
+# ln p(shapes | lenses), from packed galaxies, their number without the padding, the box that the
+# sky fills, the noise, the profiles, the lenses [halo, LENS_COLUMNS] and their summed field. That
+# field is used as scratch space.
+likelihood, log_likelihood = interface(Rows, int, Box, NoiseValues, Profiles, Matrix, Rows)
 
 
 class PackedSkies:
@@ -48,26 +64,30 @@ class PackedSkies:
         self._galaxies[:] = state["_galaxies"]
 
     def log_likelihoods(
-        self, noise: NoiseValues, lenses: Lenses, counts: Array, skies: Array
+        self, noise: NoiseValues, profiles: Array, lenses: Lenses, counts: Array, skies: Array
     ) -> Array:
         """For each i, the likelihood of the first counts[i] of lenses[i] in sky number skies[i]."""
-        out = np.empty(len(skies))
-        _each(self._galaxies, self._layout, noise, lenses.values, counts, skies, self._scratch, out)
+        out, model = np.empty(len(skies)), (noise, Kernels.of(noise, profiles))
+        _each(
+            self._galaxies, self._layout, *model, lenses.values, counts, skies, self._scratch, out
+        )
         return out
 
 
 @entry
 def _each(
-    packed: Array,
-    layout: tuple[Array, ...],
+    packed: _Flat,
+    layout: tuple[Integers, Integers, Integers, Matrix],
     noise: NoiseValues,
-    lenses: Array,
-    counts: Array,
-    skies: Array,
-    scratch: Array,
-    out: Array,
+    kernels: Kernels,
+    lenses: Cube,
+    counts: Integers,
+    skies: Integers,
+    scratch: _Flat,
+    out: Vector,
 ) -> None:
     starts, widths, sizes, boxes = layout
+    noise_at, profiles = reference(noise), reference(kernels.profiles)
     for i in range(len(skies)):
         sky = skies[i]
         start, width = starts[sky], widths[sky]
@@ -77,7 +97,16 @@ def _each(
         if not counts[i]:
             lens_field.clear(total)
         for slot in range(counts[i]):
-            lens_field.cast(galaxies, lenses[i, slot], field)
+            lens_field.cast(profiles, galaxies, lenses[i, slot], field)
             lens_field.add(field, total, slot == 0)
         box = boxes[sky, 0], boxes[sky, 1], boxes[sky, 2], boxes[sky, 3]
-        out[i] = log_likelihood(galaxies, sizes[sky], box, noise, lenses[i, : counts[i]], total)
+        out[i] = log_likelihood(
+            kernels.likelihood,
+            galaxies,
+            sizes[sky],
+            box,
+            noise_at,
+            profiles,
+            lenses[i, : counts[i]],
+            total,
+        )

@@ -4,16 +4,31 @@ import math
 
 import numpy as np
 
+from darkworlds_cli.compiled.arrays import Rows
 from darkworlds_cli.compiled.fastmath import folded_sum
-from darkworlds_cli.compiled.wrappers import kernel
-from darkworlds_cli.lensing.lens_field import E1, E2, GAMMA1, GAMMA2, SPARE, WEIGHT
+from darkworlds_cli.lensing.lens_field import (
+    E1,
+    E2,
+    GAMMA1,
+    GAMMA2,
+    SPARE,
+    WEIGHT,
+    Profiles,
+)
 from darkworlds_cli.lensing.likelihoods import Likelihood, NoiseValues, ShapeNoise
+from darkworlds_cli.lensing.likelihoods.dispatch import likelihood
 from darkworlds_cli.sky import Array, Box
 
 
-@kernel
+@likelihood
 def _linear(
-    galaxies: Array, size: int, box: Box, noise: NoiseValues, lenses: Array, field: Array
+    galaxies: Rows,
+    size: int,
+    box: Box,
+    noise: NoiseValues,
+    profiles: Profiles,
+    lenses: Array,
+    field: Rows,
 ) -> float:
     constant = size * math.log(2 * math.pi * noise.sigma**2)
     for i in range(galaxies.shape[1]):

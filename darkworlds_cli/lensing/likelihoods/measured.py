@@ -18,6 +18,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import linalg
 
+from darkworlds_cli.compiled.arrays import Rows
 from darkworlds_cli.compiled.fastmath import LANES, f32, folded_sum
 from darkworlds_cli.compiled.wrappers import kernel
 from darkworlds_cli.lenses import Lenses
@@ -31,9 +32,11 @@ from darkworlds_cli.lensing.lens_field import (
     KAPPA,
     SPARE,
     WEIGHT,
+    Profiles,
     aligned_zeros,
 )
 from darkworlds_cli.lensing.likelihoods import Fitted, Likelihood, NoiseValues, ShapeNoise
+from darkworlds_cli.lensing.likelihoods.dispatch import likelihood
 from darkworlds_cli.lensing.matched_filter import MatchedFilter, filter_bank, find_peaks
 from darkworlds_cli.lensing.shear_grid import ShearGrid, merged
 from darkworlds_cli.sky import Array, Box, Footprint, Sky
@@ -155,9 +158,15 @@ def _labels(sky: Sky, foci: list[complex], cores: list[float], step: float, most
     return labels
 
 
-@kernel
+@likelihood
 def _measured(
-    galaxies: Array, size: int, box: Box, noise: NoiseValues, lenses: Array, field: Array
+    galaxies: Rows,
+    size: int,
+    box: Box,
+    noise: NoiseValues,
+    profiles: Profiles,
+    lenses: Array,
+    field: Rows,
 ) -> float:
     width, near, far = galaxies.shape[1], f32(1 - noise.spread), f32(1 + noise.spread)
     for i in range(width):

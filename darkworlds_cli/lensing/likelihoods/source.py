@@ -22,12 +22,23 @@ import math
 
 import numpy as np
 
+from darkworlds_cli.compiled.arrays import Rows
 from darkworlds_cli.compiled.fastmath import clip, exp, f32, folded_sum, log
-from darkworlds_cli.compiled.wrappers import kernel, switch
-from darkworlds_cli.lenses import PROFILE, RADIUS, STRENGTH, X, Y
-from darkworlds_cli.lensing.lens_field import E1, E2, GAMMA1, GAMMA2, KAPPA, SPARE, WEIGHT
+from darkworlds_cli.compiled.wrappers import kernel
+from darkworlds_cli.lenses import X, Y
+from darkworlds_cli.lensing.lens_field import (
+    E1,
+    E2,
+    GAMMA1,
+    GAMMA2,
+    KAPPA,
+    SPARE,
+    WEIGHT,
+    Profiles,
+    critical_radius,
+)
 from darkworlds_cli.lensing.likelihoods import Likelihood, NoiseValues, ShapeNoise
-from darkworlds_cli.lensing.profiles import PROFILES, load_profile
+from darkworlds_cli.lensing.likelihoods.dispatch import likelihood
 from darkworlds_cli.sky import Array, Box
 
 # The formula is split into short loops, which keep the processor's pipeline full where one long
@@ -37,15 +48,19 @@ _SHEAR = _EXPONENT = _DENSITY = GAMMA1
 _OVERLAP = _HEIGHT = GAMMA2
 _RHO = SPARE
 
-_critical_radius = switch("critical_radius", [load_profile(n).critical_radius for n in PROFILES])
 
-
-@kernel
+@likelihood
 def _source(
-    galaxies: Array, size: int, box: Box, noise: NoiseValues, lenses: Array, field: Array
+    galaxies: Rows,
+    size: int,
+    box: Box,
+    noise: NoiseValues,
+    profiles: Profiles,
+    lenses: Array,
+    field: Rows,
 ) -> float:
     _log_densities(galaxies, noise, field)
-    hidden = (1 - noise.leak) * _hole_area(lenses, box, noise) / (box[2] * box[3])
+    hidden = (1 - noise.leak) * _hole_area(profiles, lenses, box, noise) / (box[2] * box[3])
     # The density is normalised over the area that can be seen, and over sources with |s| < 1.
     possible = (1 - min(hidden, 0.9)) * (1 - exp(f32(-0.5 / noise.sigma**2)))
     return folded_sum(field[_LOG_DENSITY]) - size * math.log(possible)
@@ -91,17 +106,15 @@ def _log_densities(galaxies: Array, noise: NoiseValues, field: Array) -> None:
 
 
 @kernel
-def _hole_area(lenses: Array, box: Box, noise: NoiseValues) -> float:
+def _hole_area(profiles: Profiles, lenses: Array, box: Box, noise: NoiseValues) -> float:
     """The area that holes hide, taking each as its own halo's circle."""
     left, bottom, width, height = box
     area = 0.0
     for lens in lenses:
         x, y = lens[X] - left, lens[Y] - bottom
         to_side, to_end = min(x, width - x), min(y, height - y)
-        amplitude = lens[STRENGTH] / lens[RADIUS]
         for offset in (-(5**-0.5), 5**-0.5):  # two-point quadrature over the blurred edge
-            depth = noise.hole_edge + offset * noise.hole_blur
-            r = lens[RADIUS] * _critical_radius(int(lens[PROFILE]), amplitude / depth)
+            r = critical_radius(profiles, lens, noise.hole_edge + offset * noise.hole_blur)
             area += math.pi / 2 * r * r * _share_inside(to_side, r) * _share_inside(to_end, r)
     return area
 

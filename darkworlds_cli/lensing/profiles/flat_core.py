@@ -2,19 +2,21 @@
 
 import numpy as np
 
+from darkworlds_cli.compiled.arrays import Rows
 from darkworlds_cli.compiled.fastmath import f32
-from darkworlds_cli.compiled.wrappers import kernel
+from darkworlds_cli.compiled.wrappers import portable
+from darkworlds_cli.lensing.lens_field import caster
 from darkworlds_cli.lensing.profiles import Profile
 from darkworlds_cli.sky import Array
 
 
-@kernel
+@portable
 def _past_the_core(u2: float) -> float:
     return np.sqrt(u2 if u2 > f32(1) else f32(1))
 
 
-@kernel
-def _flat_core(u2: float, past_the_core: float) -> tuple[float, float]:
+@portable
+def _flat_core(u2: float, past_the_core: float, _table: Rows) -> tuple[float, float]:
     return f32(0), f32(1) / ((u2 + f32(1e-12)) * past_the_core)
 
 
@@ -22,9 +24,5 @@ def _exact(u: Array) -> tuple[Array, Array]:
     return np.zeros_like(u), 1 / np.maximum(u, 1)
 
 
-@kernel
-def _critical_radius(amplitude: float) -> float:
-    return 0.0
-
-
-PROFILE = Profile(_past_the_core, _flat_core, _exact, _critical_radius, has_convergence=False)
+CAST = caster(_past_the_core, _flat_core)
+PROFILE = Profile(CAST, _exact)

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from darkworlds_cli.compiled.fastmath import clip, f32, interpolate, log, polynomial
-from darkworlds_cli.compiled.wrappers import kernel
+from darkworlds_cli.compiled.arrays import Rows
+from darkworlds_cli.compiled.fastmath import clip, f32, log, polynomial
+from darkworlds_cli.compiled.wrappers import portable
+from darkworlds_cli.lensing.lens_field import caster
 from darkworlds_cli.lensing.profiles import Profile
 from darkworlds_cli.sky import Array
 
@@ -38,26 +40,16 @@ def _fit(part: int) -> tuple[float, ...]:
 _MEAN, _SHEAR = _fit(0), _fit(1)
 
 
-@kernel
+@portable
 def _t(u2: float) -> float:
     return clip((log(u2 + f32(1e-12)) - f32(_MIDDLE)) * f32(1 / _REACH), f32(-1), f32(1))
 
 
-@kernel
-def _nfw(u2: float, t: float) -> tuple[float, float]:
+@portable
+def _nfw(u2: float, t: float, _table: Rows) -> tuple[float, float]:
     u2 += f32(1e-12)
     inverse = f32(1) / (u2 * (f32(1) + u2))
     return polynomial(_MEAN, t) * u2 * inverse, polynomial(_SHEAR, t) * inverse
-
-
-_KAPPA_STEP = 0.005
-_U = np.geomspace(1e-4, 50, 4000)
-_CRITICAL_RADII = np.interp(np.arange(1000) * _KAPPA_STEP, 1 / _exact(_U)[0], _U)
-
-
-@kernel
-def _critical_radius(amplitude: float) -> float:
-    return interpolate(_CRITICAL_RADII, amplitude / _KAPPA_STEP)
 
 
 _C = np.geomspace(0.01, 1000, 4000)
@@ -69,4 +61,5 @@ def _concentration(overdensity: Array) -> Array:
     return np.interp(overdensity, _OVERDENSITIES, _C)
 
 
-PROFILE = Profile(_t, _nfw, _exact, _critical_radius, _concentration)
+CAST = caster(_t, _nfw)
+PROFILE = Profile(CAST, _exact, _concentration)

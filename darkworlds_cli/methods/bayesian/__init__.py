@@ -10,7 +10,9 @@ from msgspec.structs import replace
 from darkworlds_cli.answer import Answer, Counts
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.sections import Positive, Settings
+from darkworlds_cli.lensing import likelihoods
 from darkworlds_cli.lensing.population import Physical, Population
+from darkworlds_cli.lensing.profiles import module_of
 from darkworlds_cli.methods.interface import Each, Method, MethodSettings, Training
 from darkworlds_cli.sky import Labelled, Sky, Truth
 
@@ -109,16 +111,9 @@ class Bayesian(Method):
         sampler = self.settings.sampler.at(self.settings.effort)
         return locate(sky, count_prior, self.model, sampler, rng, summarise)
 
-    def usual_counts(self, sky: Sky | None = None) -> Counts:
-        """The noisier a sky, the more a weak halo looks like none. Blank skies are then made
-        rarer, or that doubt would be cast on every noisy sky that does have a halo.
-        """
-        counts, blank = super().usual_counts(sky), self.model.blank
-        if not blank:
-            return counts
-        if sky is not None:
-            blank *= min(1, self.model.shapes.sigma / sky.noise_level) ** 3
-        return {0: sum(counts.values()) * blank / (1 - blank)} | counts
+    def usual_counts(self) -> Counts:
+        counts, blank = super().usual_counts(), self.model.blank
+        return {0: sum(counts.values()) * blank / (1 - blank)} | counts if blank else counts
 
     @property
     def length_scale(self) -> float:
@@ -160,6 +155,25 @@ class Bayesian(Method):
         from darkworlds_cli.methods.bayesian.evidence import labelled_log_likelihood
 
         return labelled_log_likelihood(sky, truth, self.model, rng)
+
+    @property
+    def compiled(self) -> list[str]:
+        sampler = [f"{__name__}.sampling.{name}" for name in ("proposals", "moves")]
+        return [*sampler, *self._shared, "darkworlds_cli.geometry.medians", *super().compiled]
+
+    @property
+    def compiled_for_training(self) -> list[str]:
+        return [f"{__name__}.training.labelled", f"{likelihoods.__name__}.dispatch", *self._shared]
+
+    @property
+    def _shared(self) -> list[str]:
+        return [
+            f"{likelihoods.__name__}.{self.model.shapes.likelihood}",
+            f"{__name__}.diagnostics",
+            *map(module_of, self.model.profiles),
+            "darkworlds_cli.lensing.prior",
+            "darkworlds_cli.lensing.lens_field",
+        ]
 
 
 METHOD = Bayesian

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from darkworlds_cli.compiled.arrays import Cube, IntegerMatrix, Matrix, Vector
 from darkworlds_cli.compiled.wrappers import entry, kernel
 from darkworlds_cli.sky import Array, Row
 
@@ -80,7 +81,7 @@ def _normal_scores(size: int) -> Array:
 
 
 @entry
-def _rank_normalise(values: Array, order: Array, scores: Array, out: Array) -> None:
+def _rank_normalise(values: Matrix, order: IntegerMatrix, scores: Vector, out: Matrix) -> None:
     for row in range(len(values)):
         first, ranking = 0, order[row]
         for last in range(len(ranking)):
@@ -92,7 +93,7 @@ def _rank_normalise(values: Array, order: Array, scores: Array, out: Array) -> N
 
 
 @entry
-def _each_rhat(series: Array, out: Array) -> None:
+def _each_rhat(series: Cube, out: Vector) -> None:
     """R-hat² = (n − 1) / n + B / W, for chains of n draws whose means have the variance B, and
     whose own variances have the mean W. A constant has 1.
     """
@@ -104,7 +105,7 @@ def _each_rhat(series: Array, out: Array) -> None:
 
 
 @entry
-def _each_size(series: Array, out: Array) -> None:
+def _each_size(series: Cube, out: Vector) -> None:
     """This centres each chain in place."""
     for row in range(len(series)):
         out[row] = series[row].size / _autocorrelation_time(series[row])

@@ -69,5 +69,5 @@ def labelled_log_likelihood(
 def _log_likelihoods(sky: Sky, noise: NoiseValues, prior: Prior, states: Array) -> Array:
     counts = states[:, COUNT].astype(int)
     return PackedSkies([sky]).log_likelihoods(
-        noise, prior.lenses(states), counts, np.zeros_like(counts)
+        noise, prior.profiles, prior.lenses(states), counts, np.zeros_like(counts)
     )

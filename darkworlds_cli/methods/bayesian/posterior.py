@@ -1,18 +1,20 @@
 """One sky's posterior, and the cache that lets a move recompute only the halos it changed."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from darkworlds_cli.answer import Counts
+from darkworlds_cli.compiled.arrays import Cube, Integers, Mask, Matrix, Rows, Vector
+from darkworlds_cli.compiled.references import reference
 from darkworlds_cli.compiled.wrappers import entry, kernel, portable
 from darkworlds_cli.lenses import LENS_COLUMNS
 from darkworlds_cli.lensing import lens_field, maps
 from darkworlds_cli.lensing.lens_field import FIELD_ROWS, aligned_zeros, pack, without_lenses
 from darkworlds_cli.lensing.likelihoods import Fitted, NoiseValues, load_likelihood
-from darkworlds_cli.lensing.likelihoods.dispatch import log_likelihood
+from darkworlds_cli.lensing.likelihoods.dispatch import Kernels, log_likelihood
 from darkworlds_cli.lensing.population import Population
 from darkworlds_cli.lensing.prior import (
     COUNT,
@@ -51,13 +53,13 @@ class Posterior(NamedTuple):
 
     noise: NoiseValues
     prior: Prior
-    galaxies: Array  # packed
+    galaxies: Rows  # packed
     size: int  # the number of galaxies, padding aside
     box: Box
-    covered: Array  # the footprint's cells
+    covered: Mask  # the footprint's cells
     log_area: float
-    centres: Array  # [slot, CENTRE_COLUMNS] of listed halos. Without any, they may be anywhere
-    log_counts: Array  # the prior of each count, from 0 to the number of slots
+    centres: Matrix  # [slot, CENTRE_COLUMNS] of listed halos. Without any, they may be anywhere
+    log_counts: Vector  # the prior of each count, from 0 to the number of slots
 
     @classmethod
     def of(cls, fitted: Fitted, count_prior: Counts, model: Population) -> "Posterior":
@@ -86,31 +88,24 @@ class Posterior(NamedTuple):
     def with_sigma(self, sigma: float) -> "Posterior":
         return self._replace(noise=self.noise._replace(sigma=sigma))
 
-    def as_tuples(self) -> tuple[Any, ...]:
-        """For `from_tuples`. numba takes 30 µs a call to work out a named tuple's type."""
-        return tuple(self.noise), tuple(self.prior), self[2:]
-
-
-@kernel
-def from_tuples(parts: tuple[Any, ...]) -> Posterior:
-    return Posterior(*((NoiseValues(*parts[0]), Prior(*parts[1])) + parts[2]))
-
 
 class Cache(NamedTuple):
     """Two lens fields for each slot: the current state's, and a spare for proposals."""
 
-    fields: Array  # [slot, copy, row, galaxy]
-    lenses: Array  # [slot, copy, LENS_COLUMNS]: what each field was cast from
-    current: Array  # [slot]: the current state's copy
-    proposed: Array  # [slot]: the last proposal's copy
-    trial: Array  # [slot, LENS_COLUMNS]: the last proposal's lenses
-    total: Array  # the summed field
+    kernels: Kernels
+    fields: Annotated[Array, "float32", 4]  # [slot, copy, row, galaxy]
+    lenses: Cube  # [slot, copy, LENS_COLUMNS]: what each field was cast from
+    current: Integers  # [slot]: the current state's copy
+    proposed: Integers  # [slot]: the last proposal's copy
+    trial: Matrix  # [slot, LENS_COLUMNS]: the last proposal's lenses
+    total: Rows  # the summed field
 
     @classmethod
     def of(cls, posterior: Posterior) -> "Cache":
         slots, width = posterior.slots, posterior.galaxies.shape[1]
         columns = len(LENS_COLUMNS)
         return cls(
+            Kernels.of(posterior.noise, posterior.prior.profiles),
             aligned_zeros(slots, 2, FIELD_ROWS, width),
             np.full((slots, 2, columns), np.nan),
             np.zeros(slots, np.int64),
@@ -167,32 +162,33 @@ def log_position_prior(posterior: Posterior, slot: int, x: Any, y: Any) -> Any:
 
 
 @kernel
-def cast_state(posterior: Posterior, cache: Cache, state: Array) -> None:
-    """Cast those halos that differ from the current state's."""
-    for slot in range(int(state[COUNT])):
-        lens, copy = cache.trial[slot], cache.current[slot]
-        fill_lens(posterior.prior, state, slot, lens)
-        if not _same(lens, cache.lenses[slot, copy]):
-            copy = 1 - copy
-            lens_field.cast(posterior.galaxies, lens, cache.fields[slot, copy])
-            assign(cache.lenses[slot, copy], lens)
-        cache.proposed[slot] = copy
-
-
-@kernel
 def log_posterior(posterior: Posterior, cache: Cache, state: Array) -> float:
     """The log of prior × likelihood. Call `adopt` afterwards if the state becomes the current."""
     prior = log_prior(posterior, state)
     if prior == -math.inf:
         return prior
-    count = int(state[COUNT])
-    cast_state(posterior, cache, state)
+    count, galaxies, profiles = int(state[COUNT]), posterior.galaxies, cache.kernels.profiles
     if not count:
         lens_field.clear(cache.total)
     for slot in range(count):
-        lens_field.add(cache.fields[slot, cache.proposed[slot]], cache.total, slot == 0)
-    galaxies, size, box, noise = posterior.galaxies, posterior.size, posterior.box, posterior.noise
-    return prior + log_likelihood(galaxies, size, box, noise, cache.trial[:count], cache.total)
+        lens, copy = cache.trial[slot], cache.current[slot]
+        fill_lens(posterior.prior, state, slot, lens)
+        if not _same(lens, cache.lenses[slot, copy]):  # only a changed halo is cast again
+            copy = 1 - copy
+            lens_field.cast(profiles, galaxies, lens, cache.fields[slot, copy])
+            assign(cache.lenses[slot, copy], lens)
+        cache.proposed[slot] = copy
+        lens_field.add(cache.fields[slot, copy], cache.total, slot == 0)
+    return prior + log_likelihood(
+        cache.kernels.likelihood,
+        galaxies,
+        posterior.size,
+        posterior.box,
+        posterior.noise,
+        profiles,
+        cache.trial[:count],
+        cache.total,
+    )
 
 
 @kernel
@@ -214,27 +210,22 @@ def _same(first: Array, second: Array) -> bool:
     return True
 
 
-class LogPosterior:
-    """emcee's `log_prob_fn`: from whole states [walker, number] to their log posteriors."""
-
-    def __init__(self, posterior: Posterior) -> None:
-        self.posterior, self._cache = posterior, tuple(Cache.of(posterior))
-
-    def __call__(self, states: Array) -> Array:
-        values = np.empty(len(states))
-        _evaluate(self.posterior.as_tuples(), self._cache, np.ascontiguousarray(states), values)
-        return values
+def log_posteriors(posterior: Posterior, states: Array) -> Array:
+    """Of whole states [walker, number]."""
+    values = np.empty(len(states))
+    _evaluate(posterior, Cache.of(posterior), np.ascontiguousarray(states), values)
+    return values
 
 
 class ContinuousPosterior:
-    """The same at one count, as a function of only the continuous numbers that change a lens.
+    """The log posterior at one count, of only the continuous numbers that change a lens.
 
     emcee's own moves need that. The family is discrete, so it is summed out.
     """
 
     def __init__(self, posterior: Posterior, count: int) -> None:
         self.columns = np.concatenate([posterior.prior.free_columns(n) for n in range(count)])
-        self._log_posterior = LogPosterior(posterior)
+        self._posterior = posterior
         self._blanks = np.zeros((posterior.prior.families, slot_start(posterior.slots)))
         self._blanks[:, COUNT], self._blanks[:, FAMILY] = count, range(posterior.prior.families)
 
@@ -252,12 +243,12 @@ class ContinuousPosterior:
         """States [point, family, number], and their log posteriors [point, family]."""
         states = np.tile(self._blanks, (len(points), 1, 1))
         states[..., self.columns] = points[:, None]
-        values = self._log_posterior(states.reshape(-1, states.shape[2]))
+        values = log_posteriors(self._posterior, states.reshape(-1, states.shape[2]))
         return states, values.reshape(states.shape[:2])
 
 
 @entry
-def _evaluate(parts: Any, cached: Any, states: Array, values: Array) -> None:
-    posterior, cache = from_tuples(parts), Cache(*cached)
+def _evaluate(posterior: Posterior, cache: Cache, states: Matrix, values: Vector) -> None:
+    posterior_at, cache_at = reference(posterior), reference(cache)
     for walker in range(len(states)):
-        values[walker] = log_posterior(posterior, cache, states[walker])
+        values[walker] = log_posterior(posterior_at, cache_at, states[walker])

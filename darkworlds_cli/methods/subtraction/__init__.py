@@ -76,10 +76,10 @@ class Subtraction(Method):
 
         return locate(sky, count_prior, self.model, self.settings)
 
-    def usual_counts(self, sky: Sky | None = None) -> Counts:
+    def usual_counts(self) -> Counts:
         if self.settings.counting == "significance" or self.settings.scale == "spacing":
             return dict.fromkeys(range(self.settings.rounds + 1), 1.0)
-        return super().usual_counts(sky)
+        return super().usual_counts()
 
     @property
     def length_scale(self) -> float:
@@ -94,10 +94,6 @@ class Subtraction(Method):
     def for_catalogues(self) -> Self:
         """Pixels, ratios and strengths learnt from the competition say nothing about it."""
         return type(self)(replace(self.settings, scale="spacing"), self.model)
-
-    def warm_up(self) -> None:
-        for method in (self, self.for_catalogues()):
-            Method.warm_up(method)
 
     @property
     def is_trainable(self) -> bool:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from darkworlds_cli.compiled.fastmath import below, weighted_choice
+from darkworlds_cli.compiled.arrays import Cube, Matrix, Vector
+from darkworlds_cli.compiled.fastmath import below, count_below, weighted_choice
 from darkworlds_cli.compiled.wrappers import kernel
 from darkworlds_cli.lensing.prior import FAMILY, HALO_WIDTH, MAIN, Z_MASS, Prior, slot_start
 from darkworlds_cli.methods.bayesian.posterior import cell_value
@@ -40,10 +41,10 @@ class PositionProposal(NamedTuple):
     - Visited positions, where walkers have already been, so that what one finds, all can reach.
     """
 
-    density: Array  # [y, x]: of the maps' part, per unit area
-    cumulative: Array  # the running total of those cells' probabilities
-    arc_sites: Array  # [site, the five columns above]
-    visited_positions: Array  # [(x, y), position]
+    density: Matrix  # [y, x]: of the maps' part, per unit area
+    cumulative: Vector  # the running total of those cells' probabilities
+    arc_sites: Matrix  # [site, the five columns above]
+    visited_positions: Matrix  # [(x, y), position]
     reach: float  # half the side of the square about a visited position
 
     @classmethod
@@ -111,7 +112,7 @@ def position_density(
 
 @kernel
 def _draw_from_maps(proposal: PositionProposal, box: Box) -> tuple[float, float]:
-    cell = np.searchsorted(proposal.cumulative[:-1], np.random.random())
+    cell = count_below(proposal.cumulative[:-1], np.random.random())
     (left, bottom, width, height), (rows, columns) = box, proposal.density.shape
     return (
         left + width * (cell % columns + np.random.random()) / columns,
@@ -171,10 +172,10 @@ class StudentProposal(NamedTuple):
     + |t|² / ν)^(−(ν + d) / 2).
     """
 
-    means: Array  # [family, HALO_WIDTH]
-    roots: Array  # [family, HALO_WIDTH, HALO_WIDTH]: Cholesky factors
-    inverse_roots: Array
-    shares: Array  # [family]
+    means: Matrix  # [family, HALO_WIDTH]
+    roots: Cube  # [family, HALO_WIDTH, HALO_WIDTH]: Cholesky factors
+    inverse_roots: Cube
+    shares: Vector  # [family]
 
     @classmethod
     def of(cls, prior: Prior, families: Array, halos: Array) -> "StudentProposal":
@@ -199,6 +200,15 @@ class StudentProposal(NamedTuple):
     def unfitted(cls) -> "StudentProposal":
         matrices = np.zeros((0, HALO_WIDTH, HALO_WIDTH))
         return cls(np.zeros((0, HALO_WIDTH)), matrices, matrices, np.zeros(0))
+
+
+class Guides(NamedTuple):
+    """All that the proposals draw from. It stays fixed for a run of steps."""
+
+    main: PositionProposal
+    faint: PositionProposal
+    student: StudentProposal
+    archive: Matrix  # earlier draws [draw, number]
 
 
 @kernel

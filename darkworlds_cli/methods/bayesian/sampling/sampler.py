@@ -10,11 +10,11 @@ from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.lens_field import without_lenses
 from darkworlds_cli.lensing.likelihoods import Fitted
 from darkworlds_cli.lensing.population import Population
-from darkworlds_cli.lensing.prior import COUNT, FAINT, FAMILY, HALO_X, HALO_Y, Z_MASS, slots_of
+from darkworlds_cli.lensing.prior import COUNT, FAMILY, HALO_X, HALO_Y, Z_MASS, slots_of
 from darkworlds_cli.methods.bayesian import SamplerSettings, diagnostics
 from darkworlds_cli.methods.bayesian.posterior import SIGMA_RANGE, Posterior, fit_sky
 from darkworlds_cli.methods.bayesian.sampling.guides import PositionProposal
-from darkworlds_cli.methods.bayesian.sampling.moves import sampling_schedule, search_schedule
+from darkworlds_cli.methods.bayesian.sampling.schedules import sampling_schedule, search_schedule
 from darkworlds_cli.methods.bayesian.sampling.walkers import (
     CompiledWalkers,
     StockWalkers,
@@ -158,7 +158,8 @@ class _WarmUp:
             draws = walkers.advance(self._settings.search_sweeps)
             # Families compete only at the end, since each needs its own time to fit.
             draws = draws[:, ~walkers.rescue_lost(walkers.states[:, FAMILY])]
-            walkers.move.archive = self._draws = draws.reshape(-1, draws.shape[2]).copy()
+            self._draws = draws.reshape(-1, draws.shape[2]).copy()
+            walkers.guide(archive=self._draws)
 
     def _search_residual(self) -> float:
         """Aim new halos at what the best walker's leave, and return its highest signal to noise."""
@@ -166,7 +167,7 @@ class _WarmUp:
         lenses = self._walkers.posterior.prior.lenses(best)[0, : int(best[0, COUNT])]
         self._snr_maps.append(self._fitted.residual_map(lenses))
         residual = without_lenses(self._fitted.sky, lenses)
-        self._walkers.move.places[FAINT] = PositionProposal.of(self._snr_maps, residual)
+        self._walkers.guide(faint=PositionProposal.of(self._snr_maps, residual))
         return float(self._snr_maps[-1].max())
 
     def _add_halo(self, states: Array, slot: int) -> None:
@@ -195,9 +196,9 @@ def _fitted_sigma(walkers: CompiledWalkers, expected: float) -> float:
     posterior, best, step = walkers.posterior, walkers.best, 0.05
 
     def log_density(log_sigma: float) -> float:
-        walkers.log_prob.posterior = posterior.with_sigma(math.exp(log_sigma))
+        walkers.move.posterior = posterior.with_sigma(math.exp(log_sigma))
         deviation = (log_sigma - math.log(expected)) / _SIGMA_PRIOR
-        return walkers.log_prob(best)[0] - deviation**2 / 2
+        return walkers.move.log_prob(best)[0] - deviation**2 / 2
 
     least, most = map(math.log, SIGMA_RANGE)
     log_sigma = math.log(posterior.noise.sigma)

@@ -1,19 +1,27 @@
 """emcee's walkers, under our compiled moves or under its own."""
 
-import math
+from typing import Any
 
 import emcee
 import numpy as np
 from msgspec.structs import replace
 
-from darkworlds_cli.lensing.prior import COUNT, FAINT, FAMILY, HALO_X, HALO_Y, MAIN, slots_of
+from darkworlds_cli.lensing.prior import (
+    COUNT,
+    FAMILY,
+    Z_MASS,
+    slots_of,
+)
 from darkworlds_cli.methods.bayesian import SamplerSettings
-from darkworlds_cli.methods.bayesian.posterior import ContinuousPosterior, LogPosterior, Posterior
-from darkworlds_cli.methods.bayesian.sampling.guides import PositionProposal, StudentProposal
+from darkworlds_cli.methods.bayesian.posterior import ContinuousPosterior, Posterior
+from darkworlds_cli.methods.bayesian.sampling.guides import (
+    Guides,
+    PositionProposal,
+    StudentProposal,
+)
 from darkworlds_cli.methods.bayesian.sampling.moves import CompiledMoves
 from darkworlds_cli.sky import Array
 
-_KEPT_PER_STEP = 20  # draws in each of emcee's steps
 _LOST = 10.0  # a walker this far below the best log posterior is lost, not exploring
 
 _MOVES = {"stretch": emcee.moves.StretchMove, "de": emcee.moves.DEMove}
@@ -25,17 +33,22 @@ class CompiledWalkers:
     def __init__(
         self, posterior: Posterior, places: PositionProposal, start: Array, rng: np.random.Generator
     ) -> None:
-        self.log_prob, self.move = LogPosterior(posterior), CompiledMoves(posterior, places, rng)
+        guides = Guides(places, places, StudentProposal.unfitted(), start)
+        self.move = CompiledMoves(posterior, guides, rng)
         self._sampler = emcee.EnsembleSampler(
-            *start.shape, self.log_prob, moves=self.move, vectorize=True
+            *start.shape, self.move.log_prob, moves=self.move, vectorize=True
         )
+        self._kept = np.empty((0, len(start), start.shape[1] + 1))  # as `_run` gives them
         self.is_crowded = False  # whether more halos than the first have sharp modes
         self.restart(posterior, start)
 
     def restart(self, posterior: Posterior, states: Array) -> None:
-        self.log_prob.posterior = self.move.posterior = posterior
-        self._state = emcee.State(states, self._sampler.compute_log_prob(states)[0])
-        self.move.archive = states.copy()
+        self.move.posterior = posterior
+        self._state = emcee.State(states, self.move.log_prob(states))
+        self.guide(archive=states.copy())
+
+    def guide(self, **changes: Any) -> None:
+        self.move.guides = self.move.guides._replace(**changes)
 
     @property
     def posterior(self) -> Posterior:
@@ -57,51 +70,43 @@ class CompiledWalkers:
 
     def advance(self, draws: int) -> Array:
         """Make this many draws for each walker, to warm up. Returns them [draw, walker, number]."""
-        self._run(1, draws, store=False)
-        return self._state.blobs.swapaxes(0, 1)[..., :-1]
+        return self._run(draws)[..., :-1]
 
     def extend(self, steps: int, discard: int) -> tuple[Array, Array]:
-        """Make at least this many more draws to keep. Returns the states [draw, walker, number]
+        """Make this many more draws to keep. Returns the states [draw, walker, number]
         and their log posteriors, for all the kept draws but the first `discard`.
         """
-        if self._sampler.iteration:
-            self.fit_proposals(self._kept(discard)[..., :-1])
+        if len(self._kept):
+            self.fit_proposals(self._kept[discard:, :, :-1])
         else:
             self.move.proposed = self.move.accepted = 0
-        self._run(math.ceil(steps / _KEPT_PER_STEP), _KEPT_PER_STEP, store=True)
-        kept = self._kept(discard)
-        return kept[..., :-1], kept[..., -1]
+        self._kept = np.concatenate([self._kept, self._run(steps)])
+        return self._kept[discard:, :, :-1], self._kept[discard:, :, -1]
 
-    def _run(self, steps: int, draws: int, store: bool) -> None:
-        state, self.move.draws = self._state, draws
-        # emcee sizes its store by these blobs, and would copy its generator, which we never use.
-        blobs = np.empty((len(state.coords), draws, state.coords.shape[1] + 1))
-        start = emcee.State(state.coords, state.log_prob, blobs)
+    def _run(self, draws: int) -> Array:
+        """One of emcee's steps. Returns [draw, walker, number], with the log posterior last."""
+        start, self.move.draws = emcee.State(self.states, self._state.log_prob), draws
         # The check is for emcee's own moves: it rejects a column that all walkers share.
-        self._state = self._sampler.run_mcmc(
-            start, steps, store=store, skip_initial_state_check=True
-        )
-
-    def _kept(self, discard: int) -> Array:
-        blobs = self._sampler.get_blobs()
-        return blobs.swapaxes(1, 2).reshape(-1, blobs.shape[1], blobs.shape[3])[discard:]
+        self._state = self._sampler.run_mcmc(start, 1, store=False, skip_initial_state_check=True)
+        return self._state.blobs.swapaxes(0, 1)
 
     def fit_proposals(self, draws: Array) -> None:
         """To earlier draws [..., number]. They then stay fixed for a run of steps."""
-        states, prior, move = draws[draws[..., COUNT] > 0], self.posterior.prior, self.move
+        states, prior = draws[draws[..., COUNT] > 0], self.posterior.prior
         if len(states) < 4:
             return
         strongest = np.zeros(len(states), int)
         if self.is_crowded and not len(self.posterior.centres):  # a target keeps its slot
             strongest = np.nanargmax(prior.lenses(states).strength, axis=1)
-        halos, move.archive = slots_of(states), states
-        leading = halos[np.arange(len(states)), strongest]
-        move.student = StudentProposal.of(prior, states[:, FAMILY], leading)
-        move.places[MAIN] = move.places[MAIN].with_visits(leading[:, [HALO_X, HALO_Y]])
-        if halos.shape[1] > 1:
-            slots = np.arange(halos.shape[1])
-            others = halos[(slots < states[:, COUNT, None]) & (slots != strongest[:, None])]
-            move.places[FAINT] = move.places[FAINT].with_visits(others[:, [HALO_X, HALO_Y]])
+        halos, (main, faint, *_) = slots_of(states), self.move.guides
+        leading, slots = halos[np.arange(len(states)), strongest], np.arange(halos.shape[1])
+        others = halos[(slots < states[:, COUNT, None]) & (slots != strongest[:, None])]
+        self.move.guides = Guides(
+            main.with_visits(leading[:, :Z_MASS]),
+            faint.with_visits(others[:, :Z_MASS]),
+            StudentProposal.of(prior, states[:, FAMILY], leading),
+            states,
+        )
 
     def rescue_lost(self, groups: Array | None = None) -> Array:
         """Move each lost walker to the best one of its group, or of all. Returns who was lost."""

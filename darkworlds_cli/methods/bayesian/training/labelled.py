@@ -7,10 +7,11 @@ can take long steps: when a bound on mass moves, only the masses near it move al
 """
 
 import math
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 
+from darkworlds_cli.compiled.arrays import Matrix, Vector
 from darkworlds_cli.compiled.fastmath import clip
 from darkworlds_cli.compiled.wrappers import entry, kernel
 from darkworlds_cli.lenses import Lenses
@@ -44,6 +45,7 @@ _LEAST_PRECISION = 4.0  # of the signal
 # A main halo's likelihood is fitted in a, b and its signal. Each fit is a Gaussian,
 # exp(slope·v − precision·v² / 2), and `fits` holds them: [(slope, precision), sky, family, v].
 SIGNAL, A, B = range(3)
+Fits = Annotated[Array, "float64", 4]
 
 
 def true_slots(labelled: Labelled) -> tuple[Array, Array, Array]:
@@ -97,10 +99,12 @@ class LabelledSkies:
     def log_terms(self, prior: Prior, noise: NoiseValues, states: Array) -> Array:
         """Up to a constant, and relative to the standard normal density of ξ."""
         placed, log_priors = place(prior, self._fits, self._log_ratios, states)
-        return log_priors + self._log_likelihoods(noise, prior.lenses(placed))
+        return log_priors + self._log_likelihoods(prior, noise, prior.lenses(placed))
 
-    def _log_likelihoods(self, noise: NoiseValues, lenses: Lenses) -> Array:
-        return self._packed.log_likelihoods(noise, lenses, self._counts, self._skies)
+    def _log_likelihoods(self, prior: Prior, noise: NoiseValues, lenses: Lenses) -> Array:
+        return self._packed.log_likelihoods(
+            noise, prior.profiles, lenses, self._counts, self._skies
+        )
 
     def fit(self, prior: Prior, noise: NoiseValues, states: Array) -> None:
         """Fit each sky's likelihood, in each family, by a parabola about the last fit's centre."""
@@ -109,11 +113,12 @@ class LabelledSkies:
         for family in range(prior.families):
             centres[:, FAMILY] = family
             lenses = prior.lenses(place(prior, self._fits, self._log_ratios, centres)[0])
-            here, main = self._log_likelihoods(noise, lenses), lenses[:, 0]
+            here, main = self._log_likelihoods(prior, noise, lenses), lenses[:, 0]
             values = signal(main.strength, main.radius), main.a, main.b
             for which, (value, step) in enumerate(zip(values, _FIT_STEPS, strict=True)):
                 below, above = (
-                    self._log_likelihoods(noise, _shifted(lenses, which, s)) for s in (-step, step)
+                    self._log_likelihoods(prior, noise, _shifted(lenses, which, s))
+                    for s in (-step, step)
                 )
                 least = _LEAST_PRECISION if which == SIGNAL else 1.0
                 precision = np.maximum((2 * here - below - above) / step**2, least)
@@ -159,7 +164,7 @@ def place(prior: Prior, fits: Array, log_ratios: Array, states: Array) -> tuple[
 
 
 @entry
-def _place_ellipticities(spread: float, fits: Array, states: Array, log_priors: Array) -> None:
+def _place_ellipticities(spread: float, fits: Fits, states: Matrix, log_priors: Vector) -> None:
     for sky, state in enumerate(states):
         for fitted, at in ((A, FIRST_HALO + Z_A), (B, FIRST_HALO + Z_B)):
             slope, precision = fits[:, sky, int(state[FAMILY]), fitted]
@@ -170,7 +175,7 @@ def _place_ellipticities(spread: float, fits: Array, states: Array, log_priors: 
 
 @entry
 def _place_masses(
-    model: Any, fits: Array, log_ratios: Array, states: Array, log_priors: Array
+    model: tuple[Matrix, Matrix], fits: Fits, log_ratios: Matrix, states: Matrix, log_priors: Vector
 ) -> None:
     """`model` is each role's table of ln M, and each family's signals at the main table's ends."""
     main, faint, ends = model[0][MAIN], model[0][FAINT], model[1]

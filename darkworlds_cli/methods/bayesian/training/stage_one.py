@@ -25,6 +25,7 @@ from darkworlds_cli.sky import Array, Labelled
 RMAX_LOW, RMAX_HIGH = 0.001, 0.1
 LM_MEAN, LM_VARIANCE = 1.0, 10.0
 SIG2_SHAPE = SIG2_SCALE = 0.1
+_FLAT_CORE = np.array([PROFILES.index("flat-core")])
 
 
 class _StageOne:
@@ -50,12 +51,12 @@ class _StageOne:
         lenses = Lenses.zeros(*self.on.shape)
         lenses.x[:], lenses.y[:] = self.truths.real + dx, self.truths.imag + dy
         lenses.strength[:], lenses.radius[:] = np.exp(lm), 1 / shared[1 + self.roles]
-        lenses.profile[:] = PROFILES.index("flat-core")
+        lenses.profile[:] = _FLAT_CORE
         priors = (
             _log_normal(dx, sig2) + _log_normal(dy, sig2) + _log_normal(lm - LM_MEAN, LM_VARIANCE)
         )
         noise, skies = NoiseValues.of(ShapeNoise("linear", math.sqrt(sig2))), np.arange(len(local))
-        likelihoods = self._packed.log_likelihoods(noise, lenses, self._counts, skies)
+        likelihoods = self._packed.log_likelihoods(noise, _FLAT_CORE, lenses, self._counts, skies)
         return (priors * self.on).sum(1) + likelihoods
 
     def proposals(self, local: Array, rng: np.random.Generator) -> Iterator[Array]:

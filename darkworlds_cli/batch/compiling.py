@@ -1,0 +1,41 @@
+"""Fill the compile cache before a job's work, or every worker would compile for itself."""
+
+import contextlib
+import importlib
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from darkworlds_cli.batch.progress import Progress
+from darkworlds_cli.batch.workers import Pool, attempt
+from darkworlds_cli.compiled import cache
+
+
+def compile_now(modules: Iterable[str], pool: Pool, progress: Progress) -> None:
+    with compiling(modules, pool, progress) as finishing:
+        list(finishing)
+
+
+@contextlib.contextmanager
+def compiling(modules: Iterable[str], pool: Pool, progress: Progress) -> Iterator[Iterator[None]]:
+    """Start on those that the cache lacks, side by side. Exhaust what is yielded to wait for them.
+
+    If one fails, whatever needs it fails in its turn, and says why.
+    """
+    missing = [
+        name for name in dict.fromkeys(modules) if pool.shares_cache and not cache.is_ready(name)
+    ]
+    if missing:
+        progress.say("Compiling for this machine: about 10 s, and only on the first run")
+        pool.size_for(len(missing))
+    calls = [partial(attempt, partial(_compile, module)) for module in missing]
+    with contextlib.closing(pool.run(calls) if calls else (call() for call in calls)) as results:
+        yield results
+
+
+def _compile(module: str) -> None:
+    from darkworlds_cli.compiled.wrappers import Callback, Entry
+
+    for value in vars(importlib.import_module(module)).values():
+        if isinstance(value, Callback | Entry):
+            value.compile()
+    cache.mark_ready(module)
