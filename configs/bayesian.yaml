@@ -1,42 +1,39 @@
 # The default method. Every other config starts from these values.
 # The comment above each key explains it, and docs/config.md is generated from these comments.
 
-# The method that finds the halos. Its own settings are in the section of the same name.
+# The method that finds the halos. Its settings are in the section of that name.
 method: bayesian
-# The seed of the random numbers. The same seed gives the same results.
+# The seed of the random numbers.
 seed: 1
-# The number of worker processes. With null, every core that this job may use is used.
+# The number of worker processes. With null, there is one for each core.
 jobs: null
-# The numbers of halos that a sky may have when its count is not given, such as [0, 1, 2].
-# With null they are 1 to 3, and also 0 if the model has `blank` skies. On a catalogue,
-# `subtract` then allows any count up to its number of rounds.
+# The numbers of halos that a sky may have when its count is not given. With null they are 1 to 3,
+# and also 0 if the model has `blank` skies.
 counts: null
 # The prior odds of each further halo. A value below 1 favours fewer halos.
 count_odds: 1.0
-# If there are more labelled skies than this, training takes a random sample of this many.
+# Training takes a random sample of at most this many skies.
 max_training_skies: 1000
-# Overrides single values of the Bayesian model, under the model's own keys, as in
-# `{physical: {concentration: 4}}`. See [Changing a prior](#changing-a-prior).
+# Changes single values of the Bayesian model, as in `{physical: {concentration: 4}}`.
 priors: {}
 
 # These keys say how to read a sky.
 input:
-  # The side of a competition sky, in pixels. With auto it is the area that the galaxies cover.
+  # The side of a competition sky, in pixels.
   field: 4200
   # A survey's layout, or none. With null it is recognised from the file.
   layout: null
-  # Whether a layout's signs apply. A flip that is true replaces them, as does any flip option.
+  # Whether a layout's signs apply. A flip that is true replaces them.
   layout_signs: true
   # Names a catalogue's columns, as in `ra,dec,e1,e2` or `e1=NAME,e2=NAME`.
   columns: null
   # Keeps only the rows that pass these comparisons, as in `mag > 22.5 and flag == 0`.
   where: null
-  # The unit of RA and Dec, if the file does not state it. With null, degrees are assumed.
+  # The unit of RA and Dec, if the file does not state it.
   units: null
   # The number, or the one or two columns, by whose mean the shapes are divided.
-  # With null it is taken from the catalogue's calibration columns.
   response: null
-  # Whether e1 and e2 are shears, or distortions, which are about twice as large.
+  # What e1 and e2 measure.
   shape: shear
   # Reverses the sign of e1.
   flip_e1: false
@@ -51,11 +48,9 @@ input:
 cosmology:
   # The redshift of the clusters.
   z_lens: null
-  # The effective redshift of the galaxies, or the name of a file with their n(z), for all or for
-  # each bin. A run keeps that as equally likely redshifts. Either replaces a column of redshifts.
+  # The effective redshift of the galaxies, or the name of a file with their n(z).
   z_source: null
-  # The Hubble constant, in km/s/Mpc. It sets the units of every mass and length, those in a config
-  # too: with 100 they are in solar masses / h and Mpc / h.
+  # The Hubble constant, in km/s/Mpc. It sets the units of every mass and length.
   hubble: 70.0
   # The share of the universe's density that is matter today.
   matter: 0.3
@@ -68,23 +63,20 @@ cosmology:
 targets:
   # Galaxies nearer to the centre than this many Mpc are not fitted.
   rmin: 0.0
-  # Galaxies farther from the centre than this many Mpc are not fitted. It must exceed `rmin`.
+  # Galaxies farther from the centre than this many Mpc are not fitted.
   rmax: 5.0
   # How well a right centre is known along each axis, in arcseconds. 0 holds every centre fixed.
   centre_error: 10.0
-  # The share of centres that are wrong, as when the brightest galaxy is not the central one.
+  # The share of centres that are wrong.
   wrong_share: 0.25
   # How far a wrong centre is off along each axis, as a standard deviation in Mpc for H₀ = 70.
   wrong_offset: 0.3
-  # Each target is fitted together with at most this many of the others that lie within 2 Mpc,
-  # if they share its redshift or show clearly in the shear.
+  # Each target is fitted together with at most this many others nearby.
   neighbours: 3
-  # The prior on a target's mass. With broad it is the model's. With mass-function it is a survey's,
-  # above `survey.mass`, which suits lensing peaks. With null it is broad, but a list that has a
-  # column `probability` is refused.
+  # The prior on a target's mass. Use mass-function for a survey's candidates. With null it is
+  # broad, but a list that has a column `probability` is refused.
   prior: null
-  # Allows for a cluster's own galaxies, which dilute its shear. It also applies to a search of a
-  # pointed field. Turn it off if your shapes are already corrected for them.
+  # Corrects for a cluster's own galaxies, also in a search of a pointed field.
   members: true
 
 # These keys apply to a catalogue's maps.
@@ -97,8 +89,7 @@ maps:
 
 # These keys apply to wide fields.
 survey:
-  # Whether a catalogue is searched as a survey or as one pointed field. With auto, a survey is
-  # a mosaic, or a field over 1 degree wide that has no `z_lens`, centre or count.
+  # Whether a catalogue is searched as a survey or as one pointed field.
   mode: auto
   # The side of the tiles into which a survey is cut, in degrees.
   tile: 2.0
@@ -108,43 +99,40 @@ survey:
   radius: 2.0
   # Candidates are listed down to this probability.
   least_probability: 0.1
-  # `infer` fits the candidates above this probability with the sampler. With 1 it fits none.
+  # `infer` fits the candidates above this probability with the sampler.
   sampled_probability: 0.9
 
 # These keys apply to the Bayesian method, which `infer` runs.
 bayesian:
   # A model file, or the name of one in configs/models.
   model: bayesian
-  # How long to sample. The quick and thorough efforts scale the sampler's settings down or up.
+  # How long to sample. It scales the sampler's settings.
   effort: standard
   # These keys control the sampler. Most users need only `bayesian.effort`.
   sampler:
-    # The moves that make the draws. The compiled moves are darkworlds' own. The other two are
-    # emcee's, and need the count to be given.
+    # The compiled moves are darkworlds' own, and the other two are emcee's.
     moves: compiled
     # The number of independent groups of walkers. R-hat compares them.
     ensembles: 4
     # The number of walkers in each group.
     walkers: 1
-    # The number of stages in the first search for each halo. After each stage, a walker that
-    # has fallen far behind is moved to the best one.
+    # The number of stages in the first search for each halo.
     search_stages: 3
     # The number of sweeps in each of those stages. In one sweep, a walker tries every move.
     search_sweeps: 5
     # The number of sweeps between one draw and the next.
     sweeps: 3
-    # The number of warm-up stages. Before each, the moves are tuned to the last stage's draws.
+    # The number of warm-up stages, in which the moves are tuned.
     warmup_stages: 3
-    # The number of draws that each walker makes in each warm-up stage.
+    # Each walker's draws in each warm-up stage.
     warmup_steps: 12
-    # The number of draws that each walker makes before R-hat and the ESS are first checked.
+    # Each walker's draws before convergence is first checked.
     steps: 80
-    # Sampling stops at this many draws of each walker, whether it has converged or not.
+    # Sampling stops at this many draws of each walker.
     max_steps: 4000
     # Sampling stops once the effective sample size reaches this and R-hat is low enough.
-    # Whatever this is, a sky needs 100 to be marked `ok`.
     min_ess: 100
-    # The R-hat that is low enough. Whatever this is, a sky needs 1.05 to be marked `ok`.
+    # The R-hat that is low enough.
     max_rhat: 1.05
     # Multiplies `steps` and `min_ess` when the count is inferred.
     counting_factor: 3
@@ -156,8 +144,8 @@ bayesian:
     evidence: false
   # These keys control how a Bayesian model is learnt from labelled skies.
   training:
-    # The population scheme fits the values in `fit` to all skies together. The stage-one scheme
-    # is the first stage of the two-stage model. With none, the model cannot be trained.
+    # With population, all skies are fitted together. With stage-one, training is that of the
+    # two-stage model.
     scheme: population
     # The model from which training starts.
     start: bayesian-start
@@ -167,8 +155,8 @@ bayesian:
     chains: 2
     # The number of steps in each chain. Up to twenty times as many are taken, until R-hat is 1.05.
     steps: 120
-    # The model's values that are fitted. With `mass_ratios`, `main.mass.high` keeps its value,
-    # because it sets the unit of mass.
+    # The model's values that are fitted. With `mass_ratios`, `main.mass.high` stays fixed as the
+    # unit of mass.
     fit:
       - families.isothermal.share
       - families.isothermal.strength

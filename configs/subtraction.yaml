@@ -7,8 +7,8 @@ subtraction:
   model: subtraction
   # The number of times that a halo is found and subtracted.
   rounds: 5
-  # With pixels, lengths are those of the competition. With spacing, which catalogues always get,
-  # they follow the galaxies' spacing, NFW matched filters are used, and no later key applies.
+  # With spacing, a sky of any size is searched as a catalogue is, and of this section only
+  # `rounds` applies.
   scale: pixels
   # The number of points along each side of the grid that is searched.
   cells: 35

@@ -23,18 +23,13 @@ INTRODUCTION = """\
 # Configs, models and priors
 
 A *config* says how a command runs, and a *model file* says what halos and galaxies are like. Both
-are YAML. This page lists every key of both, and the [glossary](glossary.md) defines the terms.
-
-Save this as `mine.yaml`, and give it as `-c mine.yaml`:
+are YAML. Save this config as `mine.yaml`, and give it as `-c mine.yaml`:
 
 ```yaml
 preset: cluster
 seed: 7
 targets:
   centre_error: 30
-bayesian:
-  sampler:
-    min_ess: 200
 ```
 
 A config needs only the keys that it changes. The others come from the [preset](usage.md#presets)
@@ -71,15 +66,14 @@ priors:
 
 `train` writes a model file, and `--model` reads one. To make your own, edit a copy of a file in
 [configs/models](../configs/models). It states its `format`, which is 2, and its `method`. The keys
-below go under `values`. `train` also writes `training` and `summary`, which only describe the fit.
+below go under `values`.
 """
 
 PRIORS = """\
 ## Kinds of prior
 
-A *prior* says which values are plausible before the shapes are seen. Write one with its kind and
-all of that kind's keys, as in `mass: {kind: log-uniform, low: 0.1, high: 30}`. Every prior is of a
-positive quantity, and `low` must be below `high`.
+Write a prior with its kind and all of that kind's keys, as in
+`mass: {kind: log-uniform, low: 0.1, high: 30}`. Every prior is of a positive quantity.
 """
 
 # Trained model files have no comments, so their keys are explained here.
@@ -91,7 +85,7 @@ MODEL_KEYS = {
     "radius": "The radius of a halo of mass 1 and size 1.",
     "radius_power": "The radius grows as the mass to this power.",
     "main": "The priors of a sky's main halo.",
-    "faint": "The priors of its other halos. Without this section, they are like the main one.",
+    "faint": "The same keys for its other halos. Without them, those are like the main one.",
     "mass": "The prior of the halo's mass, in the model's own unit.",
     "size": "The prior of a factor that multiplies the halo's radius.",
     "ellipticity": "The standard deviation of each component of its ellipticity. 0 makes it round.",
@@ -130,37 +124,38 @@ PRIOR_KINDS = {
     "reciprocal-normal": "One over the quantity is Gaussian, cut off at zero.",
 }
 
-_BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
-_NOUNS = {
-    inspect.IntType: "a whole number",
-    inspect.FloatType: "a number",
-    inspect.BoolType: "`true` or `false`",
+_BOUNDS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
+# These limits only guard against overflow, so the page leaves them out.
+_NO_REAL_LIMITS = (1e9, 1e12, 2**63 - 1)
+_WORDS = {
+    inspect.IntType: "integer",
+    inspect.FloatType: "number",
+    inspect.BoolType: "boolean",
     inspect.StrType: "text",
+    inspect.VarTupleType: "list",
+    inspect.DictType: "section",
+    inspect.StructType: "section",
     inspect.NoneType: "`null`",
 }
 _PRIOR = inspect.type_info(Distribution)
 
 
 def allowed(kind):
-    """A type, in words."""
+    """A type's choices or limits, or else its name."""
     match kind:
         case inspect.UnionType(types) if getattr(types[0], "tag_field", None) == "kind":
-            return "a [prior](#kinds-of-prior)"
+            return "[prior](#kinds-of-prior)"
         case inspect.UnionType(types):
-            return ", or ".join(map(allowed, types))
+            return ", ".join(map(allowed, types))
         case inspect.LiteralType(values):
-            return " or ".join(f"`{value}`" for value in values)
-        case inspect.VarTupleType(item):
-            return f"a list, each {allowed(item)}"
-        case inspect.DictType(value_type=inspect.AnyType()):
-            return "any keys of [the model](#a-bayesian-model)"
-        case inspect.DictType(key):
-            return f"a section for each NAME, which is {allowed(key)}"
-        case inspect.StructType():
-            return "a list" if kind.array_like else "a section"
-    limits = {word: getattr(kind, name, None) for name, word in _BOUNDS.items()}
-    bounds = " and ".join(f"{word} {number(v)}" for word, v in limits.items() if v is not None)
-    return _NOUNS[type(kind)] + (f" ({bounds})" if bounds else "")
+            return ", ".join(f"`{value}`" for value in values)
+        case inspect.DictType(inspect.LiteralType() as names):
+            return f"NAME is {allowed(names)}"
+    bounds = {sign: getattr(kind, name, None) for name, sign in _BOUNDS.items()}
+    limits = {sign: number(v) for sign, v in bounds.items() if v not in (None, *_NO_REAL_LIMITS)}
+    if limits.keys() == {"≥", "≤"}:
+        return "{≥} to {≤}".format_map(limits)
+    return ", ".join(sign + limit for sign, limit in limits.items()) or _WORDS[type(kind)]
 
 
 def number(value):
@@ -197,6 +192,8 @@ def explained(text, key):
 
 def shown(value):
     value = msgspec.to_builtins(value)
+    if isinstance(value, list | tuple) and len(value) > 5:
+        return "see the preset"
     text = f"{value:g}" if isinstance(value, float) else json.dumps(value).replace('"', "")
     return f"`{text}`"
 
@@ -227,14 +224,14 @@ def model_rows(struct, prefix=""):
             default = "none" if is_unstated else shown(field.default)
         meaning = explained(MODEL_KEYS.get(key) or MODEL_KEYS.get(field.name), key)
         yield [f"`{key}`", default, allowed(field.type), meaning]
-        if inner := section_of(field.type):
+        if key != "faint" and (inner := section_of(field.type)):
             name = "NAME." if isinstance(field.type, inspect.DictType) else ""
             yield from model_rows(inner, f"{key}.{name}")
 
 
 def prior_rows():
     for kind in _PRIOR.types:
-        keys = "; ".join(f"`{field.name}`, {allowed(field.type)}" for field in kind.fields)
+        keys = ", ".join(f"`{field.name}`" for field in kind.fields)
         yield [f"`{kind.tag}`", explained(PRIOR_KINDS.get(kind.tag), kind.tag), keys]
 
 
