@@ -19,7 +19,7 @@ priors: {}
 
 # These keys say how to read a sky.
 input:
-  # The side of a competition sky, in pixels.
+  # The side of a competition sky, in pixels. With auto it is the area that the galaxies cover.
   field: 4200
   # A survey's layout, or none. With null it is recognised from the file.
   layout: null
@@ -145,7 +145,7 @@ bayesian:
   # These keys control how a Bayesian model is learnt from labelled skies.
   training:
     # With population, all skies are fitted together. With stage-one, training is that of the
-    # two-stage model.
+    # two-stage model. With none, the model cannot be trained.
     scheme: population
     # The model from which training starts.
     start: bayesian-start

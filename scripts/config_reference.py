@@ -224,6 +224,7 @@ def model_rows(struct, prefix=""):
             default = "none" if is_unstated else shown(field.default)
         meaning = explained(MODEL_KEYS.get(key) or MODEL_KEYS.get(field.name), key)
         yield [f"`{key}`", default, allowed(field.type), meaning]
+        # The keys under `faint` are those under `main`, so they are listed once.
         if key != "faint" and (inner := section_of(field.type)):
             name = "NAME." if isinstance(field.type, inspect.DictType) else ""
             yield from model_rows(inner, f"{key}.{name}")
