@@ -1,7 +1,7 @@
 # The default method. Every other config starts from these values.
 # The comment above each key explains it, and docs/config.md is generated from these comments.
 
-# The method that finds the halos. Its settings are in the section of that name.
+# The method that finds the halos, or your own as `mine.py:Name`. Each has a section of settings.
 method: bayesian
 # The seed of the random numbers.
 seed: 1
@@ -175,3 +175,14 @@ bayesian:
       - shapes.outliers
       - shapes.hole_edge
       - shapes.leak
+
+# These keys apply to [your own method](tutorial-method.md), chosen as `method: mine.py:Name`.
+own:
+  # A model file for it. With null, its model has its defaults.
+  model: null
+  # Its settings, under the names that its `settings_type` declares.
+  settings: {}
+  # Where its class is. darkworlds fills this in from `method`.
+  code: ""
+  # A hash of that code, so that a run notices an edit. darkworlds fills this in too.
+  digest: ""

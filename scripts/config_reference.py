@@ -84,6 +84,8 @@ MODEL_KEYS = {
     "strength_power": "The strength grows as the mass to this power.",
     "radius": "The radius of a halo of mass 1 and size 1.",
     "radius_power": "The radius grows as the mass to this power.",
+    "profile": "Your own [profile](tutorial-method.md#your-own-profile), as a table. Without it, "
+    "NAME is `isothermal`, `nfw` or `flat-core`.",
     "main": "The priors of a sky's main halo.",
     "faint": "The same keys for its other halos. Without them, those are like the main one.",
     "mass": "The prior of the halo's mass, in the model's own unit.",
@@ -149,8 +151,6 @@ def allowed(kind):
             return ", ".join(map(allowed, types))
         case inspect.LiteralType(values):
             return ", ".join(f"`{value}`" for value in values)
-        case inspect.DictType(inspect.LiteralType() as names):
-            return f"NAME is {allowed(names)}"
     bounds = {sign: getattr(kind, name, None) for name, sign in _BOUNDS.items()}
     limits = {sign: number(v) for sign, v in bounds.items() if v not in (None, *_NO_REAL_LIMITS)}
     if limits.keys() == {"≥", "≤"}:
@@ -220,12 +220,12 @@ def model_rows(struct, prefix=""):
     for field in struct.fields:
         key, default = prefix + field.name, "required"
         if not field.required:
-            is_unstated = getattr(field.type, "gt", None) == field.default == 0
+            is_unstated = field.name in ("sigma", "profile")
             default = "none" if is_unstated else shown(field.default)
         meaning = explained(MODEL_KEYS.get(key) or MODEL_KEYS.get(field.name), key)
         yield [f"`{key}`", default, allowed(field.type), meaning]
-        # The keys under `faint` are those under `main`, so they are listed once.
-        if key != "faint" and (inner := section_of(field.type)):
+        # The keys under `faint` are those under `main`, and nobody types a profile's.
+        if field.name not in ("faint", "profile") and (inner := section_of(field.type)):
             name = "NAME." if isinstance(field.type, inspect.DictType) else ""
             yield from model_rows(inner, f"{key}.{name}")
 
@@ -237,12 +237,12 @@ def prior_rows():
 
 
 def page():
-    presets = [comments(PRESETS / f"{method}.yaml") for method in reversed(METHODS)]
+    presets = [comments(PRESETS / f"{method}.yaml") for method in ("subtraction", "bayesian")]
     notes = functools.reduce(dict.__or__, presets)
     parts = [INTRODUCTION, *config_tables(inspect.type_info(WholeConfig), load_config(), notes)]
     parts.append(MODELS)
-    for name, method in METHODS.items():
-        rows = model_rows(inspect.type_info(method.model_type))
+    for name in ("bayesian", "subtraction"):
+        rows = model_rows(inspect.type_info(METHODS[name].model_type))
         parts += [f"### A {name} model\n", table(["Key", "Default", "Allowed", "Meaning"], rows)]
     return "\n".join([*parts, PRIORS, table(["Kind", "Meaning", "Keys"], prior_rows())])
 

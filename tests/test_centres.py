@@ -68,7 +68,7 @@ def test_a_doubtful_centres_posterior_is_its_grid_integral():
     states = prior.draw(sky.centres[0].position + offsets[:, None], np.random.default_rng(0))
     ones = states[:, COUNT].astype(int)
     logs = PackedSkies([fitted.sky]).log_likelihoods(
-        fitted.noise, prior.lenses(states), ones, 0 * ones
+        fitted.noise, prior.profiles, prior.lenses(states), ones, 0 * ones
     )
     wide = np.hypot(10, 0.3 / mpc_per_arcsec(0.3))
     right, wrong = (

@@ -1,6 +1,7 @@
 """Where compiled code is kept, and when it is made again."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -52,16 +53,36 @@ def subtract(simulated, tmp_path, *options, **environment):
     return said
 
 
-def test_a_cut_cache_and_another_processor_are_compiled_for_once(simulated, tmp_path):
+def test_a_cut_cache_is_mended_and_another_processor_is_compiled_for(simulated, tmp_path):
     assert "Compiling" in subtract(simulated, tmp_path)
     for pattern, keep in (("*.nbc", 100), ("*.nbi", 0)):
         for path in tmp_path.rglob(pattern):
             path.write_bytes(path.read_bytes()[:keep])
-        assert "Compiling" in subtract(simulated, tmp_path)
+        assert "Compiling" not in subtract(simulated, tmp_path)
+        assert min(path.stat().st_size for path in tmp_path.rglob(pattern)) > keep
     assert "Compiling" in subtract(simulated, tmp_path, NUMBA_CPU_NAME="generic")
-    assert "Compiling" not in subtract(simulated, tmp_path)
+
+
+def test_a_first_run_compiles_what_it_needs_beforehand_and_no_more(simulated, tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_DEBUG_CACHE": "1"}
+    (tmp_path / "brief.yaml").write_text("bayesian: {training: {steps: 30, fit: [shapes.sigma]}}")
+    options = "-c", tmp_path / "brief.yaml", "-o", tmp_path / "run", "-j", 2
+    process = launch("run", simulated, *options, env=environment)
+    printed, said = process.communicate()
+    assert (process.returncode, said.count("Compiling")) == (0, 1), said
+    made = [*tmp_path.rglob("*.nbc")]
+    assert printed.count("data saved") == len(made)  # so no worker repeated another's work
+    assert not [path for path in made if re.search("measured|linear|flat|split|tabul", path.name)]
+    ready = max(path.stat().st_mtime for path in tmp_path.rglob("*.ready"))
+    assert not [path for path in made if path.stat().st_mtime > ready]
+
+    for path in made:  # a callback is loaded in another way than an entry
+        if "relocate_halo" in path.name:
+            path.write_bytes(b"")
+    process = launch("infer", simulated / "Test_Skies", "-o", tmp_path / "again", env=environment)
+    assert (process.communicate()[0].count("data saved") > 0, process.returncode) == (True, 0)
 
 
 def test_with_no_cache_at_all_a_process_compiles_for_itself(monkeypatch):
-    monkeypatch.setattr(wrappers, "cache_folder", lambda: None)
+    monkeypatch.setattr(cache, "cache_folder", lambda: None)
     assert wrappers.entry(lambda x: x + 1)(1) == 2

@@ -1,11 +1,12 @@
 import json
+from pathlib import Path
 
 import pytest
-from support import darkworlds, table
+from support import darkworlds, labelled_skies, refused, table
 
 from darkworlds_cli import api
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.yaml_files import read_yaml
+from darkworlds_cli.formats.yaml_files import plain, read_yaml, yaml_text
 from darkworlds_cli.methods import METHODS
 from darkworlds_cli.settings.config import load_config, load_config_and_model
 from darkworlds_cli.settings.models import load_model
@@ -151,3 +152,63 @@ def test_a_finder_follows_its_configs_input_section(simulated, tmp_path):
     edited.e[:5] = 0
     with pytest.raises(InputError, match="this Finder's read_sky"):
         finder.locate(edited, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "fix"),
+    [
+        ("subtraction: {rounds: 4}", "Add `method: subtraction`"),
+        ("preset: subtraction\nbayesian: {effort: quick}", "Add `method: bayesian`"),
+        ("faint: {mass: {high: 0.2}}", "Did you mean `priors: {faint: {mass: ...}}`?"),
+        ("bayesian: {main: {mass: {high: 2}}}", "Did you mean `priors: {main: {mass: ...}}`?"),
+        ("blank: 0.2", "Did you mean `priors: {blank: ...}`?"),
+        ("families: {isothermal: {share: 1}}", "mean `priors: {families: {isothermal: {share: ..."),
+    ],
+)
+def test_keys_that_would_do_nothing_are_refused_with_the_fix(tmp_path, text, fix):
+    (tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(InputError) as raised:
+        load_config(tmp_path / "mine.yaml")
+    assert fix in str(raised.value)
+
+
+def test_the_api_refuses_the_section_of_another_method_too():
+    with pytest.raises(InputError, match="method: subtraction"):
+        api.Finder(subtraction={"rounds": 4})
+    assert load_config("bayesian", {"method": "subtraction", "subtraction": {"rounds": 4}})
+
+
+def test_training_starts_from_the_model_that_the_config_names(simulated, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    start = (MODELS / "subtraction-start.yaml").read_text().replace("20.0", "33.0")
+    Path("start.yaml").write_text(start)
+    command = "train", simulated, "--truth", simulated / "Training_halos.csv", "-c", "mine.yaml"
+
+    def faint_strength(model, training=""):
+        section = f"{{model: {model}, training: {{fit: [neighbours], {training}}}}}"
+        Path("mine.yaml").write_text(f"method: subtraction\nsubtraction: {section}")
+        darkworlds(*command, "-o", "made.yaml")
+        return load_model("made.yaml", "subtraction").faint_strength
+
+    assert faint_strength("made.yaml") == 20  # it names the result, which does not exist yet
+    assert faint_strength("start.yaml", "start: subtraction") not in (20, 33)
+    assert faint_strength("start.yaml") == 33
+    skies, truths = zip(*labelled_skies(6, seed=0), strict=True)
+    api.Finder("mine.yaml").train(skies, truths).save("made.yaml")
+    assert load_model("made.yaml", "subtraction").faint_strength == 33
+    Path("start.yaml").unlink()
+    assert f"there is no file {tmp_path / 'start.yaml'}" in refused(*command)
+
+
+def test_a_changed_kind_of_prior_names_the_values_that_training_now_lacks(simulated, tmp_path):
+    start = plain(load_model("bayesian-start", "bayesian"))
+    start["main"]["mass"] = {"kind": "log-normal", "mean": 0, "sd": 1}
+    start["faint"]["mass"] = {"kind": "log-normal", "mean": -3, "sd": 1}
+    (model := tmp_path / "start.yaml").write_text(
+        yaml_text({"format": 2, "method": "bayesian", "values": start})
+    )
+    truth = "--truth", simulated / "Training_halos.csv"
+    said = refused("train", simulated, *truth, "--model", model, "-o", tmp_path / "made.yaml")
+    assert "lists main.mass.low, main.mass.high, faint.mass.low, faint.mass.high, which" in said
+    assert "main.mass.mean, main.mass.sd" in said
+    assert "shapes" not in said

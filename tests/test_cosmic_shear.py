@@ -46,7 +46,9 @@ def log_likelihoods(fitted, rows):
     """With each of these lenses alone."""
     ones = np.ones(len(rows), int)
     lenses = Lenses(np.array(rows, float)[:, None])
-    return PackedSkies([fitted.sky]).log_likelihoods(fitted.noise, lenses, ones, 0 * ones)
+    return PackedSkies([fitted.sky]).log_likelihoods(
+        fitted.noise, np.arange(3), lenses, ones, 0 * ones
+    )
 
 
 def reduced_shear(sky, row, efficiency=1.0):

@@ -26,8 +26,7 @@ def blocks(page, language):
 def run_commands(page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
     assert lines
-    for line in lines:
-        darkworlds(*shlex.split(line, comments=True)[1:])
+    return [darkworlds(*shlex.split(line, comments=True)[1:]).stdout for line in lines]
 
 
 def arcminutes(rows, ra, dec):
@@ -47,6 +46,21 @@ def test_the_competition_tutorial_and_the_api_on_its_skies():
         if "Train_Skies" in block or names:
             exec(block, names)
     assert len(names["answers"]) == len(names["run"].skies) == 6
+
+
+def test_the_tutorial_on_a_method_of_ones_own():
+    text = (ROOT / "docs/tutorial-method.md").read_text("utf-8")
+    for name, content in re.findall("```\\w+\n# (\\S+)\n(.*?)```", text, re.DOTALL):
+        Path(name).write_text(content)
+    assert len(Path("mine.py").read_text().split("def locate")[1].splitlines()) <= 10
+    printed = run_commands("tutorial-method.md")
+    compared = next(said for said in printed if "cross-validation" in said)
+    found = re.findall(r"^(\S+) +given .*?\] +(\d+) \[", compared, re.MULTILINE)
+    distances = {name: int(value) for name, value in found}
+    assert [*distances] == ["bayesian", "heavy.yaml", "mine.yaml"]
+    assert distances["bayesian"] < distances["mine.yaml"] < 1200  # a blind guess is 1,700 px off
+    assert len(pd.read_csv("outputs/mine/halos.csv")) == 60
+    assert (pd.read_csv("outputs/plummer/skies.csv").status != "failed").all()
 
 
 def test_the_cluster_tutorial_and_the_api_on_its_table(tmp_path):

@@ -48,7 +48,7 @@ def plain_source_density(e, kappa, gamma, shapes):
 
 def compiled_likelihood(sky, lenses, shapes):
     arguments = Lenses(np.array([lenses], float)), np.array([len(lenses)]), np.array([0])
-    return PackedSkies([sky]).log_likelihoods(NoiseValues.of(shapes), *arguments)[0]
+    return PackedSkies([sky]).log_likelihoods(NoiseValues.of(shapes), np.arange(3), *arguments)[0]
 
 
 @given(st.floats(-60, 60))

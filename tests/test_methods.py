@@ -14,7 +14,7 @@ from darkworlds_cli.methods import METHODS
 from darkworlds_cli.runs import records
 from darkworlds_cli.settings.config import load_config
 
-pytestmark = pytest.mark.parametrize("name", METHODS)
+pytestmark = pytest.mark.parametrize("name", [name for name in METHODS if name != "own"])
 
 
 def test_its_preset_chooses_it(name):
@@ -49,7 +49,8 @@ def test_the_command_line_and_the_api_agree(name, simulated, tmp_path):
 
 def test_run_and_evaluate_take_it(name, simulated, tmp_path):
     config = tmp_path / "brief.yaml"
-    config.write_text(f"preset: {name}\nbayesian: {{training: {{steps: 30, fit: [shapes.sigma]}}}}")
+    brief = "bayesian: {training: {steps: 30, fit: [shapes.sigma]}}" * (name == "bayesian")
+    config.write_text(f"preset: {name}\n{brief}")
     command = "run", simulated, "-c", config, "-o", tmp_path / "out"
     darkworlds(*command)
     before = snapshot(tmp_path / "out")

@@ -60,6 +60,14 @@ def test_blank_skies_are_simulated_counted_scored_and_reported(tmp_path):
     darkworlds("evaluate", data, *truth, "-c", "subtraction", "--folds", 2)
 
 
+def test_the_prior_of_a_blank_sky_does_not_depend_on_its_noise():
+    """At noise 0.35 the data say less, but a prior that fell with it made P(0) about 0.4."""
+    noisy = replace(PHYSICAL, shapes=replace(PHYSICAL.shapes, sigma=0.35))
+    rng, finder = np.random.default_rng(43), api.Finder()
+    skies = [simulate(f"Sky{i}", noisy, 0, 500, 4200.0, rng)[0] for i in range(20)]
+    assert np.mean([finder.locate(sky).count_probabilities[0] for sky in skies]) > 0.3
+
+
 def test_a_gap_in_the_counts_is_crossed():
     finder, labelled = api.Finder(counts=[1, 3]), labelled_skies(90, 42)
     p3 = np.array([finder.locate(sky).count_probabilities[3] for sky, _ in labelled[2::3]])

@@ -9,6 +9,7 @@ from darkworlds_cli import api
 from darkworlds_cli.formats.yaml_files import yaml_text
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.cosmology import Cosmology
+from darkworlds_cli.lensing.lens_field import Profiles, critical_radius
 from darkworlds_cli.lensing.masses import masses
 from darkworlds_cli.lensing.profiles import PROFILES, load_profile
 from darkworlds_cli.lensing.simulator import simulate
@@ -30,11 +31,11 @@ def test_the_compiled_field_is_the_formulas(name, ellipticity):
 
 @each_profile
 def test_the_shear_is_that_of_the_convergence(name):
-    """Round mass has γₜ = −(u / 2) dκ̄/du. A profile with no convergence must say so."""
+    """Round mass has γₜ = −(u / 2) dκ̄/du."""
     profile = load_profile(name)
     mean, shear = profile.exact(RADII)
     slope = (profile.exact(RADII * 1.0001)[0] - profile.exact(RADII / 1.0001)[0]) / 0.0002
-    if profile.has_convergence:
+    if name != "flat-core":
         np.testing.assert_allclose(shear, -slope / 2, rtol=1e-3)
     else:
         assert not mean.any()
@@ -49,9 +50,9 @@ def test_flat_core_casts_no_convergence():
 @each_profile
 def test_the_critical_radius_is_where_the_mean_convergence_is_one(name):
     profile = load_profile(name)
-    critical_radius = profile.critical_radius
-    for amplitude in (0.3, 1.5, 4.0):
-        radius = njit(lambda a: critical_radius(a))(amplitude)
+    profiles, compiled = Profiles.of((PROFILES.index(name),)), njit(critical_radius.py_func)
+    for amplitude in (0.3, 1.5, 4.0, 300.0):
+        radius = compiled(profiles, np.array(lens(name, 0j, 200 * amplitude, 100)), 2.0) / 100
         mean = amplitude * profile.exact(np.array([radius or 1e-3]))[0][0]
         assert mean == pytest.approx(1, rel=0.01) if radius else mean < 1
 

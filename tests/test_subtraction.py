@@ -44,6 +44,25 @@ def test_the_original_follows_its_four_steps():
         assert found == pytest.approx((grid[best].real, grid[best].imag, m))
 
 
+def test_rounds_csv_holds_what_each_round_subtracted(simulated, tmp_path):
+    """So taking each row's halo from the shapes leaves the signal that the next row found."""
+    darkworlds("subtract", simulated / "Train_Skies", "-o", tmp_path)
+    found, halos = table(tmp_path, "rounds"), table(tmp_path, "halos")
+    fraction, run = load_model("subtraction", "subtraction").fraction, api.open_run(tmp_path)
+    assert fraction != 1
+    for name, rows in found.groupby("sky"):
+        sky = api.read_sky(simulated / f"Train_Skies/Training_{name}.csv")
+        e = sky.e
+        for row, taken in zip(rows.itertuples(), run.answer(name).subtracted, strict=True):
+            offsets = sky.x - row.x + 1j * (sky.y - row.y)
+            pattern = -((offsets / abs(offsets)) ** 2) / np.hypot(abs(offsets), taken.core)
+            best = np.vdot(pattern, e).real / np.vdot(pattern, pattern).real
+            assert row.strength == pytest.approx(fraction * best, rel=1e-4)
+            e = e - row.strength * pattern
+    both = halos.merge(found, left_on=["sky", "halo"], right_on=["sky", "round"])
+    assert np.hypot(both.x_x - both.x_y, both.y_x - both.y_y).max() > 100  # answers are refitted
+
+
 def test_the_improved_method_beats_the_original():
     labelled = labelled_skies(150, seed=1)
     errors = [

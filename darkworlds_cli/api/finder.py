@@ -33,7 +33,7 @@ from darkworlds_cli.jobs.outputs import Output
 from darkworlds_cli.jobs.train import check_and_train
 from darkworlds_cli.methods.bayesian import BayesianSettings
 from darkworlds_cli.methods.interface import Training
-from darkworlds_cli.settings.config import load_config
+from darkworlds_cli.settings.config import load_config_and_model
 from darkworlds_cli.settings.models import is_written_model, model_text
 from darkworlds_cli.sky import Sky
 from darkworlds_cli.solving.checks import check
@@ -62,7 +62,8 @@ class Finder:
         flags = {
             f"cosmology.{k}" if k in ("z_lens", "z_source") else k: v for k, v in settings.items()
         }
-        self._solver, self._start = Solver.of(load_config(config, flags), model), model
+        loaded = load_config_and_model(config, flags)
+        self._solver, self._start = Solver.of(loaded.config, model), model or loaded.start
         self._training = Training(self._solver.model, [], {})
 
     def read_sky(self, path: Any, id: str | None = None, **options: Any) -> Sky:

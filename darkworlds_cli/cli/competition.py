@@ -133,7 +133,7 @@ def evaluate(
     labels = dataclasses.replace(labels, read=functools.cache(labels.read))  # it may be a pipe
     contenders, readings = [], {}
     for name in config:
-        settings, own_model = options.configured(name, flags)
+        settings, own_model, _ = options.configured(name, flags)
         if settings.input not in readings:
             readings[settings.input] = find_labelled(skies, labels, settings)
         contenders.append(

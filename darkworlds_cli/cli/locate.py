@@ -116,15 +116,15 @@ def _locate(
     from darkworlds_cli.methods import METHODS
     from darkworlds_cli.solving.solver import Solver
 
-    settings, _ = options.configured(config or "bayesian", flags)
+    settings = options.configured(config or "bayesian", flags).config
     if (suited := METHODS[settings.method].command) != command:
         raise InputError(f"{config} is a {settings.method} config; use `darkworlds {suited}`")
     refuse_inputs_in(output, counts, targets, *skies)
     inputs = find_inputs(skies, settings, counts, halos, centres, targets, mosaic)
     if config is None and are_catalogues(inputs.skies, settings):
-        settings, _ = options.configured(
+        settings = options.configured(
             "cluster", flags | {"z_source": settings.cosmology.z_source}
-        )
+        ).config
     solver, progress = Solver.of(settings, model), Progress(quiet)
     if settings.cosmology.z_lens and len(inputs.skies) > 1 and not (targets or centres):
         progress.say(

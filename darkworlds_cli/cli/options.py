@@ -10,7 +10,7 @@ from click.shell_completion import CompletionItem
 from darkworlds_cli.settings.presets import PRESETS, shipped
 
 if TYPE_CHECKING:
-    from darkworlds_cli.settings.config import Config
+    from darkworlds_cli.settings.config import Loaded
 
 Decorator = Callable[[Any], Any]
 PATH = click.Path(path_type=Path, readable=False)
@@ -24,7 +24,7 @@ _KEYS |= {name: f"input.{name}" for name in ("field", "flip_e1", "flip_e2", "tur
 _KEYS["layout"] = "input.layout"
 
 
-def configured(name: str, flags: dict[str, Any]) -> tuple["Config", str | None]:
+def configured(name: str, flags: dict[str, Any]) -> "Loaded":
     """The config with the flags laid over it, and the model that it asks for, if any."""
     from darkworlds_cli.settings.config import load_config_and_model
 

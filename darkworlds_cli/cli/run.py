@@ -45,7 +45,7 @@ def run(
     from darkworlds_cli.jobs.run import CompetitionJob
     from darkworlds_cli.runs.state import REPORT, SUBMISSION
 
-    settings, own_model = options.configured(config, flags)
+    settings, own_model, _ = options.configured(config, flags)
     output = output or Path("outputs", "run" if data else f"demo-{Path(config).stem}")
     job = CompetitionJob(
         settings, output, model or own_model, halos, overwrite, scheduler, Progress(quiet)

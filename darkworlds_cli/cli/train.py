@@ -14,7 +14,7 @@ from darkworlds_cli.settings.presets import MODELS, locate_file
 @options.truth(required=True)
 @options.config("bayesian")
 @options.output("model.yaml", "The model file.")
-@options.model("The model to start from.  [default: the config's training.start]")
+@options.model("The model to start from.  [default: the config's model, or its training.start]")
 @options.seed
 @options.jobs
 @options.conventions
@@ -43,8 +43,10 @@ def train(
     from darkworlds_cli.settings.models import is_written_model, model_text
     from darkworlds_cli.solving.solver import Solver
 
-    (settings, _), progress = options.configured(config, flags), Progress(quiet)
-    start_name = model or settings.section.starting_model
+    (settings, _, named), progress = options.configured(config, flags), Progress(quiet)
+    if named and Path(named).resolve() == output.resolve():  # the config names what is to be made
+        named = None
+    start_name = model or named or settings.section.starting_model
     start_file = start_name and locate_file(start_name, MODELS, "model")
     destination = Output(output, "model", is_written_model, [truth, config, start_file, *skies])
     start, labelled = Solver.of(settings, start_name), find_labelled(skies, truth, settings)

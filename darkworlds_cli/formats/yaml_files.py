@@ -111,8 +111,9 @@ def convert(content: Any, target: type[Target], name: str, homes: Homes = ()) ->
             problem += f"; allowed: {_allowed_keys(kind)}"
         elif problem.startswith(("Expected", "Invalid")):  # else our own check gave the fix
             problem += f"; allowed: {_allowed_values(kind)}"
-        words = ".".join(dotted_keys(strays)).split(".")
-        if meant := [as_written(home) for word, home in homes if word in words]:
+        words = {*".".join([place, *dotted_keys(strays)]).split(".")} if strays else set()
+        shared = {home: len(words & {*home.split(".")}) for word, home in homes if word in words}
+        if meant := [as_written(home) for home in shared if shared[home] == max(shared.values())]:
             problem += f". Did you mean {' or '.join(meant)}?"
         raise InputError(": ".join(filter(None, [name, place, problem]))) from error
 

@@ -4,11 +4,11 @@ import importlib
 
 from darkworlds_cli.methods.interface import Method
 
-# Each name is also that of the method's module (which defines METHOD), of its section in a config,
-# and of the preset that holds that section's defaults.
+# Each name is also that of the method's module, which defines METHOD, and of its config section.
 _NAMES = (
     "bayesian",
     "subtraction",
+    "own",
 )
 
 METHODS: dict[str, type[Method]] = {

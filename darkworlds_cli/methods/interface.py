@@ -54,9 +54,13 @@ class Method(ABC):
     model: Any
 
     settings_type: ClassVar[type[MethodSettings]] = MethodSettings
-    model_type: ClassVar[type[Settings]] = Settings
+    model_type: ClassVar[Any] = Settings
     command: ClassVar[str] = "infer"  # which of `infer` and `subtract` runs it
     takes_priors: ClassVar[bool] = False  # then it samples a survey's surest candidates
+
+    @classmethod
+    def create(cls, settings: Any, model: Any) -> "Method":
+        return cls(settings, model)
 
     @abstractmethod
     def locate(

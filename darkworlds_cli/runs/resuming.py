@@ -58,7 +58,8 @@ def identity(solver: Solver) -> Row:
     for key in ("jobs", "max_training_skies", *METHODS.keys() - {method}):
         del config[key]
     del config["input"]["check_signs"], config[method]["model"]
-    config[method].pop("training", None)
+    for key in ("training", "code"):  # the code's digest counts, and not where it lies
+        config[method].pop(key, None)
     return {"release": __version__} | config | {"model": plain(solver.model)}
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta
@@ -11,23 +11,30 @@ from msgspec import Meta
 from darkworlds_cli.answer import MAX_HALOS
 from darkworlds_cli.catalogues.reading.distributions import read_distributions
 from darkworlds_cli.catalogues.settings import MapSettings, SurveySettings, TargetSettings
+from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.galaxy_tables import Reading
 from darkworlds_cli.formats.sections import Positive, Settings
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.formats.yaml_files import convert, plain, read_yaml
 from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.lensing.likelihoods import ShapeNoise
-from darkworlds_cli.lensing.population import Family, Physical, Role
+from darkworlds_cli.lensing.population import Family, Physical, Population, Role
+from darkworlds_cli.lensing.profiles import PROFILES
 from darkworlds_cli.methods import METHODS
 from darkworlds_cli.methods.interface import MethodSettings
+from darkworlds_cli.settings.own_code import without_code
 from darkworlds_cli.settings.presets import PRESETS, locate_file, shipped
 from darkworlds_cli.sky import Row
 
 Count = Annotated[int, Meta(ge=0, le=MAX_HALOS)]
 MethodName: Any = Literal[tuple(METHODS)]
-_SECTIONS = {"physical": Physical, "main": Role, "families.nfw": Family, "shapes": ShapeNoise}
-PRIOR_HOMES = [("m200", "priors.physical.mass"), ("c200", "priors.physical.concentration")] + [
-    (key, f"priors.{name}.{key}") for name in _SECTIONS for key in _SECTIONS[name].__struct_fields__
+_SECTIONS = {"physical": Physical, "main": Role, "faint": Role, "shapes": ShapeNoise}
+_SECTIONS |= {f"families.{name}": Family for name in PROFILES}
+PRIOR_HOMES = [
+    ("m200", "priors.physical.mass"),
+    ("c200", "priors.physical.concentration"),
+    *((key, f"priors.{key}") for key in Population.__struct_fields__),
+    *((key, f"priors.{at}.{key}") for at in _SECTIONS for key in _SECTIONS[at].__struct_fields__),
 ]
 
 
@@ -64,32 +71,46 @@ WholeConfig: Any = msgspec.defstruct(
 )
 
 
-def load_config(name: str | Path = "bayesian", flags: dict[str, Any] | None = None) -> Config:
-    """`flags` are keyed by dotted paths, such as `input.shape`. None leaves a key as it is."""
-    return load_config_and_model(name, flags)[0]
-
-
-def load_config_and_model(
-    name: str | Path, flags: dict[str, Any] | None = None
-) -> tuple[Config, str | None]:
-    """Also the model that the config asks for, which `run` and `evaluate` use without training.
-
-    A preset, or a copy of one, asks for none: it names the shipped result of its own training.
+class Loaded(NamedTuple):
+    """A config, and the model that it asks for. A preset, or a copy of one, asks for none: it
+    names the shipped result of its own training.
     """
-    path = locate_file(name, PRESETS, "config")
+
+    config: Config
+    model: str | None  # which `run` and `evaluate` use without training
+    start: str | None  # the same, unless the config says where training starts
+
+
+def load_config(name: str | Path = "bayesian", flags: Row | None = None) -> Config:
+    """`flags` are keyed by dotted paths, such as `input.shape`. None leaves a key as it is."""
+    return load_config_and_model(name, flags).config
+
+
+def load_config_and_model(name: str | Path, flags: Row | None = None) -> Loaded:
+    path, flags = locate_file(name, PRESETS, "config"), flags or {}
     inherited, own = _layers(path)
-    tree = overlay(inherited, own)
-    own_config = convert(_with_distributions(tree), WholeConfig, str(path), PRIOR_HOMES)
-    config = with_flags(own_config, flags or {})
+    own_config = convert(
+        _with_distributions(overlay(inherited, own)), WholeConfig, str(path), PRIOR_HOMES
+    )
+    config = with_flags(own_config, flags)
+    tree = overlay(overlay(inherited, own), {key: flags[key] for key in METHODS.keys() & flags})
+    for other in METHODS.keys() - {config.method}:
+        if tree[other] != inherited[other]:
+            choice = "mine.py:Name" if other == "own" else other
+            raise InputError(
+                f"{name}: the `{other}` section would have no effect, since the method is "
+                f"{config.method}. Add `method: {choice}`, or remove that section"
+            )
     before, after = inherited[config.method], tree[config.method]
-    sets_training = after.get("training") != before.get("training")
-    is_preset = sets_training and after["model"] in shipped(PRESETS)
-    return config, None if is_preset or after["model"] == before["model"] else after["model"]
+    usual, training = (section.get("training") or {} for section in (before, after))
+    is_preset = training != usual and after["model"] in shipped(PRESETS)
+    model = None if is_preset or after["model"] == before["model"] else after["model"]
+    return Loaded(config, model, model if training.get("start") == usual.get("start") else None)
 
 
 def with_flags(config: Config, flags: dict[str, Any]) -> Config:
     tree = plain(config)
-    for key, value in flags.items():
+    for key, value in without_code(flags).items():
         if value is not None:
             value = msgspec.to_builtins(value, enc_hook=_builtin)
             for part in reversed(key.split(".")):
@@ -120,8 +141,8 @@ def _builtin(value: Any) -> Any:
 
 def _layers(path: Path) -> tuple[Row, Row]:
     """What a config file inherits from the defaults and its `preset`, and its own keys."""
-    own = dict(_read(path))
-    parents = [PRESETS / f"{method}.yaml" for method in reversed(METHODS)]
+    own = without_code(_read(path))
+    parents = [PRESETS / f"{method}.yaml" for method in reversed(METHODS) if method != "own"]
     if (preset := own.pop("preset", None)) is not None:
         parents.append(locate_file(str(preset), PRESETS, f"preset (in {path})"))
     return functools.reduce(overlay, map(_read, parents)), own

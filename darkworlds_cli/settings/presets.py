@@ -19,6 +19,7 @@ def locate_file(name: str | Path, folder: Path, what: str) -> Path:
         return folder / f"{name}.yaml"
     if not Path(name).exists():
         raise InputError(
-            f"no {what} {name}; give a YAML file, or one of {', '.join(shipped(folder))}"
+            f"no {what} {name}: there is no file {Path(name).absolute()}. Give a path from the "
+            f"folder in which the command runs, or one of {', '.join(shipped(folder))}"
         )
     return Path(name)

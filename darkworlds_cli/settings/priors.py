@@ -5,22 +5,32 @@ from typing import Any
 
 from darkworlds_cli.catalogues.clusters.targets import Known
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.yaml_files import convert, dotted_keys, plain
+from darkworlds_cli.formats.yaml_files import as_written, convert, dotted_keys, plain
 from darkworlds_cli.lensing.population import Population
+from darkworlds_cli.lensing.profiles import PROFILES
 from darkworlds_cli.settings.config import PRIOR_HOMES, Config, overlay, with_flags
 from darkworlds_cli.sky import Row
 
 
 def overridden(model: Any, priors: Row) -> Any:
     """A concentration that is set here is c200 itself, so the model's powers no longer scale it."""
-    if not priors:
-        return model
     if not isinstance(model, Population):
-        raise InputError("only the bayesian method has `priors`; remove them from the config")
+        if priors:
+            raise InputError("only the bayesian method has `priors`; remove them from the config")
+        return model
     if {*dotted_keys(priors)} & {"physical.concentration", "physical.concentration.mean"}:
         priors = overlay({"physical": {"mass_power": 0, "redshift_power": 0}}, priors)
     values = overlay(plain(model), _spelt_out(priors), keeps_sections=False)
-    return convert(values, Population, "the config's priors", PRIOR_HOMES)
+    if isinstance(families := values["families"], dict):  # a null removes one
+        values["families"] = {name: each for name, each in families.items() if each is not None}
+    model = convert(values, Population, "the config's priors", PRIOR_HOMES)
+    for name, family in model.families.items():
+        if (name in PROFILES) == bool(family.profile):
+            raise InputError(
+                f"the family {name} must either be one of {', '.join(PROFILES)}, or have a name of "
+                f"its own and {as_written(f'priors.families.{name}.profile')} in the config"
+            )
+    return model
 
 
 def _spelt_out(value: Any, key: str = "") -> Any:

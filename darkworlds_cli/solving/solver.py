@@ -13,10 +13,11 @@ from darkworlds_cli.answer import Answer, Counts
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.clusters.targets import Known
 from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats.yaml_files import plain
 from darkworlds_cli.methods import METHODS
 from darkworlds_cli.methods.interface import Each, Method, Training, one_by_one
 from darkworlds_cli.settings.config import Config
-from darkworlds_cli.settings.models import load_model
+from darkworlds_cli.settings.models import load_model, model_from
 from darkworlds_cli.settings.priors import overridden, with_priors_held
 from darkworlds_cli.sky import Labelled, Sky, Truth
 
@@ -30,6 +31,18 @@ def random_for(seed: int, name: str) -> np.random.Generator:
     """Keyed on a name, not a place in a list, so that no sky's draws depend on the others."""
     key = int.from_bytes(hashlib.sha256(name.encode()).digest()[:16])
     return np.random.default_rng([seed, key])
+
+
+def _sound(answer: Answer, count_prior: Counts) -> Answer:
+    """A user's own method may be at fault, and a missing halo would be scored at the corner."""
+    if not isinstance(answer, Answer) or not np.isfinite(answer.positions).all():
+        raise InputError("the method's `locate` must return an Answer, whose halos have positions")
+    if len(answer.halos) not in count_prior:
+        raise InputError(
+            f"the method found {len(answer.halos)} halos, where this sky may have "
+            f"{' or '.join(map(str, count_prior))}; keep to the keys of `count_prior`"
+        )
+    return answer
 
 
 @dataclass(frozen=True)
@@ -60,7 +73,7 @@ class Solver:
 
     @property
     def method(self) -> Method:
-        return METHODS[self.config.method](self.config.section, self.model)
+        return METHODS[self.config.method].create(self.config.section, self.model)
 
     def count_prior(self, method: Method, given: int | None = None) -> Counts:
         listed = self.config.counts if given is None else [given]
@@ -96,7 +109,7 @@ class Solver:
         method = self.method_for(sky)
         prior, rng = self.count_prior(method, halos), self.random_for(sky)
         if not isinstance(sky, Catalogue):
-            return method.locate(sky, prior, rng, summarise)
+            return _sound(method.locate(sky, prior, rng, summarise), prior)
         from darkworlds_cli.catalogues.clusters.measurements import with_measurements
         from darkworlds_cli.catalogues.clusters.members import undiluted, with_shares
 
@@ -126,7 +139,8 @@ class Solver:
         rng = random_for(self.config.seed, "training")
         method = Solver(with_priors_held(self.config), self.model).method
         trained = method.train(labelled, self.count_prior(method), rng, each)
-        model = overridden(trained.model, self.config.priors)  # stage one learns every value anew
+        model = model_from(plain(trained.model), self.config.method, "the trained model")
+        model = overridden(model, self.config.priors)  # stage one learns every value anew
         facts = {"skies": len(labelled)} | trained.facts
         return dataclasses.replace(trained, model=model, facts=facts)
 

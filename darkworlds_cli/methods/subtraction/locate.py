@@ -23,9 +23,8 @@ def locate(
     if settings.scale == "spacing":
         return _at_any_scale(sky, count_prior, settings.rounds)
     clumps = rounds.find_clumps(sky, settings, model.fraction, settings.rounds)
-    subtracted = [
-        Subtracted(p.position.real, p.position.imag, p.core, model.fraction) for p in clumps
-    ]
+    subtracted = tuple(Subtracted(*_place(clump), clump.core, model.fraction) for clump in clumps)
+    found = tuple(Round(*_place(clump), model.fraction * clump.strength) for clump in clumps)
     by_significance = settings.counting == "significance"
     count, probabilities = min(count_prior), None
     if len(count_prior) > 1 and by_significance:
@@ -40,19 +39,21 @@ def locate(
     reserves: tuple[complex, ...] = ()
     if settings.reserves and count < max(count_prior):
         reserves = _unmatched(polish(sky, clumps[: max(count_prior)], settings, model), counted)
-    clumps[:count] = counted
-    found = [Round(clump.position.real, clump.position.imag, clump.strength) for clump in clumps]
     halos = [
-        Halo(*place, measurements={"snr": clump.snr} if by_significance else {})
-        for place, clump in zip(found[:count], clumps, strict=False)
+        Halo(
+            *_place(clump),
+            clump.strength,
+            measurements={"snr": clump.snr} if by_significance else {},
+        )
+        for clump in counted
     ]
     return Answer(
-        tuple(halos),
-        probabilities,
-        rounds=tuple(found),
-        subtracted=tuple(subtracted),
-        reserves=reserves,
+        tuple(halos), probabilities, rounds=found, subtracted=subtracted, reserves=reserves
     )
+
+
+def _place(clump: Clump) -> tuple[float, float]:
+    return clump.position.real, clump.position.imag
 
 
 def _unmatched(clumps: list[Clump], taken: list[Clump]) -> tuple[complex, ...]:

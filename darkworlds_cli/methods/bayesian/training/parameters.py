@@ -21,8 +21,16 @@ class FreeParameters:
         self.names, self._tree = names, msgspec.to_builtins(model)
         self._places = dict(_leaves(self._tree))
         self._initial = {name: section[key] for name, (section, key) in self._places.items()}
-        if not names or not set(names) <= set(self._initial):
+        if not names:
             raise InputError(f"bayesian.training.fit must list some of: {', '.join(self._initial)}")
+        if wrong := [name for name in names if name not in self._initial]:
+            sections = tuple(name.rpartition(".")[0] for name in wrong)
+            others = [n for n in self._initial if n.startswith(sections) and n not in names]
+            raise InputError(
+                f"bayesian.training.fit lists {', '.join(wrong)}, which the starting model lacks. "
+                f"Leave {'it' if len(wrong) == 1 else 'them'} out of that list"
+                + (f", or fit {', '.join(others)}" if others else "")
+            )
         self._is_positive = np.array([not name.endswith(("_power", ".mean")) for name in names])
         values = np.array([self._initial[name] for name in names], float)
         if (is_zero := self._is_positive & (values <= 0)).any():
