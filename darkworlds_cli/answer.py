@@ -1,11 +1,10 @@
 """What a method finds in one sky."""
 
-import dataclasses
 import itertools
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,7 +29,7 @@ class Halo:
     strength: float
     r68: float | None = None
     r95: float | None = None
-    measurements: Row = dataclasses.field(default_factory=dict)  # such as ra or m200
+    measurements: Row = field(default_factory=dict)  # such as ra or m200
 
     @property
     def position(self) -> complex:
@@ -40,9 +39,6 @@ class Halo:
     def row(self) -> Row:
         """As in halos.csv."""
         return {name: getattr(self, name) for name in HALO_COLUMNS} | self.measurements
-
-    def with_measurements(self, measurements: Row) -> "Halo":
-        return dataclasses.replace(self, measurements=measurements)
 
     @classmethod
     def from_row(cls, row: Row) -> "Halo":
@@ -59,7 +55,7 @@ class Draws(Lenses):
 
     log_posterior: Array  # [step, walker]
     # Given redshifts, each of MASS_NAMES, shaped [step, walker, slot].
-    masses: dict[str, Array] = dataclasses.field(default_factory=dict)
+    masses: dict[str, Array] = field(default_factory=dict)
 
     @property
     def counts(self) -> Array:
@@ -116,8 +112,8 @@ class Answer:
     lenses: Lenses | None = None  # of a list that is too long to keep its draws: `typical_lenses`
     neighbours: Lenses | None = None  # the typical lenses of those fitted together with a target
     # The API's: the sky as it was solved, with its weights calibrated, and the config's `maps`.
-    solved_sky: Sky | None = dataclasses.field(default=None, repr=False, compare=False)
-    map_settings: Any = dataclasses.field(default=None, repr=False, compare=False)
+    solved_sky: Sky | None = field(default=None, repr=False, compare=False)
+    map_settings: Any = field(default=None, repr=False, compare=False)
 
     @property
     def positions(self) -> Array:
@@ -163,6 +159,11 @@ class Answer:
             warnings=tuple(facts["warnings"].split(" | ")) if "warnings" in facts else (),
         )
 
+    def with_measurements(self, rows: Iterable[Row]) -> "Answer":
+        """With a row for each halo, in place of its present measurements."""
+        pairs = zip(self.halos, rows, strict=True)
+        return replace(self, halos=tuple(replace(halo, measurements=row) for halo, row in pairs))
+
     def matched_lenses(self) -> Lenses:
         """The draws that have the answer's count, shaped [draw, halo] in the answer's order."""
         draws, matched = self.matched()
@@ -195,7 +196,7 @@ class Answer:
             for row in self.summary
         )
         draws = Draws(values, draws.log_posterior)
-        return dataclasses.replace(self, halos=halos, draws=draws, summary=summary)
+        return replace(self, halos=halos, draws=draws, summary=summary)
 
     def matched_draws(self) -> Array:
         """`matched_lenses` as a plain array [draw, halo, LENS_COLUMNS]."""
@@ -214,6 +215,12 @@ class Answer:
             lenses.profile[:] = NFW
         lenses.x[:], lenses.y[:] = self.positions.real, self.positions.imag
         return lenses[np.isfinite(lenses.radius)]
+
+
+def rows_of(columns: dict[str, Array]) -> list[Row]:
+    """A table's rows, of plain Python values."""
+    cells = zip(*(values.tolist() for values in columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in cells]
 
 
 def with_listed(rows: list[Row], listed: Sequence[Row]) -> list[Row]:

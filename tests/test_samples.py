@@ -13,7 +13,7 @@ from darkworlds_cli import api
 from darkworlds_cli.catalogues.clusters.shear_profiles import edges_in_mpc
 from darkworlds_cli.catalogues.samples.likelihood import curves
 from darkworlds_cli.catalogues.samples.population import MASSES, fit_population
-from darkworlds_cli.catalogues.samples.stacked_profile import Halos, StackedProfile
+from darkworlds_cli.catalogues.samples.stacked_profile import StackedProfile
 from darkworlds_cli.catalogues.settings import TargetSettings
 from darkworlds_cli.catalogues.surveys.mass_function import masses_above, number_density
 from darkworlds_cli.errors import InputError
@@ -141,8 +141,8 @@ def test_the_fit_is_an_nfw_profile_and_scatter_widens_the_errors():
     kappa, gamma = clusters.nfw_field(radii + 0j, 3e14, 3.8)
     true = [*(clusters.sigma_crit(0.3, 1.0) / 1e12 * -gamma.real / (1 - kappa))]
     stack = stack_of(30_000.0 * np.arange(4), *np.full((2, 10), 1e-4), settings, true)
-    alike = pd.DataFrame(stack.tables(Halos(np.full(9, 3e14), 0), rng)[0])
-    varied = pd.DataFrame(stack.tables(Halos(3e14 * rng.lognormal(0, 0.5, 999), 0), rng)[0])
+    alike = pd.DataFrame(stack.tables(np.full(9, 3e14), 0, rng)[0])
+    varied = pd.DataFrame(stack.tables(3e14 * rng.lognormal(0, 0.5, 999), 0, rng)[0])
     assert alike.delta_sigma_fit.tolist() == pytest.approx(true, rel=0.05)
     assert (varied.delta_sigma_error / true).iloc[-1] == pytest.approx(0.23, rel=0.3)  # ≈ σ / √4
     assert alike.delta_sigma_error.iloc[-1] < varied.delta_sigma_error.iloc[-1] / 2
@@ -155,7 +155,7 @@ def test_the_fit_allows_for_wrong_centres():
     kappa, gamma = clusters.nfw_field(places, 1e14, 4.1)
     true = [*(3000 * np.mean(-gamma.real / (1 - kappa), 0))]
     stack = stack_of(30_000.0 * np.arange(400), *np.full((2, 10), 0.01), settings, true)
-    fit = pd.DataFrame(stack.tables(Halos(np.full(9, 1e14), 1.0), rng)[0]).delta_sigma_fit
+    fit = pd.DataFrame(stack.tables(np.full(9, 1e14), 1.0, rng)[0]).delta_sigma_fit
     assert fit.tolist() == pytest.approx(true, abs=0.12 * max(true))
 
 

@@ -1,6 +1,8 @@
 """A survey's probabilities and masses, held to the truth of a simulation and to its prior."""
 
 import dataclasses
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -74,18 +76,21 @@ def test_where_shapes_say_nothing_the_refined_halos_follow_the_mass_function(
     monkeypatch.setattr(refinement, "_MOST_DRAWS", 100_000)
     cosmology, rng = Cosmology(None, None, hubble, 0.3), np.random.default_rng(0)
 
-    def sample(part, count, physical):
+    def locate(physical, part, counts, rng):
         model = load_model("cluster", "bayesian")
         model = replace(model, physical=physical, main=replace(model.main, ellipticity=0))
         prior = Prior.of(model, planes=[part.depth.plane])
-        lenses = prior.lenses(prior.draw(np.zeros((20_000, count), complex), rng))
+        lenses = prior.lenses(prior.draw(np.zeros((20_000, *counts), complex), rng))
         return Answer((Halo(0, 0, 1),), draws=Draws(lenses.values[None], np.zeros((1, 20_000))))
 
     sky = api.read_sky(small / "survey.fits")
     sky = dataclasses.replace(sky, weight=np.full(len(sky), 0.1**-2))
     odds, blank = Odds(sky, cosmology, mass), np.zeros(DRAWS)
-    candidate = Candidate(0j, 1.0, 9.0, 2, blank, np.repeat([4, 6], [201, 199]), blank, blank)
-    refiner = refinement.Refinement(sky, odds, cosmology, SurveySettings(mass=mass), sample, rng)
+    candidate = Candidate(1.0, 9.0, 2, blank, np.repeat([4, 6], [201, 199]), blank, blank)
+    method = SimpleNamespace(
+        with_prior=lambda prior: SimpleNamespace(locate=partial(locate, prior))
+    )
+    refiner = refinement.Refinement(sky, odds, SurveySettings(mass=mass), method, rng)
     (refined,) = refiner.refined([candidate], np.array([True]))
 
     masses = mass * np.exp(np.arange(0.005, 3, 0.01))

@@ -31,6 +31,7 @@ from darkworlds_cli.jobs.outputs import Output
 from darkworlds_cli.jobs.train import check_and_train
 from darkworlds_cli.methods.bayesian import BayesianSettings
 from darkworlds_cli.methods.interface import Training
+from darkworlds_cli.runs.tables import stacker
 from darkworlds_cli.settings.config import load_config
 from darkworlds_cli.settings.models import is_written_model, model_text
 from darkworlds_cli.sky import Sky
@@ -127,12 +128,9 @@ class Finder:
         self, answers: Answer | Iterable[Answer], by: str | None = None, bins: Sequence[float] = ()
     ) -> Stack:
         """The targets that this finder weighed, fitted together as by `darkworlds stack`."""
-        from darkworlds_cli.catalogues.samples.sample import Stacker, members_of
-
-        config, each = self._solver.config, [answers] if isinstance(answers, Answer) else answers
-        members = members_of((getattr(one.solved_sky, "id", ""), one) for one in each)
-        stacker = Stacker(config.cosmology, config.targets, config.seed)
-        return Stack(stacker.weigh(members, by, [*map(float, bins)]))
+        each = [answers] if isinstance(answers, Answer) else answers
+        named = ((getattr(one.solved_sky, "id", ""), one) for one in each)
+        return Stack(stacker(self._solver.config).weigh(named, by, [*map(float, bins)]))
 
     def log_posterior(
         self, sky: Sky, halos: int | None = None, centre: Place | None = None

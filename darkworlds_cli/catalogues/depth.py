@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -22,21 +21,19 @@ TYPICAL_Z = special.gammaincinv(2, (np.arange(41) + 0.5) / 41) ** (2 / 3)
 TYPICAL_Z /= np.median(TYPICAL_Z)
 
 
-class _Sources(NamedTuple):
-    """Galaxies in groups that share an n(z): all of them, a bin's, or those of one redshift."""
+def _sources(sky: Catalogue, cosmology: Cosmology, z_lens: float) -> tuple[Array, Array | None]:
+    """Galaxies in groups that share an n(z): all of them, a bin's, or those of one redshift.
 
-    z: Array  # [group, equally likely redshift]
-    group: Array | None = None  # each galaxy's, or −1 if it is unknown. None if there is only one
-
-
-def _sources(sky: Catalogue, cosmology: Cosmology, z_lens: float) -> _Sources:
+    Returns [group, equally likely redshift], and each galaxy's group, or −1 if that is unknown.
+    The second is None if there is only one group.
+    """
     if isinstance(distributions := cosmology.z_source, tuple):
-        return _Sources(np.array(distributions), sky.bin if len(distributions) > 1 else None)
+        return np.array(distributions), sky.bin if len(distributions) > 1 else None
     if not has_each_redshift(sky, cosmology):
-        return _Sources(_typical_redshifts(cosmology, z_lens)[None])
+        return _typical_redshifts(cosmology, z_lens)[None], None
     assert sky.z is not None
     steps = np.rint(np.minimum(sky.z, _Z_STEPS[-1]) / _Z_STEPS[1])
-    return _Sources(_Z_STEPS[:, None], np.nan_to_num(steps, nan=-1).astype(int))
+    return _Z_STEPS[:, None], np.nan_to_num(steps, nan=-1).astype(int)
 
 
 def has_each_redshift(sky: Catalogue, cosmology: Cosmology) -> bool:

@@ -1,6 +1,7 @@
 """A catalogue's maps as FITS, and its halos as markers for DS9."""
 
 import io
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -8,14 +9,17 @@ import numpy as np
 
 from darkworlds_cli.answer import Answer, Halo
 from darkworlds_cli.catalogues.catalogue import Catalogue, Outline
+from darkworlds_cli.catalogues.regions import Tile
 from darkworlds_cli.catalogues.settings import MapSettings
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.lenses import Lenses
-from darkworlds_cli.sky import Array, Sky
+from darkworlds_cli.sky import Array, Box, Sky
 
 if TYPE_CHECKING:
     from darkworlds_cli.lensing.matched_filter import MatchedFilter
     from darkworlds_cli.lensing.shear_grid import ShearGrid
+
+_MOST_PIXELS = 2048  # along a side. A wider survey's one map is coarser than its tiles'
 
 
 @dataclass(frozen=True)
@@ -105,6 +109,43 @@ def field_maps(sky: Sky, answer: Answer, settings: MapSettings) -> Maps | None:
     matched = MatchedFilter(grid, max(USUAL_RADIUS * usual_pixel(sky), grid.pixel))
     smoothing = settings.smoothing_for(sky.spacing, grid.pixel)
     return maps_of(grid, matched, sky.origin, smoothing, answer.typical_lenses())
+
+
+def blank_maps(like: Maps, origin: projection.Origin, box: Box) -> Maps:
+    """To `paint` the tiles on: the equal-area plane about `origin`."""
+    left, bottom, width, height = box
+    pixel = max(like.pixel, max(width, height) / _MOST_PIXELS)
+    shape = math.ceil(height / pixel), math.ceil(width / pixel)
+    images = {name: np.full(shape, np.nan, np.float32) for name in like.images}
+    first = complex(left + pixel / 2, bottom + pixel / 2)
+    return Maps(images, origin, first, pixel, like.smoothing, is_equal_area=True)
+
+
+def paint(whole: Maps, tile: Tile, maps: Maps) -> None:
+    """Fill the pixels that the tile holds from its own maps."""
+    from scipy import ndimage
+
+    across, up = np.linspace(-0.5, 0.5, 9)[:, None], np.linspace(-0.5, 0.5, 9)
+    outline = np.broadcast_arrays(tile.ra + tile.width * across, tile.dec + tile.height * up)
+    shape = next(iter(whole.images.values())).shape
+    window = tuple(
+        slice(max(int(at.min()) - 2, 0), min(max(int(at.max()) + 3, 0), size))
+        for at, size in zip(whole.pixels_of(*outline), shape, strict=True)
+    )
+    rows, columns = np.mgrid[window]
+    ra, dec = whole.sky_of(rows, columns)
+    is_held = tile.holds(ra, dec)
+    places = np.array(maps.pixels_of(ra[is_held], dec[is_held]))
+    for name, image in maps.images.items():
+        values = ndimage.map_coordinates(image, places, order=1, cval=np.nan, prefilter=False)
+        whole.images[name][window][is_held] = values
+
+
+def thumbnail(snr: Array, side: int = 480) -> Array:
+    """With the highest value of each block of pixels, so that no peak is lost."""
+    step = math.ceil(max(snr.shape) / side)
+    rows, columns = (np.arange(0, size, step) for size in snr.shape)
+    return np.fmax.reduceat(np.fmax.reduceat(snr, rows, axis=0), columns, axis=1)
 
 
 def ds9_markers(halos: tuple[Halo, ...]) -> str:

@@ -1,6 +1,5 @@
 """`stack`: fit a finished run's targets together, and keep the result in a folder."""
 
-import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,23 +9,22 @@ from darkworlds_cli.catalogues.samples.tables import TABLES, Sample
 from darkworlds_cli.errors import InputError, changing_files, some
 from darkworlds_cli.formats.csv_output import columns_of, csv_text
 from darkworlds_cli.formats.files import contents_of, remove_partial_files, write_file
-from darkworlds_cli.runs.folder import RunFolder, refuse_obstacles, refuse_strangers
+from darkworlds_cli.runs.folder import RunFolder, check_destination, read_json
 from darkworlds_cli.runs.lock import locked
+from darkworlds_cli.runs.tables import stacker
 
 _WHOLE = "stack.json"  # every table, for the report. It also marks the folder as ours
 _FILES = (_WHOLE, *(f"{name}.csv" for name in TABLES))
 
 
 def stack(run: RunFolder, by: str | None = None, edges: Sequence[float] = ()) -> Sample:
-    from darkworlds_cli.catalogues.samples.sample import Stacker, members_of
-
-    config, saved = run.config, {sky: run.load(sky) for sky in run.plan}
+    saved = {sky: run.load(sky) for sky in run.plan}
     if not (run.path / "skies.csv").exists():
         raise InputError(f"{run.path} is unfinished; run its command again, and then stack it")
-    members = members_of((sky, each.answer()) for sky, each in saved.items() if each)
-    if not members:
+    if not any(each.record.is_targeted for each in saved.values() if each):
         raise InputError(f"{run.path} has no targets; weigh some with `infer --targets LIST`")
-    sample = Stacker(config.cosmology, config.targets, config.seed).weigh(members, by, edges)
+    answers = ((sky, each.answer()) for sky, each in saved.items() if each)
+    sample = stacker(run.config).weigh(answers, by, edges)
     if lost := [sky for sky, each in saved.items() if not each]:
         sample.notes.append(f"the targets of failed or damaged skies are left out: {some(lost, 3)}")
     return sample
@@ -35,11 +33,9 @@ def stack(run: RunFolder, by: str | None = None, edges: Sequence[float] = ()) ->
 def stack_into(folder: Path, run: RunFolder, by: str | None, edges: Sequence[float]) -> Sample:
     """It replaces only an earlier stack."""
     with locked(folder):
-        refuse_obstacles(folder, _FILES)
         if RunFolder(folder).exists:
             raise InputError(f"{folder} holds a run, which has its own halos.csv; give another -o")
-        if not is_stack(folder):
-            refuse_strangers(folder, _FILES)
+        check_destination(folder, _FILES, is_ours=is_stack(folder))
         sample = stack(run, by, edges)
         with changing_files():
             remove_partial_files(folder)
@@ -57,6 +53,6 @@ def is_stack(folder: Path) -> bool:
 
 
 def read_stack(folder: Path) -> Sample:
-    with contextlib.suppress(ValueError):
-        return msgspec.json.decode(contents_of(folder / _WHOLE), type=Sample)
+    if sample := read_json(folder / _WHOLE, Sample):
+        return sample
     raise InputError(f"{folder / _WHOLE} is damaged; run `darkworlds stack` again")

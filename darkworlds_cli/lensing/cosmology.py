@@ -71,11 +71,8 @@ class Cosmology(Settings, frozen=True):
         """Comoving."""
         table, place = _distance_table(self.matter), np.log1p(z) / _STEP
         below = np.minimum(place.astype(int), len(table) - 2)
-        return (
-            LIGHT
-            / self.hubble
-            * (table[below] + (place - below) * (table[below + 1] - table[below]))
-        )
+        hubble_lengths = table[below] + (place - below) * (table[below + 1] - table[below])
+        return LIGHT / self.hubble * hubble_lengths
 
     def efficiency(self, z_lens: Array | float, z_source: Array | float) -> Array:
         """β = D_ls / D_s, to which lensing is proportional. It is 0 in front of the lens."""

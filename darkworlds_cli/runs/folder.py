@@ -14,7 +14,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import msgspec
@@ -70,24 +70,26 @@ class Planned(NamedTuple):
 Plan = dict[str, Planned]  # a run's skies, in order
 
 
-def refuse_strangers(folder: Path, names: tuple[str, ...]) -> None:
-    """Refuse a folder in which any of these names holds something."""
-    if taken := [name for name in names if _holds_something(folder / name)]:
-        raise InputError(f"{folder} holds {some(taken)} from something else; give another -o")
-
-
-def _holds_something(path: Path) -> bool:
-    return any(path.iterdir()) if path.is_dir() else bool(contents_of(path, 1))
-
-
-def refuse_obstacles(folder: Path, files: tuple[str, ...], folders: tuple[str, ...] = ()) -> None:
-    """Refuse a folder in which these could not be written."""
-    for name in (*files, *folders):
-        path = folder / name
-        if path.exists() and not (path.is_file() if name in files else path.is_dir()):
+def check_destination(
+    folder: Path, files: tuple[str, ...], folders: tuple[str, ...] = (), is_ours: bool = False
+) -> None:
+    """Refuse a folder in which these could not be written, or would replace someone else's."""
+    paths = [folder / name for name in (*files, *folders)]
+    for path in paths:
+        if path.exists() and not (path.is_file() if path.name in files else path.is_dir()):
             raise InputError(f"{path} is in the way; move it, or give another -o")
         if path.is_dir():
             check_writable(path)
+    held = (p.name for p in paths if (any(p.iterdir()) if p.is_dir() else contents_of(p, 1)))
+    if not is_ours and (taken := list(held)):
+        raise InputError(f"{folder} holds {some(taken)} from something else; give another -o")
+
+
+def read_json(path: Path, kind: Any) -> Any:
+    """None if the file is missing or damaged."""
+    with contextlib.suppress(ValueError):
+        return msgspec.json.decode(contents_of(path), type=kind)
+    return None
 
 
 @dataclass(frozen=True)
@@ -109,9 +111,7 @@ class RunFolder:
         return first in (_FOLDERS if rest else _FILES)
 
     def check_usable(self) -> None:
-        refuse_obstacles(self.path, _FILES, _FOLDERS)
-        if not self.exists:
-            refuse_strangers(self.path, (*_FILES, *_FOLDERS))
+        check_destination(self.path, _FILES, _FOLDERS, is_ours=self.exists)
 
     # Reading a run that is no longer written to.
 
@@ -186,11 +186,9 @@ class RunFolder:
         return _parse_settings(contents_of(self.path / SETTINGS))
 
     def saved_plan(self) -> Plan:
-        with contextlib.suppress(ValueError):
-            plan = msgspec.json.decode(contents_of(self.path / _PLAN), type=Plan)
-            if all(re.fullmatch("[0-9a-f]{24}", entry.fingerprint) for entry in plan.values()):
-                return plan
-        return {}
+        plan = read_json(self.path / _PLAN, Plan) or {}
+        is_sound = all(re.fullmatch("[0-9a-f]{24}", entry.fingerprint) for entry in plan.values())
+        return plan if is_sound else {}
 
     def record_paths(self) -> list[Path]:
         """Of every record, whole or not."""

@@ -12,6 +12,7 @@ from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.files import check_writable, remove_if_empty
 
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL)
+_HOLDER = ".lock-holder"
 
 
 @contextlib.contextmanager
@@ -23,7 +24,13 @@ def locked(folder: Path) -> Iterator[None]:
     with contextlib.ExitStack() as undo:
         undo.callback(remove_if_empty, *(p for p in (folder, *folder.parents) if not p.exists()))
         folder.mkdir(parents=True, exist_ok=True)
-        _lock(folder, undo)
+        try:
+            _lock(folder, undo)
+        except filelock.Timeout as error:
+            busy = f"another darkworlds is using {folder}; wait, or give another -o"
+            if error.lock_file.endswith(_HOLDER):
+                busy += f". If none is running on any machine, remove {folder / _HOLDER}"
+            raise InputError(busy) from error
         yield
 
 
@@ -37,26 +44,12 @@ def _lock(folder: Path, undo: contextlib.ExitStack) -> None:
     is_new = not os.path.lexists(path)
     try:
         undo.enter_context(filelock.FileLock(path, timeout=0, fallback_to_soft=False))
-    except filelock.Timeout as error:
-        raise InputError(
-            f"another darkworlds is using {folder}; wait, or give another -o"
-        ) from error
     except OSError as error:
         if error.errno not in _NO_FLOCK:
             raise
         if is_new:
             path.unlink(missing_ok=True)
-        _lock_by_existence(folder / ".lock-holder", undo)
+        undo.enter_context(filelock.SoftFileLock(folder / _HOLDER, timeout=0))
     else:
         if is_new:
             undo.callback(path.unlink, missing_ok=True)
-
-
-def _lock_by_existence(path: Path, undo: contextlib.ExitStack) -> None:
-    try:
-        undo.enter_context(filelock.SoftFileLock(path, timeout=0))
-    except filelock.Timeout as error:
-        raise InputError(
-            f"another darkworlds is using {path.parent}; wait, or give another -o. "
-            f"If none is running on any machine, remove {path}"
-        ) from error

@@ -51,6 +51,10 @@ class Record:
     likelihoods: tuple[Any, ...] = ()
 
 
+class _Targeting(msgspec.Struct):
+    is_targeted: bool = False
+
+
 class Encoded(NamedTuple):
     text: bytes  # the record, as JSON
     file: bytes
@@ -70,8 +74,8 @@ class Saved:
 
     @property
     def is_targeted(self) -> bool:
-        """Told from the text, so that thousands of skies' records need not be held parsed."""
-        return b'"is_targeted":true' in self.text
+        """Decoded by itself, so that thousands of skies' records need not be held parsed."""
+        return msgspec.json.decode(self.text, type=_Targeting).is_targeted
 
     def answer(self) -> Answer:
         record, arrays = self.record, self.arrays

@@ -1,6 +1,5 @@
 """The top of `run`'s folder: its model and its products, and a note of what they were made from."""
 
-import contextlib
 import json
 from pathlib import Path
 
@@ -13,13 +12,7 @@ from darkworlds_cli.formats.files import (
     update_file,
     write_file,
 )
-from darkworlds_cli.runs.folder import (
-    SETS,
-    SETTINGS,
-    RunFolder,
-    refuse_obstacles,
-    refuse_strangers,
-)
+from darkworlds_cli.runs.folder import SETS, SETTINGS, RunFolder, check_destination, read_json
 from darkworlds_cli.settings.migration import RUN_FORMAT
 from darkworlds_cli.sky import Row
 
@@ -41,12 +34,11 @@ class Notes(msgspec.Struct, kw_only=True):
 
 class RunState:
     def __init__(self, path: Path) -> None:
-        self.path, self.notes = path, _read_notes(path)
-        refuse_obstacles(path, _FILES)
-        if not (self.notes or _is_ours(path)):
-            refuse_strangers(path, _FILES)
+        self.path = path
+        self.notes: Notes | None = read_json(path / _STATE, Notes)
+        check_destination(path, _FILES, is_ours=_is_ours(path))
         if RunFolder(path).exists:
-            refuse_strangers(path, (SETTINGS,))
+            check_destination(path, (SETTINGS,))
 
     @staticmethod
     def reserves(path: Path, kind: str) -> bool:
@@ -57,14 +49,8 @@ class RunState:
     def begin(self, notes: Notes, model: str | None, made_from: str | None) -> None:
         """Remove the products unless they are whole and `made_from` this. Write the model."""
         remove_partial_files(self.path)
-        earlier = self.notes
-        if (
-            made_from
-            and earlier
-            and earlier.made_from == made_from
-            and self._are_whole(earlier.products)
-        ):
-            notes.made_from, notes.products = made_from, earlier.products
+        if made_from and self.notes and self._are_current(self.notes, made_from):
+            notes.made_from, notes.products = made_from, self.notes.products
         else:
             for name in reversed(_PRODUCTS):
                 (self.path / name).unlink(missing_ok=True)
@@ -75,9 +61,10 @@ class RunState:
         self._save(notes)
         write_file(self.path / MODEL, model)
 
-    def _are_whole(self, products: dict[str, str]) -> bool:
+    def _are_current(self, notes: Notes, made_from: str) -> bool:
         found = {name: contents_of(self.path / name) for name in _PRODUCTS}
-        return products == {name: digest(data) for name, data in found.items() if data}
+        digests = {name: digest(data) for name, data in found.items() if data}
+        return notes.made_from == made_from and notes.products == digests
 
     @property
     def has_products(self) -> bool:
@@ -95,15 +82,9 @@ class RunState:
         update_file(self.path / _STATE, json.dumps(msgspec.to_builtins(notes), indent=1))
 
 
-def _read_notes(path: Path) -> Notes | None:
-    with contextlib.suppress(ValueError):
-        return msgspec.json.decode(contents_of(path / _STATE), type=Notes)
-    return None
-
-
 def _is_ours(path: Path) -> bool:
     """By its notes or, if those are damaged or gone, by what lies beside them."""
-    if _read_notes(path):
+    if read_json(path / _STATE, Notes):
         return True
     has_sets = any(RunFolder(path / name).exists for name in SETS)
     # `train` and `infer` can make the same layout, but only `run` writes a score or notes.

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from darkworlds_cli.answer import HALO_COLUMNS, Answer, with_listed
 from darkworlds_cli.catalogues.samples.tables import Sample
@@ -13,7 +14,8 @@ from darkworlds_cli.runs import records
 from darkworlds_cli.settings.config import Config
 from darkworlds_cli.sky import Row
 
-_FEWEST_AVERAGED = 10  # targets
+if TYPE_CHECKING:
+    from darkworlds_cli.catalogues.samples.sample import Stacker
 
 
 def sky_row(sky: str, outcome: records.Record | Failure) -> Row:
@@ -36,14 +38,17 @@ def read_reasons(folder: Path) -> dict[str, str]:
     return {sky: reason for sky, reason in reasons if reason}
 
 
+def stacker(config: Config) -> "Stacker":
+    """It is slow to import, and only targets need it."""
+    from darkworlds_cli.catalogues.samples.sample import Stacker
+
+    return Stacker(config.cosmology, config.targets, config.seed)
+
+
 def overview(answers: Sequence[tuple[str, Answer]], config: Config) -> Sample:
     """The stack of the skies' targets and, if there are enough, their mean mass."""
-    if not any(answer.is_targeted for _, answer in answers):
-        return Sample()
-    from darkworlds_cli.catalogues.samples.sample import Stacker, members_of
-
-    stacker = Stacker(config.cosmology, config.targets, config.seed)
-    return stacker.overview(members_of(answers), _FEWEST_AVERAGED)
+    has_targets = any(answer.is_targeted for _, answer in answers)
+    return stacker(config).overview(answers) if has_targets else Sample()
 
 
 def table_texts(

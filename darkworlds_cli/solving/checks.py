@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from darkworlds_cli.catalogues.catalogue import MAX_DEGREES, Catalogue, Galaxies, on_plane
+from darkworlds_cli.catalogues.catalogue import MAX_DEGREES, Catalogue, on_plane
 from darkworlds_cli.catalogues.clusters.targets import Known, Unfitted, cut_out
 from darkworlds_cli.catalogues.regions import WHOLE
 from darkworlds_cli.competition.reading import check_field
@@ -59,9 +59,8 @@ def check(solver: Solver, cutouts: Sequence[Cutout], known: Known, fields: int) 
     stack = Stack.of(polls)
     for cutout in cutouts[1:]:
         with contextlib.suppress(TooFewError):
-            stack += Stack.of(
-                _polls(solver, cutout.sky(), Known(targets=cutout.region.targets[:1]))
-            )
+            own = Known(targets=cutout.region.targets[:1])
+            stack += Stack.of(_polls(solver, cutout.sky(), own))
     conventions.judge(first.name, stack.polls(fields), reading)
     return Checked(notes, stack.confirms, stack)
 
@@ -109,9 +108,8 @@ def _check_catalogue(solver: Solver, cutout: Cutout, sky: Catalogue, known: Know
         config.maps.check_size(name, max(sky.footprint.box[2:]))
     if (z := config.cosmology.z_lens) and not depth_of(sky, config.cosmology, z):
         raise InputError(f"{name} has no galaxy behind z = {z:g}; check that redshift")
-    if (centre := known.centre) and isinstance(
-        cut_out(sky, (centre,), config.targets, config.cosmology), Unfitted
-    ):
+    centre = known.centre
+    if centre and isinstance(cut_out(sky, (centre,), config.targets, config.cosmology), Unfitted):
         raise InputError(
             f"{name} has too few galaxies about {centre.label}. The field's middle is at "
             f"{sky.origin[0]:.5f}, {sky.origin[1]:.5f}; check the centre, --rmin and --rmax"
@@ -131,17 +129,12 @@ def _refuse_hours(solver: Solver, cutout: Cutout, in_degrees: conventions.Polls)
     galaxies = cutout.galaxies()
     if 2 * np.ptp(galaxies.ra) * np.cos(np.radians(galaxies.dec[0])) > np.ptp(galaxies.dec):
         return
-    stretched = _near_middle(dataclasses.replace(galaxies, ra=15 * galaxies.ra))
+    ra, dec = 15 * galaxies.ra, galaxies.dec
+    is_near = projection.separation(ra, dec, projection.centre(ra, dec)) < MAX_DEGREES / 2
+    stretched = dataclasses.replace(galaxies, ra=ra).select(is_near)
     in_hours = _polls(solver, on_plane(cutout.id, cutout.name, stretched), Known())
     if conventions.is_clearly_better(in_hours, in_degrees):
         raise InputError(
             f"{cutout.name}: RA has no stated unit, and its halos show far better with RA in "
             "hours. Use --units hours, or --units degrees to insist"
         )
-
-
-def _near_middle(galaxies: Galaxies) -> Galaxies:
-    middle = projection.centre(galaxies.ra, galaxies.dec)
-    return galaxies.select(
-        projection.separation(galaxies.ra, galaxies.dec, middle) < MAX_DEGREES / 2
-    )

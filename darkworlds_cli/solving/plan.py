@@ -52,11 +52,9 @@ class Field:
 
     def cut(self, region: Region) -> Cutout:
         notes = self.notes if region == WHOLE else ()
-        content, hours = (
-            self.spool.fetch(region),
-            bool(self.template and self.template.may_be_hours),
-        )
-        return Cutout(self.id, self.name, region, content, self.origin, notes, hours)
+        may_be_hours = bool(self.template and self.template.may_be_hours)
+        content = self.spool.fetch(region)
+        return Cutout(self.id, self.name, region, content, self.origin, notes, may_be_hours)
 
 
 def plan(field: Field, is_mosaic: bool = False) -> Field:
@@ -189,11 +187,10 @@ def _is_survey(known: Known, config: Config, width: float, is_mosaic: bool) -> b
 
 def _refuse_unlike(files: list[FileFacts]) -> None:
     """A mosaic's file without the others' calibration, weights or redshifts would bias a mass."""
-    for file in files[1:]:
-        if unshared := sorted(file.template.extras ^ files[0].template.extras):
-            has, lacks = (
-                (file, files[0]) if unshared[0] in file.template.extras else (files[0], file)
-            )
+    first, *others = files
+    for file in others:
+        if unshared := sorted(file.template.extras ^ first.template.extras):
+            has, lacks = (file, first) if unshared[0] in file.template.extras else (first, file)
             raise InputError(
                 f"{has.name} has {unshared[0]}, but {lacks.name} does not, and a mosaic's files "
                 "must be alike; give them all the same columns, or ignore one that is not needed "

@@ -8,20 +8,13 @@ import numpy as np
 
 from darkworlds_cli.answer import Answer, Solution
 from darkworlds_cli.catalogues.catalogue import MIN_GALAXIES, Catalogue, Galaxies, Outline, on_plane
-from darkworlds_cli.catalogues.clusters.joining import target_answer
-from darkworlds_cli.catalogues.clusters.targets import (
-    FEWEST_FITTED,
-    TOO_FEW,
-    Unfitted,
-    cut_out,
-)
+from darkworlds_cli.catalogues.clusters import targets
 from darkworlds_cli.catalogues.maps import Maps
 from darkworlds_cli.catalogues.regions import Region, Tile, Tiling
 from darkworlds_cli.formats.galaxy_tables import TooFewError
 from darkworlds_cli.geometry.projection import Origin
-from darkworlds_cli.lensing.population import Physical
 from darkworlds_cli.sky import Footprint, Sky
-from darkworlds_cli.solving.solver import Solver, random_for
+from darkworlds_cli.solving.solver import Solver
 from darkworlds_cli.solving.spool import Rows
 
 
@@ -44,7 +37,7 @@ class Cutout(NamedTuple):
         assert isinstance(self.content, Rows)
         return dataclasses.replace(self.content.galaxies(self.region), notes=self.notes)
 
-    def catalogue(self, galaxies: Galaxies, least: int = FEWEST_FITTED) -> Catalogue:
+    def catalogue(self, galaxies: Galaxies, least: int = targets.FEWEST_FITTED) -> Catalogue:
         if len(galaxies.ra) < least:
             raise TooFewError(f"{self.name} has too few galaxies about that place; check it")
         return on_plane(self.id, self.name, galaxies, self.origin)
@@ -60,13 +53,14 @@ def solve(solver: Solver, cutout: Cutout, halos: int | None, summarise: bool) ->
     return Solution(sky, solver.solve(sky, halos, summarise))
 
 
-def about_target(solver: Solver, cutout: Cutout) -> Catalogue | Unfitted:
+def about_target(solver: Solver, cutout: Cutout) -> Catalogue | targets.Unfitted:
     from darkworlds_cli.catalogues.inverse_variances import with_inverse_variances
 
+    config = solver.config
     with contextlib.suppress(TooFewError):
         sky = with_inverse_variances(cutout.catalogue(cutout.galaxies()))
-        return cut_out(sky, cutout.region.targets, solver.config.targets, solver.config.cosmology)
-    return TOO_FEW
+        return targets.cut_out(sky, cutout.region.targets, config.targets, config.cosmology)
+    return targets.TOO_FEW
 
 
 def _weigh(solver: Solver, cutout: Cutout, summarise: bool) -> Solution:
@@ -74,31 +68,23 @@ def _weigh(solver: Solver, cutout: Cutout, summarise: bool) -> Solution:
 
     sky, z_lens = about_target(solver, cutout), solver.config.cosmology.z_lens
     target = cutout.region.targets[0]
-    if isinstance(sky, Unfitted):
-        return Solution(_outline(cutout), target_answer(target, z_lens, sky))
+    if isinstance(sky, targets.Unfitted):
+        return Solution(_outline(cutout), targets.target_answer(target, z_lens, sky))
     answer = solver.solve(sky, len(sky.centres), summarise)
     if solver.config.targets.prior != "mass-function":
         answer = with_likelihood(sky, answer, solver.model.physical)
-    return Solution(_outline(cutout, sky, len(sky)), target_answer(target, z_lens, answer))
+    return Solution(_outline(cutout, sky, len(sky)), targets.target_answer(target, z_lens, answer))
 
 
 def _search(solver: Solver, cutout: Cutout, tile: Tile) -> Solution:
-    from darkworlds_cli.catalogues.inverse_variances import with_inverse_variances
-    from darkworlds_cli.catalogues.surveys.search import TileSearch
+    from darkworlds_cli.solving.search import search
 
     try:
         sky = cutout.catalogue(galaxies := cutout.galaxies(), MIN_GALAXIES)
     except TooFewError:
         return Solution(_outline(cutout), Answer(()))
-    config, method = solver.config, solver.method_for(sky)
-    rng, tiling = random_for(config.seed, tile.name), Tiling(config.survey.tile)
-
-    def sample(part: Sky, count: int, prior: Physical) -> Answer:
-        return method.with_prior(prior).locate(part, {count: 1.0}, rng)
-
-    sampler = sample if method.takes_priors else None
-    search = TileSearch(config.cosmology, config.survey, config.maps, sampler)
-    answer, maps = search(with_inverse_variances(sky), tile, rng)
+    answer, maps = search(solver, sky, tile)
+    tiling = Tiling(solver.config.survey.tile)
     index = tiling.indices(np.array([tile.ra]), np.array([tile.dec]))
     own = int(np.count_nonzero(tiling.indices(galaxies.ra, galaxies.dec) == index))
     return Solution(_outline(cutout, sky, own, maps), answer)

@@ -29,26 +29,28 @@ def with_measurements(sky: Catalogue, answer: Answer, settings: TargetSettings) 
     if answer.neighbours is not None:
         lenses = Lenses(np.concatenate([lenses.values, answer.neighbours.values]))
     if answer.draws is not None:
-        answer = _with_offset(sky, answer) if sky.centres else answer
-        answer = _with_significances(sky, grid, answer, lenses)
-        answer = answer.in_order(
-            np.argsort([-halo.row["snr"] for halo in answer.halos]).astype(int)
+        offset = _offset(sky, answer) if sky.centres else {}
+        answer = answer.with_measurements(
+            _detection(sky, grid, lenses, index, offset) | offset | halo.measurements
+            for index, halo in enumerate(answer.halos)
         )
-        answer = _with_masses(answer, sky.depth.plane, settings.prior == "mass-function")
-    halos = []
-    for halo in answer.halos:
-        ra, dec = map(float, projection.deproject(halo.x, halo.y, sky.origin))
-        halos.append(halo.with_measurements({"ra": ra, "dec": dec} | halo.measurements))
+        order = np.argsort([-halo.row["snr"] for halo in answer.halos]).astype(int)
+        is_assumed = settings.prior == "mass-function"
+        answer = _with_masses(answer.in_order(order), sky.depth.plane, is_assumed)
     centres = np.array([sky.centres[0].position]) if sky.centres else answer.positions
     return dataclasses.replace(
-        answer,
-        halos=tuple(halos),
+        answer.with_measurements(place(sky, h.position) | h.measurements for h in answer.halos),
         profiles=tuple(shear_profiles(sky, centres, lenses, settings)),
         warnings=(*answer.warnings, *b_mode_warnings(grid.without(lenses), MatchedFilter(grid))),
     )
 
 
-def _with_offset(sky: Catalogue, answer: Answer) -> Answer:
+def place(sky: Catalogue, position: complex) -> Row:
+    ra, dec = projection.deproject(position.real, position.imag, sky.origin)
+    return {"ra": float(ra), "dec": float(dec)}
+
+
+def _offset(sky: Catalogue, answer: Answer) -> Row:
     """How far a target's halo lies from its given centre, and how likely that centre is wrong."""
     (halo,), centre, drawn = answer.halos, sky.centres[0], answer.matched_lenses().positions[:, 0]
     places = np.append(halo.position, drawn)
@@ -58,8 +60,7 @@ def _with_offset(sky: Catalogue, answer: Answer) -> Answer:
     for name, offsets in (("offset_east", -west), ("offset_north", north)):
         low, high = np.quantile(offsets[1:], [0.16, 0.84])
         row |= {name: float(offsets[0]), f"{name}_error": float(high - low) / 2}
-    row["p_wrong_centre"] = float(chance_wrong(centre, drawn).mean())
-    return dataclasses.replace(answer, halos=(halo.with_measurements(row | halo.measurements),))
+    return row | {"p_wrong_centre": float(chance_wrong(centre, drawn).mean())}
 
 
 def chance_wrong(centre: Centre, positions: Array) -> Array:
@@ -69,45 +70,32 @@ def chance_wrong(centre: Centre, positions: Array) -> Array:
     return wrong / (right + wrong + 1e-300)
 
 
-def _with_significances(sky: Catalogue, grid: ShearGrid, answer: Answer, lenses: Lenses) -> Answer:
-    """Each halo's is that of its own matched filter, with the other halos removed."""
-    halos = []
-    for index, halo in enumerate(answer.halos):
-        matched = MatchedFilter(grid, float(lenses.radius[index]))
-        others = grid.without(lenses[np.arange(len(lenses)) != index])
-        snr = float(matched.snr(others).real[grid.index_of(halo.position)])
-        significance = matched.search.significance(snr)
-        if sky.centres:  # only a halo that left its centre was searched for, and only near there
-            area = math.pi * (2 * sky.centres[0].wrong_error) ** 2
-            near = LookElsewhere(matched.search.patches * area / sky.footprint.area)
-            has_left = halo.measurements["p_wrong_centre"] > 0.5
-            significance = near.significance(snr) if has_left else max(snr, 0.0)
-        found = {"snr": snr, "significance": significance}
-        halos.append(halo.with_measurements(found | halo.measurements))
-    return dataclasses.replace(answer, halos=tuple(halos))
+def _detection(sky: Catalogue, grid: ShearGrid, lenses: Lenses, index: int, offset: Row) -> Row:
+    """How clearly one lens shows in its own matched filter, with the others removed."""
+    matched = MatchedFilter(grid, float(lenses.radius[index]))
+    others = grid.without(lenses[np.arange(len(lenses)) != index])
+    snr = float(matched.snr(others).real[grid.index_of(lenses.positions[index])])
+    significance = matched.search.significance(snr)
+    if sky.centres:  # only a halo that left its centre was searched for, and only near there
+        area = math.pi * (2 * sky.centres[0].wrong_error) ** 2
+        near = LookElsewhere(matched.search.patches * area / sky.footprint.area)
+        significance = near.significance(snr) if offset["p_wrong_centre"] > 0.5 else max(snr, 0.0)
+    return {"snr": snr, "significance": significance}
 
 
 def _with_masses(answer: Answer, plane: LensPlane | None, is_assumed: bool) -> Answer:
     """`is_assumed`: the prior takes it that the halo is there, so no mass is only a limit."""
-    draws = answer.draws
-    assert draws is not None
+    draws, (chosen, _) = answer.matched()
     found = {name: v.astype(np.float32) for name, v in known_masses(draws, plane).items()}
     draws = dataclasses.replace(draws, values=draws.values.copy(), masses=found)
     draws.mass[:] = found.get("m200", np.nan)
-    answer = dataclasses.replace(answer, draws=draws)
-    matched, ratios = answer.matched_masses(), axis_ratio(answer.matched_lenses())
-    halos = [
-        halo.with_measurements(
-            halo.measurements
-            | intervals(
-                {k: v[:, index] for k, v in matched.items()},
-                is_assumed or halo.row["significance"] >= DETECTION,
-            )
-            | {"axis_ratio": float(np.median(ratios[:, index]))}
-        )
-        for index, halo in enumerate(answer.halos)
-    ]
-    return dataclasses.replace(answer, halos=tuple(halos))
+    rows = []
+    for index, halo in enumerate(answer.halos):
+        own = {name: values[chosen, index] for name, values in found.items()}
+        row = intervals(own, is_assumed or halo.row["significance"] >= DETECTION)
+        row["axis_ratio"] = float(np.median(axis_ratio(draws[chosen, index])))
+        rows.append(halo.measurements | row)
+    return dataclasses.replace(answer.with_measurements(rows), draws=draws)
 
 
 def intervals(draws: dict[str, Array], is_detected: bool = True) -> Row:

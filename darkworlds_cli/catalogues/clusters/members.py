@@ -62,7 +62,7 @@ def with_shares(sky: Catalogue, errors: Array, answer: Answer, rng: np.random.Ge
     The radius follows as its root, which keeps the concentration.
     """
     assert sky.depth.plane is not None
-    halos, weight = [], sky.shear_weight * sky.boost**2 + 1e-30
+    rows, weight = [], sky.shear_weight * sky.boost**2 + 1e-30
     for index, halo in enumerate(answer.halos):
         radii = abs(sky.x + 1j * sky.y - halo.position) * sky.depth.plane.arcsec
         near = weight * (radii < radii.min() + _APERTURE / sky.depth.plane.h70)
@@ -71,9 +71,8 @@ def with_shares(sky: Catalogue, errors: Array, answer: Answer, rng: np.random.Ge
             sizes = rng.lognormal(0, error / (1 - share) / 2, answer.draws.log_posterior.shape)
             answer.draws.radius[..., index] *= sizes
             answer.draws.strength[..., index] *= sizes**2
-        row = {"member_share": share, "member_share_error": error}
-        halos.append(halo.with_measurements(halo.measurements | row))
-    return dataclasses.replace(answer, halos=tuple(halos))
+        rows.append(halo.measurements | {"member_share": share, "member_share_error": error})
+    return answer.with_measurements(rows)
 
 
 def _profile(offsets: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from darkworlds_cli.answer import rows_of
 from darkworlds_cli.catalogues.settings import TargetSettings
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing import cosmic_shear
@@ -69,8 +70,7 @@ def _profile(sky: Sky, centre: complex, fit: Array | None, settings: TargetSetti
             if name in columns:
                 heading = "delta_sigma" if name == "tangential" else f"delta_sigma_{name}"
                 columns[heading] = columns[name] * plane.sigma_crit * _PER_SQUARE_PARSEC
-    rows = zip(*(values.tolist() for values in columns.values()), strict=True)
-    return [dict(zip(columns, row, strict=True)) for row in rows]
+    return rows_of(columns)
 
 
 def _edges(sky: Sky, farthest: float, settings: TargetSettings) -> Array:

@@ -2,12 +2,13 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
+from darkworlds_cli.answer import Answer, Halo
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.settings import TargetSettings
 from darkworlds_cli.errors import InputError
@@ -19,6 +20,8 @@ FEWEST_FITTED = 20  # galaxies between the radii
 _LEAST_ERROR = 0.05  # arcseconds: a centre that is known exactly
 _NEIGHBOUR_MPC, _SAME_PLACE = 2.0, 5.0  # at the nearer of the two redshifts, and in arcseconds
 _SAME_REDSHIFT, _CLEAR = 0.03, 6.0  # a neighbour is fitted within this, or above this S/N
+_UNMEASURED = dict.fromkeys(("m200", "m200_low", "m200_high", "m200_upper95"))
+_NO_REDSHIFT = "it has no mass, as it has no redshift; give --z-lens"
 
 
 class Target(NamedTuple):
@@ -93,28 +96,33 @@ def cut_out(
     if not (depth := depth_of(sky, own, z)):
         return NONE_BEHIND
     sky = dataclasses.replace(sky, footprint=Footprint.around(sky.x, sky.y), depth=depth)
-    centres = [centre]
+    centres, shows = [centre], None
     for neighbour in neighbours:
         found = _centre_of(neighbour, sky, settings, cosmology)
         if found and depth.plane:
             its_z = neighbour.z or cosmology.z_lens or depth.plane.z
-            if abs(its_z - depth.plane.z) > _SAME_REDSHIFT and not _shows(sky, found.position):
-                continue
+            if abs(its_z - depth.plane.z) > _SAME_REDSHIFT:
+                shows = shows or _shows_in(sky)
+                if not shows(found.position):
+                    continue
             felt = felt_efficiencies(sky, own, [depth], np.array([its_z]))[0, 0]
             found = found._replace(plane=cosmology.plane(its_z, felt)) if felt > 0 else None
         centres += [found] if found else []
     return dataclasses.replace(sky, centres=tuple(centres))
 
 
-def _shows(sky: Catalogue, position: complex) -> bool:
-    """A faint halo that is only in line with a target is part of the cosmic shear, and averages
-    out. Fitted, its mass would be mostly its broad prior, and be taken from the target's.
+def _shows_in(sky: Catalogue) -> Callable[[complex], bool]:
+    """A test of whether a halo at a position shows clearly.
+
+    A faint halo that is only in line with a target is part of the cosmic shear, and averages out.
+    Fitted, its mass would be mostly its broad prior, and be taken from the target's.
     """
     from darkworlds_cli.lensing.matched_filter import MatchedFilter
     from darkworlds_cli.lensing.shear_grid import ShearGrid
 
     grid = ShearGrid.of(sky)
-    return bool(MatchedFilter(grid).snr(grid).real[grid.index_of(position)] > _CLEAR)
+    snr = MatchedFilter(grid).snr(grid).real
+    return lambda position: snr[grid.index_of(position)] > _CLEAR
 
 
 def _centre_of(
@@ -129,6 +137,24 @@ def _centre_of(
     offset = settings.wrong_offset / cosmology.h70 / target.mpc_per_arcsec(cosmology)
     wrong_error = math.hypot(offset, settings.centre_error)
     return Centre(complex(x, y), settings.centre_error, settings.wrong_share, wrong_error)
+
+
+def target_answer(target: Target, z_lens: float | None, fit: Answer | Unfitted) -> Answer:
+    """Its one halo says which target it is, and how far to trust it. With no fit it is at NaN."""
+    z, rhat, ess = target.z or z_lens, None, None
+    if isinstance(fit, Unfitted):
+        place = {"ra": target.ra, "dec": target.dec}
+        halo = Halo(math.nan, math.nan, math.nan, measurements=place | _UNMEASURED)
+        status, fit = fit.status, Answer((halo,), warnings=(fit.reason,), profiles=([],))
+    else:
+        status = "ok" if fit.converged else "unconverged"
+        fit = fit if z else dataclasses.replace(fit, warnings=(_NO_REDSHIFT, *fit.warnings))
+    if fit.diagnostics:
+        rhat, ess = fit.diagnostics.rhat, fit.diagnostics.ess
+    trust = {"status": status, "rhat": rhat, "ess": ess, "warnings": fit.facts.get("warnings")}
+    given = {"given_ra": target.ra, "given_dec": target.dec}
+    row = {"name": target.name, "z": z} | fit.halos[0].measurements | given | trust
+    return dataclasses.replace(fit.with_measurements([row]), is_targeted=True)
 
 
 def refuse_one_z_source(name: str, targets: Targets, cosmology: Cosmology) -> None:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from darkworlds_cli.answer import Answer, with_listed
+from darkworlds_cli.answer import Answer, rows_of, with_listed
 from darkworlds_cli.catalogues.clusters.measurements import DETECTION, intervals
 from darkworlds_cli.catalogues.samples import population
 from darkworlds_cli.catalogues.samples.likelihood import Curve
 from darkworlds_cli.catalogues.samples.population import MASSES, Fit, fit_population
-from darkworlds_cli.catalogues.samples.stacked_profile import Halos, StackedProfile
+from darkworlds_cli.catalogues.samples.stacked_profile import StackedProfile
 from darkworlds_cli.catalogues.samples.tables import Sample
 from darkworlds_cli.catalogues.settings import TargetSettings
 from darkworlds_cli.errors import InputError, some
@@ -20,6 +20,9 @@ from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.sky import Array, Row
 
 MOST_BINS = 30
+_FEWEST_AVERAGED = 10  # targets with a likelihood. Of fewer, a run gives only the stack
+
+Answers = Iterable[tuple[str, Answer]]  # each with its sky's id
 
 
 class Member(NamedTuple):
@@ -41,8 +44,7 @@ class Member(NamedTuple):
         return bool(self.row.get("m200") and self.profile and "delta_sigma" in self.profile[0])
 
 
-def members_of(answers: Iterable[tuple[str, Answer]]) -> list[Member]:
-    """From each sky's id and answer."""
+def _members(answers: Answers) -> list[Member]:
     return [
         Member(sky, number, halo.row, listed or {}, likelihood, profile or [])
         for sky, answer in answers
@@ -78,22 +80,19 @@ class Stacker:
     settings: TargetSettings
     seed: int
 
-    def overview(self, members: list[Member], fewest: int) -> Sample:
-        """What a run says of all its targets. With under `fewest` likelihoods, only their stack."""
-        if sum(member.likelihood is not None for member in members) >= fewest:
-            return self.weigh(members)
-        found = Sample()
-        if masses := [member.row["m200"] for member in members if member.has_profile]:
-            halos = Halos(np.array(masses), self.settings.wrong_share)
-            found.stacked_profile = [ring | {"bin": 1} for ring in self._stack(members, halos)[0]]
-        return found
+    def overview(self, answers: Sequence[tuple[str, Answer]]) -> Sample:
+        """What a run says of all its targets."""
+        if sum(bool(each) for _, one in answers for each in one.likelihoods) >= _FEWEST_AVERAGED:
+            return self.weigh(answers)
+        members = _members(answers)
+        masses = np.array([member.row["m200"] for member in members if member.has_profile])
+        rings, _ = self._stack(members, masses, self.settings.wrong_share)
+        return Sample(stacked_profile=[ring | {"bin": 1} for ring in rings])
 
-    def weigh(
-        self, members: list[Member], by: str | None = None, edges: Sequence[float] = ()
-    ) -> Sample:
+    def weigh(self, answers: Answers, by: str | None = None, edges: Sequence[float] = ()) -> Sample:
         """Fit all the targets, with a relation if `by` names a column, and then each bin."""
         _check_bins(by, edges)
-        found = Sample(by)
+        found, members = Sample(by), _members(answers)
         used, values = self._usable(members, by, found.notes)
         likelihood = population.likelihoods([[Curve(*c) for c in m.likelihood or ()] for m in used])
         if not edges:
@@ -113,8 +112,7 @@ class Stacker:
         if edges and (below := int((values < edges[0]).sum())):
             found.notes.append(f"below the first bin, and so only in the relation: {below:,}")
         names = ["m200", "scatter", *(["amplitude", "slope"] if by else []), *self._share]
-        states = zip(*(whole.fit.draws[name].tolist() for name in names), strict=True)
-        found.draws = [dict(zip(names, state, strict=True)) for state in states]
+        found.draws = rows_of({name: whole.fit.draws[name] for name in names})
         masses = dict(zip(map(id, used), _masses(whole), strict=True))
         rows = [_halo_row(member, masses.get(id(member))) for member in members]
         found.halos = with_listed(rows, [member.listed for member in members])
@@ -160,16 +158,17 @@ class Stacker:
     ) -> _Weighed:
         fit = fit_population(likelihood, x, self._random(), share_prior)
         masses = np.interp(np.linspace(0.001, 0.999, 500), *_cumulative(fit.posteriors.mean(0)))
-        halos = Halos(masses, float(np.median(fit.draws["wrong_share"])))
-        return _Weighed(fit, *self._stack(members, halos))
+        wrong_share = float(np.median(fit.draws["wrong_share"]))
+        return _Weighed(fit, *self._stack(members, masses, wrong_share))
 
-    def _stack(self, members: list[Member], halos: Halos) -> tuple[list[Row], list[Row]]:
+    def _stack(
+        self, members: list[Member], m200: Array, wrong_share: float
+    ) -> tuple[list[Row], list[Row]]:
         if not (members := [member for member in members if member.has_profile]):
             return [], []
         rows, profiles = [m.row for m in members], [m.profile for m in members]
-        halos = halos if self._share else halos._replace(wrong_share=0.0)
         stack = StackedProfile(rows, profiles, self.cosmology, self.settings)
-        return stack.tables(halos, self._random())
+        return stack.tables(m200, wrong_share if self._share else 0.0, self._random())
 
     def _add_bin(self, found: Sample, part: _Weighed | None, values: Array, span: tuple) -> None:
         label = {"bin": len(found.sample) + 1}

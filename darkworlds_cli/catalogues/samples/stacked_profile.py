@@ -1,11 +1,11 @@
 """The mean ΔΣ of many targets in rings, its covariance, and a fit to it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, spatial, special
 
+from darkworlds_cli.answer import rows_of
 from darkworlds_cli.catalogues.clusters.shear_profiles import RINGS, edges_in_mpc
 from darkworlds_cli.catalogues.settings import TargetSettings
 from darkworlds_cli.catalogues.surveys import mass_function
@@ -20,13 +20,6 @@ _WAVENUMBERS = np.geomspace(5e-5, 0.5, 96)  # radians an arcsecond
 _MOST_PAIRS = 60_000  # of overlapping targets. If there are more, some stand for the rest
 _SIMULATED, _ANGLES = 600, 8
 _BLURS = np.array([0, 0.5, 1]).reshape(-1, 1, 1, 1)  # shares of `centre_error`
-
-
-class Halos(NamedTuple):
-    """What the stacked targets are like."""
-
-    m200: Array  # some draws of their masses
-    wrong_share: float
 
 
 class StackedProfile:
@@ -58,16 +51,19 @@ class StackedProfile:
     def _mean(self, name: str, missing: float = 0.0) -> Array:
         return (self._weights * self._column(name, missing)).sum(0)
 
-    def tables(self, halos: Halos, rng: np.random.Generator) -> tuple[list[Row], list[Row]]:
+    def tables(
+        self, m200: Array, wrong_share: float, rng: np.random.Generator
+    ) -> tuple[list[Row], list[Row]]:
         """A row for each ring that holds a galaxy, and one for each pair of such rings.
 
-        The fit is the mean profile of such `halos`. Its height is fitted by least squares, and so
-        is how far their right centres are off, which rounds the innermost rings.
+        The fit is the mean profile of halos with masses like `m200`, and that share of wrong
+        centres. Its height is fitted by least squares, and so is how far the right centres are
+        off, which rounds the innermost rings.
         """
         rings = np.flatnonzero(self._weights.any(0))
         radii, signal = self._mean("radius_mpc")[rings], self._mean("delta_sigma")[rings]
         weights, cross = self._weights[:, rings], self._mean("delta_sigma_cross")[rings]
-        tried = self._simulated(radii, halos, rng)
+        tried = self._simulated(radii, m200, wrong_share, rng)
         covariance = self.noise_covariance()[np.ix_(rings, rings)]
         covariance += np.cov(tried[1].T) * (weights.T @ weights)
         shapes = tried.mean(1)
@@ -90,12 +86,9 @@ class StackedProfile:
             "boost": self._mean("boost", 1.0)[rings],
             "chi2": np.full(len(rings), misfit @ np.linalg.solve(covariance, misfit)),
         }
-        cells = zip(*(values.tolist() for values in columns.values()), strict=True)
-        pairs = [
-            {"ring": int(rings[a]) + 1, "other_ring": int(rings[b]) + 1, "covariance": float(value)}
-            for (a, b), value in np.ndenumerate(covariance)
-        ]
-        return [dict(zip(columns, row, strict=True)) for row in cells], pairs
+        ring, other = np.meshgrid(rings + 1, rings + 1, indexing="ij")
+        pairs = {"ring": ring, "other_ring": other, "covariance": covariance}
+        return rows_of(columns), rows_of({name: each.ravel() for name, each in pairs.items()})
 
     def noise_covariance(self) -> Array:
         """Of shape noise and cosmic shear, which targets share where they overlap.
@@ -137,17 +130,18 @@ class StackedProfile:
         pairs = pairs[stride * pairs["i"] != pairs["j"]]
         return stride * pairs["i"], pairs["j"], pairs["v"], some.n / tree.n
 
-    def _simulated(self, radii: Array, halos: Halos, rng: np.random.Generator) -> Array:
+    def _simulated(
+        self, radii: Array, m200: Array, wrong_share: float, rng: np.random.Generator
+    ) -> Array:
         """[blur, halo, ring]: the ΔΣ of NFW halos' reduced shear, about their listed centres."""
         odds = self._weights.sum(1)
         chosen = rng.choice(len(odds), (_SIMULATED, 1, 1), p=odds / odds.sum())
         z, sigma_crit, settings = self._z[chosen], self._sigma_crit[chosen], self._settings
-        m200 = np.quantile(halos.m200, (np.arange(_SIMULATED) + 0.5) / _SIMULATED)[:, None, None]
-        c200 = mass_function.usual_concentration(self._cosmology, m200, z)
-        c200 *= rng.lognormal(0, mass_function.CONCENTRATION.sd, z.shape)
+        m200 = np.quantile(m200, (np.arange(_SIMULATED) + 0.5) / _SIMULATED)[:, None, None]
+        c200 = mass_function.random_concentration(self._cosmology, m200, z, rng)
         plane = self._cosmology.plane(z, 1.0)._replace(sigma_crit=1e12 * sigma_crit)
         strength, radius = nfw_scales(m200, c200, plane)
-        is_wrong = rng.random(z.shape) < halos.wrong_share
+        is_wrong = rng.random(z.shape) < wrong_share
         wrong = is_wrong * settings.wrong_offset / plane.h70 / plane.arcsec
         offsets = np.hypot(_BLURS * settings.centre_error, wrong) * rng.rayleigh(1, z.shape)
         turns = np.exp(1j * np.pi * (np.arange(_ANGLES) + 0.5) / _ANGLES)  # one of two like halves

@@ -1,5 +1,6 @@
 """From the map of odds to candidates, each with its probability and its posterior on the grid."""
 
+import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -21,7 +22,6 @@ _REMOVED = 0.5  # a candidate this probable is taken out of the maps, so that it
 class Candidate:
     """Its draws are conditional on a heavy halo being there. Each array has a value for each."""
 
-    position: complex
     probability: float
     snr: float
     filter: int  # the index of the one that suits it best
@@ -30,6 +30,10 @@ class Candidate:
     m200: Array
     c200: Array
     is_sampled: bool = False
+
+    @functools.cached_property
+    def position(self) -> complex:
+        return complex(np.median(self.positions.real), np.median(self.positions.imag))
 
 
 def find_candidates(
@@ -48,13 +52,14 @@ def find_candidates(
     is_strong = smooth[rows, columns] * np.pi * pixels**2 > _STRONG
     is_tried = is_wanted(xs[columns] + 1j * ys[rows]) | is_strong
     rows, columns = rows[is_tried], columns[is_tried]
-    offsets = np.argwhere(_disc(pixels)) - int(pixels)
+    steps = np.arange(-int(pixels), int(pixels) + 1)
+    disc = np.argwhere(np.hypot(steps, steps[:, None]) <= pixels) - int(pixels)
     taken = np.zeros(0, complex)
     for index in np.argsort(-smooth[rows, columns], kind="stable"):
         row, column = rows[index], columns[index]
         if (np.abs(taken - complex(xs[column], ys[row])) < reach).any():
             continue
-        near = offsets + np.array([row, column])
+        near = disc + np.array([row, column])
         near = near[((near >= 0) & (near < covered.shape)).all(1)]
         near_rows, near_columns = near[covered[tuple(near.T)]].T
         if on_map[near_rows, near_columns].sum() < settings.least_probability:
@@ -71,29 +76,19 @@ def find_candidates(
             odds.remove(near_rows[peak], near_columns[peak], float(radius))
 
 
-def _disc(radius: float) -> Array:
-    steps = np.arange(-int(radius), int(radius) + 1)
-    return np.hypot(steps, steps[:, None]) <= radius
-
-
 def _drawn(odds: Odds, patch: Patch, places: Array, rng: np.random.Generator) -> Candidate:
     known = odds.hypotheses
     pixel, redshift, mass = np.unravel_index(resampled(patch.weights, rng), patch.weights.shape)
     across, up, heavier = rng.random((3, DRAWS)) - 0.5
     positions = places[pixel] + odds.pixel * (across + 1j * up)
     m200 = known.mass[redshift, mass] * np.exp(MASS_STEP * heavier)
-    scatter = np.exp(mass_function.CONCENTRATION.sd * rng.standard_normal(DRAWS))
-    c200 = mass_function.usual_concentration(odds.cosmology, m200, known.z[redshift]) * scatter
+    c200 = mass_function.random_concentration(odds.cosmology, m200, known.z[redshift], rng)
     best = int(np.bincount(known.filter[redshift, mass]).argmax())
-    found = middle_of(positions), patch.probability, float(patch.snr.max()), best
-    return Candidate(*found, positions, redshift, m200, c200)
+    snr = float(patch.snr.max())
+    return Candidate(patch.probability, snr, best, positions, redshift, m200, c200)
 
 
 def resampled(weights: Array, rng: np.random.Generator) -> Array:
     """DRAWS flat indices, in proportion to the weights and with as little noise as that allows."""
     totals = weights.cumsum()
     return np.searchsorted(totals, totals[-1] * (np.arange(DRAWS) + rng.random()) / DRAWS)
-
-
-def middle_of(positions: Array) -> complex:
-    return complex(np.median(positions.real), np.median(positions.imag))

@@ -22,6 +22,7 @@ _TINKER = [
 # A halo of 1e14 solar masses / h70 at z = 0 has about this concentration. Others scale as below.
 CONCENTRATION = LogNormal(mean=1.53, sd=0.33)
 _MASS_POWER, _REDSHIFT_POWER = -0.085, -0.45
+DIFFUSE = 0.7  # of cosmic shear's amplitude. A survey's heavy halos make the rest
 
 
 def abundance(cosmology: Cosmology, near: Array, far: Array, mass: Array) -> Array:
@@ -57,6 +58,12 @@ def masses_above(cosmology: Cosmology, lightest: float, z: float) -> Tabulated:
 def usual_concentration(cosmology: Cosmology, mass: Array, z: Array | float) -> Array:
     scaling = (mass * cosmology.h70 / 1e14) ** _MASS_POWER * (1 + z) ** _REDSHIFT_POWER
     return np.exp(CONCENTRATION.mean) * scaling
+
+
+def random_concentration(
+    cosmology: Cosmology, mass: Array, z: Array, rng: np.random.Generator
+) -> Array:
+    return usual_concentration(cosmology, mass, z) * rng.lognormal(0, CONCENTRATION.sd, z.shape)
 
 
 def physical_prior(mass: Distribution) -> Physical:

@@ -8,7 +8,7 @@ halos of one mass. The odds are the sum of those ratios, weighted by the mass fu
 
 import dataclasses
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -20,7 +20,7 @@ from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.lensing.masses import nfw_scales
 from darkworlds_cli.lensing.matched_filter import MatchedFilter
 from darkworlds_cli.lensing.shear_grid import ShearGrid
-from darkworlds_cli.sky import Array, Depth
+from darkworlds_cli.sky import Array, Depth, LensPlane
 
 # Each lens redshift that galaxies are weighted for, and its filters' scale radii in arcseconds.
 _WEIGHTED_FILTERS = {0.15: (60.0, 170.0), 0.35: (30.0, 80.0), 0.62: (32.0,)}
@@ -32,7 +32,6 @@ MASS_STEP = 0.17  # in ln M200
 _LIGHTER_STEPS = 5  # halos below the threshold can explain a peak too
 _HEAVIEST = 5e15  # solar masses / h70
 _SCATTER = 0.15  # s: from concentration, shape and redshift errors
-_DIFFUSE = 0.7  # of cosmic shear's amplitude. The heavy halos, which are searched for, are the rest
 _HIGHEST_SNR = 35.0  # above which the odds would overflow
 
 
@@ -80,7 +79,7 @@ class Odds:
     def __init__(self, sky: Catalogue, cosmology: Cosmology, least_mass: float) -> None:
         self.cosmology = cosmology
         self.pixel, self.filters = float(np.clip(1.5 * sky.spacing, 12, 20)), list[Filtered]()
-        cosmology = replace(cosmology, cosmic_shear=_DIFFUSE * cosmology.cosmic_shear)
+        cosmology = replace(cosmology, cosmic_shear=mass_function.DIFFUSE * cosmology.cosmic_shear)
         banks = _WEIGHTED_FILTERS if has_each_redshift(sky, cosmology) else _PLAIN_FILTERS
         for z, radii in banks.items():
             if depth := depth_of(sky, cosmology, z):
@@ -113,6 +112,11 @@ class Odds:
         return Hypotheses(
             edges, mass, mass > least_mass, prior, best, amplitude, radius, efficiencies
         )
+
+    def planes(self, filter: int, redshifts: Any) -> LensPlane:
+        """Of the hypotheses' redshifts with these indices, for one filter's weighted galaxies."""
+        efficiencies = self.hypotheses.efficiencies[filter][redshifts]
+        return self.cosmology.plane(self.hypotheses.z[redshifts], np.maximum(efficiencies, 1e-6))
 
     def map(self) -> Array:
         """The heavy halos' odds, looked up in a table for each filter."""

@@ -6,27 +6,22 @@ redshifts themselves keep the odds that the map gave them.
 """
 
 import dataclasses
-from collections.abc import Callable
 
 import numpy as np
 
-from darkworlds_cli.answer import Answer
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.catalogues.settings import SurveySettings
 from darkworlds_cli.catalogues.surveys import mass_function
-from darkworlds_cli.catalogues.surveys.candidates import Candidate, middle_of, resampled
+from darkworlds_cli.catalogues.surveys.candidates import Candidate, resampled
 from darkworlds_cli.catalogues.surveys.odds import Odds
 from darkworlds_cli.geometry.matching import match
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.lensing.distributions import PowerLaw
 from darkworlds_cli.lensing.masses import masses
-from darkworlds_cli.lensing.population import Physical
 from darkworlds_cli.lensing.profiles import load_profile
-from darkworlds_cli.sky import Array, Footprint, Neighbourhood, Sky
-
-# From a sky, a count and a prior on its halos to their posterior.
-Sampler = Callable[[Sky, int, Physical], Answer]
+from darkworlds_cli.methods.interface import Method
+from darkworlds_cli.sky import Array, Footprint, Neighbourhood
 
 _NEIGHBOUR, _LIKELY, _MOST_TOGETHER = 300.0, 0.5, 3  # arcseconds, and a probability
 _FITTED = 600.0  # arcseconds: the galaxies this near are fitted
@@ -57,34 +52,28 @@ def log_importance(
 class Refinement:
     sky: Catalogue
     odds: Odds
-    cosmology: Cosmology
     settings: SurveySettings
-    sample: Sampler
+    method: Method
     rng: np.random.Generator
 
     def refined(self, candidates: list[Candidate], is_wanted: Array) -> list[Candidate]:
         """A candidate whose chain does not converge keeps the grid's posterior."""
         found, places = list(candidates), np.array([each.position for each in candidates])
-        is_likely = np.array([each.probability > _LIKELY for each in candidates])
-        for index in np.flatnonzero(is_wanted):
-            if (
-                found[index].is_sampled
-                or found[index].probability <= self.settings.sampled_probability
-            ):
+        chances = np.array([each.probability for each in candidates])
+        for index in np.flatnonzero(is_wanted & (chances > self.settings.sampled_probability)):
+            if found[index].is_sampled:
                 continue
             distances = np.abs(places - places[index])
             nearest = np.argsort(distances, kind="stable")
-            others = [i for i in nearest[1:] if is_likely[i] and distances[i] < _NEIGHBOUR]
+            others = [i for i in nearest[1:] if chances[i] > _LIKELY and distances[i] < _NEIGHBOUR]
             group = [index, *others][:_MOST_TOGETHER]
             for member, fit in zip(group, self._fit([candidates[i] for i in group]), strict=True):
                 found[member] = found[member] if found[member].is_sampled else fit
         return found
 
     def _fit(self, group: list[Candidate]) -> list[Candidate]:
-        first, known = group[0], self.odds.hypotheses
-        redshift = int(np.median(first.redshifts))
-        efficiencies = known.efficiencies[first.filter]
-        plane = self.cosmology.plane(float(known.z[redshift]), float(efficiencies[redshift]))
+        first, redshift = group[0], int(np.median(group[0].redshifts))
+        plane = self.odds.planes(first.filter, redshift)
         depth = dataclasses.replace(self.odds.filters[first.filter].depth, plane=plane)
         places = np.array([each.position for each in group])
         squares = (self.sky.x - first.position.real) ** 2 + (self.sky.y - first.position.imag) ** 2
@@ -95,9 +84,9 @@ class Refinement:
             footprint=Footprint.around(near.x, near.y),
             neighbourhood=Neighbourhood(tuple(places), 60 * self.settings.radius),
         )
-        lightest = _LIGHTEST * self.settings.mass * self.cosmology.h70 / 1e14
+        lightest = _LIGHTEST * self.settings.mass * self.odds.cosmology.h70 / 1e14
         prior = mass_function.physical_prior(PowerLaw(lightest, _HEAVIEST, _SLOPE))
-        answer = self.sample(near, len(group), prior)
+        answer = self.method.with_prior(prior).locate(near, {len(group): 1.0}, self.rng)
         order = match(places, answer.positions)
         is_near = np.abs(answer.positions[order] - places) < 60 * self.settings.radius
         if not answer.converged or not is_near.all():
@@ -105,30 +94,27 @@ class Refinement:
         draws = answer.matched_lenses()
         draws = draws[:: len(draws) // _MOST_DRAWS + 1]
         return [
-            self._weighted(candidate, draws[:, halo], redshift, efficiencies)
+            self._weighted(candidate, draws[:, halo], first.filter, redshift)
             for candidate, halo in zip(group, order, strict=True)
         ]
 
     def _weighted(
-        self, candidate: Candidate, lenses: Lenses, sampled_at: int, efficiencies: Array
+        self, candidate: Candidate, lenses: Lenses, filter: int, sampled_at: int
     ) -> Candidate:
         """Arrays are [redshift, draw]."""
-        z = self.odds.hypotheses.z[:, None]
-        planes = self.cosmology.plane(z, np.maximum(efficiencies[:, None], 1e-6))
+        z, planes = self.odds.hypotheses.z[:, None], self.odds.planes(filter, np.s_[:, None])
         found = masses(lenses, load_profile("nfw"), planes)
         m200, c200 = found["m200"], found["c200"]
-        weights = np.exp(log_importance(self.cosmology, z, m200, c200, sampled_at))
+        weights = np.exp(log_importance(self.odds.cosmology, z, m200, c200, sampled_at))
         weights *= m200 >= self.settings.mass
         shares = np.bincount(candidate.redshifts, minlength=len(z))
         weights *= (shares / (weights.sum(1) + 1e-300))[:, None]
         if not weights.any():
             return candidate
         redshifts, draws = chosen = np.unravel_index(resampled(weights, self.rng), weights.shape)
-        positions = lenses.positions[draws].astype(complex)
         return dataclasses.replace(
             candidate,
-            position=middle_of(positions),
-            positions=positions,
+            positions=lenses.positions[draws].astype(complex),
             redshifts=redshifts,
             m200=m200[chosen],
             c200=c200[chosen],

@@ -6,6 +6,7 @@ import math
 import numpy as np
 from scipy import fft, ndimage
 
+from darkworlds_cli.answer import rows_of
 from darkworlds_cli.catalogues.depth import TYPICAL_Z
 from darkworlds_cli.catalogues.surveys import mass_function
 from darkworlds_cli.formats.astropy_formats import require_astropy
@@ -22,7 +23,6 @@ DENSITY, NOISE = 30.0, 0.26  # galaxies a square arcminute, and the deviation of
 _ORIGIN = 150.0, 2.0
 _LIGHTEST = 5e13
 _RICHNESS, _RICHNESS_POWER, _RICHNESS_SCATTER = 20.0, 0.8, 0.25  # at 1e14 solar masses
-_DIFFUSE = 0.7  # of cosmic shear's amplitude: the halos make the rest
 _PIXEL, _REACH = 20.0, 1200.0  # arcseconds: of cosmic shear's grid, and of a halo's shear
 
 
@@ -52,7 +52,7 @@ def simulate_survey(
     usual = _RICHNESS * (halos["m200"] / 1e14) ** _RICHNESS_POWER
     halos["richness"] = usual * rng.lognormal(0, _RICHNESS_SCATTER, len(usual))
     columns = ["ra", "dec", "z", "m200", "c200", "richness"]
-    rows = ({name: float(halos[name][i]) for name in columns} for i in np.argsort(-halos["m200"]))
+    rows = sorted(rows_of(halos), key=lambda row: -row["m200"])
     return stream.getvalue(), csv_text(columns, rows).encode()
 
 
@@ -66,8 +66,7 @@ def _halos(cosmology: Cosmology, side: float, rng: np.random.Generator) -> dict[
     across, up, farther, heavier = rng.random((4, len(kinds))) - 0.5
     z = near.ravel()[kinds] + z_step * (farther + 0.5)
     m200 = mass.ravel()[kinds] * np.exp(mass_step * heavier)
-    scatter = np.exp(mass_function.CONCENTRATION.sd * rng.standard_normal(len(z)))
-    c200 = mass_function.usual_concentration(cosmology, m200, z) * scatter
+    c200 = mass_function.random_concentration(cosmology, m200, z, rng)
     return {"x": side * across, "y": side * up, "z": z, "m200": m200, "c200": c200}
 
 
@@ -96,7 +95,7 @@ def _cosmic_shear(
     pixels = fft.next_fast_len(math.ceil(1.5 * side / _PIXEL))
     k = math.tau * fft.fftfreq(pixels, _PIXEL)
     k = k + 1j * k[:, None]
-    power = cosmic_shear.power_of(cosmology, np.ones(1), np.full(1, _DIFFUSE))
+    power = cosmic_shear.power_of(cosmology, np.ones(1), np.full(1, mass_function.DIFFUSE))
     kappa = fft.fft2(rng.standard_normal(k.shape)) * np.sqrt(cosmic_shear.spectrum(power, abs(k)))
     shear = fft.ifft2(kappa * k**2 / (abs(k) ** 2 + 1e-30)) / _PIXEL
     return z * ndimage.map_coordinates(shear, (np.array([y, x]) + side / 2) / _PIXEL, order=1)
