@@ -44,7 +44,7 @@ def _lock(folder: Path, undo: contextlib.ExitStack) -> None:
     is_new = not os.path.lexists(path)
     try:
         undo.enter_context(filelock.FileLock(path, timeout=0, fallback_to_soft=False))
-    except OSError as error:
+    except OSError as error:  # a Timeout is one too, and passes on
         if error.errno not in _NO_FLOCK:
             raise
         if is_new:
