@@ -17,7 +17,7 @@ from darkworlds_cli.catalogues.regions import WHOLE, Region, Tile, Tiling
 from darkworlds_cli.errors import Failure
 from darkworlds_cli.formats.galaxy_tables import TooFewError
 from darkworlds_cli.formats.sources import Source
-from darkworlds_cli.lensing.conventions import Stack, judge
+from darkworlds_cli.lensing.conventions import CentreSums, judge
 from darkworlds_cli.settings.config import Config
 from darkworlds_cli.sky import Sky
 from darkworlds_cli.solving import join
@@ -71,7 +71,7 @@ class Pipeline:
         sound = {key: found[key] for key in fields if isinstance(found[key], Checked)}
         is_confirmed = any(each.confirms_axes for each in sound.values())
         if len(stacked := [key for key in sound if sound[key].stack.centres]) > 1:
-            stack = sum((sound[key].stack for key in stacked), Stack())
+            stack = sum((sound[key].stack for key in stacked), CentreSums())
             reading = fields[stacked[0]].solver.config.input
             verdict = attempt(partial(judge, "the targets' stack", stack.polls(), reading))
             if isinstance(verdict, Failure):

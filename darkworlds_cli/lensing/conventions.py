@@ -41,7 +41,7 @@ class Poll(NamedTuple):
 Polls = Sequence[Poll]  # of the shapes as they are, and mirrored
 
 
-class Stack(NamedTuple):
+class CentreSums(NamedTuple):
     """The sums of E + iB at some known centres, with the shapes as they are and mirrored."""
 
     given: complex = 0
@@ -49,12 +49,12 @@ class Stack(NamedTuple):
     centres: int = 0
 
     @classmethod
-    def of(cls, polls: Polls) -> "Stack":
+    def of(cls, polls: Polls) -> "CentreSums":
         given, mirrored = (complex(poll.at_centres.sum()) for poll in polls)
         return cls(given, mirrored, len(polls[0].at_centres))
 
-    def __add__(self, other: Any) -> "Stack":
-        return Stack(*map(operator.add, self, other))
+    def __add__(self, other: Any) -> "CentreSums":
+        return CentreSums(*map(operator.add, self, other))
 
     @property
     def confirms(self) -> bool:

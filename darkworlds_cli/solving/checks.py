@@ -15,7 +15,7 @@ from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.galaxy_tables import TooFewError
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.lensing import conventions
-from darkworlds_cli.lensing.conventions import Stack
+from darkworlds_cli.lensing.conventions import CentreSums
 from darkworlds_cli.settings.priors import refuse_idle_priors
 from darkworlds_cli.sky import Sky
 from darkworlds_cli.solving.plan import Field
@@ -31,7 +31,7 @@ _UNCONFIRMED = (
 class Checked(NamedTuple):
     notes: tuple[str, ...] = ()  # a whole field's, with what only its plane shows
     confirms_axes: bool = False  # its shapes show that e1 and e2 were read rightly
-    stack: Stack = Stack()  # of its targets, if no peak was clear enough to judge by
+    stack: CentreSums = CentreSums()  # of its targets, if no peak was clear enough to judge by
 
 
 def check(solver: Solver, cutouts: Sequence[Cutout], known: Known, fields: int) -> Checked:
@@ -56,11 +56,11 @@ def check(solver: Solver, cutouts: Sequence[Cutout], known: Known, fields: int) 
     _refuse_hours(solver, first, polls)
     if conventions.judge(first.name, polls, reading):
         return Checked(notes, confirms_axes=True)
-    stack = Stack.of(polls)
+    stack = CentreSums.of(polls)
     for cutout in cutouts[1:]:
         with contextlib.suppress(TooFewError):
             own = Known(targets=cutout.region.targets[:1])
-            stack += Stack.of(_polls(solver, cutout.sky(), own))
+            stack += CentreSums.of(_polls(solver, cutout.sky(), own))
     conventions.judge(first.name, stack.polls(fields), reading)
     return Checked(notes, stack.confirms, stack)
 
