@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import warnings
 import zipfile
 
@@ -10,13 +11,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from darkworlds_cli import api
+from darkworlds_cli.catalogues.reading.distributions import read_distributions
+from darkworlds_cli.catalogues.reading.target_lists import read_targets
 from darkworlds_cli.competition import labels
 from darkworlds_cli.competition.labels import sky_id
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats import files, sources, tables
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.jobs.inputs import find_inputs
-from darkworlds_cli.settings.config import load_config
+from darkworlds_cli.settings.config import load_config, with_flags
 from darkworlds_cli.solving.reading import parse_sky
 
 CONFIG = load_config()
@@ -86,6 +90,91 @@ def test_a_submission_needs_no_header(variant):
         "Sky1": [1.5 + 2j, 0, 0],
         "NA": [3 + 4.25j, 5 + 6j, 0],
     }
+
+
+def without_zeros(text):
+    return re.sub(r"(,0(\.00)?)+$", "", text, flags=re.MULTILINE)
+
+
+@pytest.mark.parametrize("has_header", [True, False])
+@pytest.mark.parametrize("variant", ["clean", "semicolons", "tabs", "spaces", "padded", "title"])
+def test_rows_may_omit_their_last_zeros(variant, has_header):
+    def edited(text):
+        return source(VARIANTS[variant](without_zeros(text).split("\n", not has_header)[-1]))
+
+    found = labels.read_submission(edited(SUBMISSION + "Sky3,1,2,3,4,5,6\n"))
+    assert {sky: list(places) for sky, places in found.items()} == {
+        "Sky1": [1.5 + 2j, 0, 0],
+        "NA": [3 + 4.25j, 5 + 6j, 0],
+        "Sky3": [1 + 2j, 3 + 4j, 5 + 6j],
+    }
+    truth = edited(TRUTH.replace("\n", "\nSky0,0.0,0,0,0,0,0,0,0,0\n", 1))
+    assert {sky: list(each.positions) for sky, each in labels.read_truth(truth).items()} == {
+        "Sky0": [],
+        "Sky1": [10.5 + 20.25j],
+        "NA": [10 + 20j, 65.5 + 130j],
+    }
+    assert labels.read_counts(truth) == {"Sky0": 0, "Sky1": 1, "NA": 2}
+
+
+def test_a_submission_may_have_only_short_rows():
+    text = "".join(f"Sky{n}, {n}, 2.5\n" for n in range(1, 301))
+    found = labels.read_submission(source(text))
+    assert (len(found), list(found["Sky1"])) == (300, [1 + 2.5j, 0, 0])
+
+
+def sky_of(file, columns=None):
+    config = with_flags(CONFIG, {"input": {"columns": columns}})
+    return parse_sky(file.name, file.read(), config)
+
+
+def targets_of(file):
+    return read_targets(file.name, file.read())[0][""]
+
+
+def distribution_of(file):
+    return read_distributions(file.name, file.read()).z
+
+
+# A reader, a header and two rows.
+TABLES = {
+    "submission": (labels.read_submission, *SUBMISSION.splitlines()),
+    "truth": (labels.read_truth, *TRUTH.splitlines()),
+    "counts": (labels.read_counts, "SkyId,numberHalos", "north,1", "south,2"),
+    "sky": (sky_of, *SKY.splitlines()),
+    "targets": (targets_of, "name,ra,dec", "Abell 1,10:00:54,-00:30:36", "Coma,12:59:49,27:58:50"),
+    "n(z)": (distribution_of, "z n", "0.5 1", "1 3"),
+}
+
+
+@pytest.mark.parametrize(("read", "header", "first", "second"), TABLES.values(), ids=TABLES)
+def test_titles_may_lie_above_a_header_but_rows_may_not(read, header, first, second):
+    titles = "Sky1\n740\nCluster 1703, 2012\nRun 3 of 5, seed 2\nSaved,2012-12-16,12:30\n"
+    assert len(read(source(f"{titles}{header}\n{first}\n{second}"))) == 2
+    for lines in ([first, header, second], [first, second, header]):
+        with pytest.raises(InputError, match="line 2: this row is above the header"):
+            read(source("\n".join(["A title", *lines])))
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "message"),
+    [
+        (labels.read_submission, "Sky1\nSky2,1,2", "line 1: pred_x1 and pred_y1 must be"),
+        (labels.read_submission, "Sky1,1\nSky2,1,2", "line 1: pred_x1 and pred_y1 must be"),
+        (labels.read_submission, "a,far,far,3,4,0,0\nb,1,2", "line 1: pred_x1 is 'far'"),
+        (labels.read_submission, "Sky1,1,2,3\nSky2,1,2", "line 1: pred_x2 and pred_y2 must be"),
+        (labels.read_submission, TRUTH.partition("\n")[2], "line 1: 10 columns"),
+        (labels.read_submission, SKY, "line 1: no column SkyId"),
+        (labels.read_truth, "Sky1,1\nSky2,1,5,5,5,5", "line 1: x_ref and y_ref must be"),
+        (lambda file: sky_of(file, "id,x,y,e1,e2"), "G1,7\nG2,1,1,0,0", "line 1: y is empty"),
+        (sky_of, "Galaxy0,7\n" + SKY, "line 1: this row is above the header"),
+        (distribution_of, "0.1\n0.5 1\n1 3", "line 1: fewer cells"),
+        (distribution_of, "0 nan\n0.5 1\n1 3", "line 1: n is 'nan'"),
+    ],
+)
+def test_a_first_row_that_is_unclear_is_refused(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(source(text))
 
 
 @pytest.mark.parametrize(
@@ -235,6 +324,30 @@ def test_no_sky_in_a_zip_vanishes(tmp_path):
     path.write_bytes(zipped([("more.zip", nested)]))
     with pytest.raises(InputError, match="limit of 5 zips deep"):
         ids_in(path)
+
+
+def test_a_zip_or_a_folder_gives_its_one_file_of_labels(tmp_path):
+    members = [("Test_Sky1.csv", SKY), ("Test_haloCounts.csv", "SkyId,numberHalos\nSky1,3")]
+    members += [
+        ("d/Training_halos.csv", TRUTH),
+        ("submission.csv", SUBMISSION),
+        ("README.txt", "words"),
+    ]
+    (path := tmp_path / "data.zip").write_bytes(zipped(members))
+    assert list(api.read_truth(path)) == list(api.read_truth(tmp_path)) == ["Sky1", "NA"]
+    assert find_inputs([tmp_path], CONFIG, counts=path).known[0].halos == 3
+    assert labels.submission_in(path).name == f"{path}/submission.csv"
+
+    path.write_bytes(zipped([("Sky1.csv", SKY), ("mine.csv", TRUTH)]))
+    assert [known.halos for known in find_inputs([path], CONFIG, counts=path).known] == [1]
+    for members, message in (
+        ([("a.csv", TRUTH), ("b.csv", TRUTH)], r"more than one truth file: .*a\.csv, .*b\.csv"),
+        ([("a.csv", SKY), ("b.csv", SUBMISSION)], "is a zip that holds no truth file; unpack it"),
+        ([("a.csv", TRUTH.replace("NA,2", "NA,7"))], r"a\.csv, line 3: numberHalos is 7"),
+    ):
+        path.write_bytes(zipped(members))
+        with pytest.raises(InputError, match=message):
+            api.read_truth(path)
 
 
 def test_a_zip_beside_its_folder_must_be_all_unpacked(tmp_path):

@@ -1,6 +1,7 @@
 """`score`: several submissions, run folders, subsets, and their intervals."""
 
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -47,6 +48,19 @@ def test_a_subset_is_scored_only_when_asked(files):
     assert (one["skies"], one["F"]) == pytest.approx((50, errors[:50].mean()))
 
 
+def test_a_submission_may_be_ragged_and_zipped(files, tmp_path):
+    first, _, truth, _ = files
+    (folder := tmp_path / "mine").mkdir()
+    assert "is a folder that holds no run or submission" in refused(
+        "score", folder, "--truth", truth
+    )
+    rows = first.read_text().replace(",0,0,0,0", "", 150).partition("\n")[2]
+    (folder / "short.csv").write_text(rows)
+    expected = scored(first, "--truth", truth)
+    for path in (folder, shutil.make_archive(folder, "zip", folder)):
+        assert scored(path, "--truth", truth, "--subset") == expected
+
+
 def test_a_run_folder_scores_as_its_submission(simulated, tmp_path):
     truth = "--truth", simulated / "Training_halos.csv"
     darkworlds("infer", simulated / "Train_Skies", "--effort", "quick", "-o", tmp_path / "run")
@@ -56,3 +70,20 @@ def test_a_run_folder_scores_as_its_submission(simulated, tmp_path):
     assert scored(tmp_path / "one", *truth)["skies"] == 1
     darkworlds("subtract", simulated / "Test_Skies", "-o", tmp_path / "test")
     assert "is a test sky" in refused("score", tmp_path / "test", *truth)
+
+
+def test_each_command_finds_the_truth_in_a_zip(simulated, tmp_path):
+    archive = shutil.make_archive(tmp_path / "data", "zip", simulated)
+    skies, run = simulated / "Train_Skies", tmp_path / "run"
+    darkworlds("subtract", skies, "--counts", archive, "-o", run)
+    truth = simulated / "Training_halos.csv"
+    assert scored(run, "--truth", archive) == scored(run, "--truth", truth)
+    darkworlds("report", run, "--truth", archive, "-o", tmp_path / "report.html")
+    config = tmp_path / "config.yaml"
+    config.write_text("method: subtraction\nsubtraction: {cells: 8, training: {fit: [thresholds]}}")
+    darkworlds("train", archive, "--truth", archive, "-c", config, "-o", tmp_path / "model.yaml")
+    darkworlds(
+        "evaluate", skies, "--truth", archive, "-c", config, "--model", tmp_path / "model.yaml"
+    )
+    darkworlds("subtract", simulated / "Test_Skies", "-o", tmp_path / "test")
+    assert "is a test sky" in refused("score", tmp_path / "test", "--truth", archive)

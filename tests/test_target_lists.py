@@ -86,6 +86,9 @@ def test_one_cluster_in_two_catalogues_is_no_repeat():
         ("ra,dec,z\n10,20,21.5\n11,20,22.5", "line 2: z must be a redshift"),
         ("ra,dec,z\n10,20,0.3\n,20,0.3", "line 3: give ra and dec"),
         ("name,ra,dec\nM\xe9duse,10,20", "line 2: the name is not UTF-8"),
+        ("name,ra,dec,z\na,10,20,0.3\nb,11,21,0.4\nTotal:,10.5,20.5,", "line 4: this row sums up"),
+        ("id,ra,dec\na,10,20\nb,11,21\nMean,10.5,20.5", "line 4: this row sums up"),
+        ("ra,dec,z\n10,20,0.3\n11,21,0.4\n21,41,0.7", "line 4: this row sums up"),
         ("x,y,z\n10,20,0.3", "no column ra, dec"),
     ],
 )

@@ -12,7 +12,6 @@ from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.files import MAX_FILE_BYTES, digest, read_file
 from darkworlds_cli.formats.galaxy_tables import Reading
 from darkworlds_cli.formats.parts import Part, part_of
-from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.settings.config import Config, load_config, with_flags
 from darkworlds_cli.sky import Row, Sky, Truth
 from darkworlds_cli.solving.reading import as_sky, parse_file
@@ -90,4 +89,4 @@ def default_config() -> Config:
 
 def read_truth(path: str | Path) -> dict[str, Truth]:
     """Each sky's true halos, by its id."""
-    return labels.read_truth(Source.of(path))
+    return labels.read_truth(labels.truth_in(Path(path)))

@@ -125,11 +125,11 @@ def evaluate(
         -c bayesian -c subtraction
     """
     from darkworlds_cli.batch.progress import Progress
-    from darkworlds_cli.formats.sources import Source
+    from darkworlds_cli.competition.labels import truth_in
     from darkworlds_cli.jobs import evaluate as job
     from darkworlds_cli.jobs.inputs import find_labelled
 
-    labels = Source.of(truth)
+    labels = truth_in(truth)
     labels = dataclasses.replace(labels, read=functools.cache(labels.read))  # it may be a pipe
     contenders, readings = [], {}
     for name in config:

@@ -49,7 +49,7 @@ def report(
       darkworlds report outputs/test --sky Sky3 -o outputs/sky3.png
       darkworlds report outputs/a1703 --figure profile -o outputs/profile.pdf
     """
-    from darkworlds_cli.formats.sources import Source
+    from darkworlds_cli.competition.labels import truth_in
     from darkworlds_cli.jobs import report as job
     from darkworlds_cli.jobs.outputs import Output
     from darkworlds_cli.jobs.stack import is_stack, read_stack
@@ -65,7 +65,7 @@ def report(
         raise InputError(f"{run} is a stack, which takes only --figure; give the run's folder")
     drawing = figure or ("sky" if sky else None)
     output = output or Path("outputs", f"{drawing}.png" if drawing else "report.html")
-    runs, labels = runs_in(run), Source.of(truth) if truth else None
+    runs, labels = runs_in(run), truth_in(truth) if truth else None
     form = output.suffix[1:].lower()
     if drawing and form in ("png", "pdf"):
         from darkworlds_cli.report.figures import is_written_figure

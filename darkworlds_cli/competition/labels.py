@@ -1,7 +1,8 @@
 """The competition's files: what their names say, and its counts, truth and submissions."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -12,7 +13,7 @@ from darkworlds_cli.formats.columns import Aliases
 from darkworlds_cli.formats.csv_output import csv_text
 from darkworlds_cli.formats.delimited import read_table
 from darkworlds_cli.formats.files import as_bytes, unpacked
-from darkworlds_cli.formats.sources import Source, natural_order, stem
+from darkworlds_cli.formats.sources import Source, is_collection, natural_order, stem, walk
 from darkworlds_cli.formats.tables import Table
 from darkworlds_cli.sky import Array, Row, Truth
 
@@ -52,27 +53,62 @@ def is_labels(name: str) -> bool:
     return stem(name).lower() in _LABEL_SETS
 
 
+def truth_in(path: Path) -> Source:
+    return _file_in(path, "truth file", read_truth, "training")
+
+
+def counts_in(path: Path, found: Sequence[Source]) -> Source:
+    """Of the two sets' files, the one for the skies among `found`."""
+    sets = (set_of(source.name) for source in found if not is_labels(source.name))
+    return _file_in(path, "counts file", read_counts, next(filter(None, sets), None))
+
+
+def submission_in(path: Path) -> Source:
+    return _file_in(path, "run or submission", read_submission, None)
+
+
+def _file_in(
+    path: Path, kind: str, read: Callable[[Source], object], its_set: str | None
+) -> Source:
+    """The file itself, or the one of this kind in a folder or a zip. That is the competition's
+    own for the set, or else the only other table that can be read as one.
+    """
+    if not is_collection(path):
+        return Source.of(path)
+    found = list({source.place: source for source in walk([path])}.values())
+    files = [s for s in found if is_labels(s.name) and set_of(s.name) == its_set]
+    files = files or [s for s in found if not set_of(s.name)]
+    if len(files) > 1:
+        files = [source for source in files if source.suits(read)]
+    if len(files) == 1:
+        return files[0]
+    what = f"{path} is a {'folder' if path.is_dir() else 'zip'} that holds"
+    held = f"more than one {kind}: {some((s.name for s in files), 4)}" if files else f"no {kind}"
+    fix = "give the file itself" if path.is_dir() else "unpack it, and give the file itself"
+    raise InputError(f"{what} {held}; {fix}")
+
+
 def read_counts(source: Source) -> dict[str, int]:
     """From a counts file or a truth file. Nothing else in it is read."""
-    table = _read(source, _ID | _COUNT)
+    table = _read(source, _ID | _COUNT, _TRUTH_COLUMNS)
     return dict(zip(_ids(table), _counts(table, MAX_HALOS), strict=True))
 
 
 def read_truth(source: Source, side: float | None = None) -> dict[str, Truth]:
     """`side` is the field's, if it is known."""
-    table = _read(source, _ID | _COUNT | {name: (name,) for name in _TRUTH_COLUMNS[2:]})
+    places = {name: (name,) for name in _TRUTH_COLUMNS[2:]}
+    table = _read(source, _ID | _COUNT | places, _TRUTH_COLUMNS)
     counts = _counts(table, SUBMISSION_HALOS)
-    positions = _positions(table, "halo_")
-    for row, count in enumerate(counts):
-        if (positions[row, :count] == 0).any() or positions[row, count:].any():
+    positions = _positions(table, "halo_", is_needed=False)
+    references = _points(table, "x_ref", "y_ref", is_needed=np.array(counts) > 0)
+    truths = []
+    for row, (count, halos) in enumerate(zip(counts, positions, strict=True)):
+        if (halos[:count] == 0).any() or halos[count:].any():
             table.fail(row, f"numberHalos is {count}, so just that many halos need a position")
-    references = table.numbers("x_ref") + 1j * table.numbers("y_ref")
-    rows = zip(counts, positions, references, strict=True)
-    truths = [Truth(halos[:count], complex(centre), source.name) for count, halos, centre in rows]
-    for row, truth in enumerate(truths):
-        if not _is_in_field(truth, side):
-            places = ", ".join(f"({p.real:g}, {p.imag:g})" for p in truth.positions)
-            table.fail(row, f"the halos at {places} are not all in the field; correct the row")
+        truths.append(Truth(halos[:count], complex(references[row]), source.name))
+        if not _is_in_field(truths[-1], side):
+            shown = ", ".join(f"({p.real:g}, {p.imag:g})" for p in halos[:count])
+            table.fail(row, f"the halos at {shown} are not all in the field; correct the row")
     return dict(zip(_ids(table), truths, strict=True))
 
 
@@ -94,13 +130,11 @@ def _is_in_field(truth: Truth, side: float | None) -> bool:
 def read_submission(source: Source) -> dict[str, Array]:
     places = {f"pred_{place}": (f"pred_{place}", f"halo_{place}", place) for place in _PLACES}
     table = _read(source, _ID | places, _SUBMISSION_COLUMNS)
-    return dict(zip(_ids(table), _positions(table, "pred_"), strict=True))
+    return dict(zip(_ids(table), _positions(table, "pred_", is_needed=True), strict=True))
 
 
-def _read(source: Source, aliases: Aliases, unnamed: Sequence[str] | None = None) -> Table:
-    data = unpacked(source.read(), source.name)
-    advice = f"its header should be {','.join(aliases)}"
-    table = read_table(source.name, data, aliases, list(aliases), advice, unnamed)
+def _read(source: Source, aliases: Aliases, unnamed: Sequence[str]) -> Table:
+    table = read_table(source.name, unpacked(source.read(), source.name), aliases, unnamed)
     if not len(table):
         raise InputError(f"{source.name} lists no skies; add a row for each")
     return table
@@ -127,17 +161,23 @@ def _counts(table: Table, most: int) -> list[int]:
     return counts.astype(int).tolist()
 
 
-def _positions(table: Table, prefix: str) -> Array:
-    """[sky, slot]. An absent halo is 0, or has both cells empty."""
-    columns = []
-    for slot in range(1, SUBMISSION_HALOS + 1):
-        names = f"{prefix}x{slot}", f"{prefix}y{slot}"
-        x, y = (table.numbers(name, gaps=slot > 1) for name in names)
-        empty = (table.stored(names[0]) == "") & (table.stored(names[1]) == "")
-        if (bad := ~(empty | np.isfinite(x + y))).any():
-            table.fail(int(bad.argmax()), f"{' and '.join(names)} must be numbers, or 0 if absent")
-        columns.append(np.where(empty, 0, x + 1j * y))
+def _positions(table: Table, prefix: str, is_needed: bool) -> Array:
+    """[sky, slot]. `is_needed` says whether the first slot must be filled in."""
+    columns = [
+        _points(table, f"{prefix}x{slot}", f"{prefix}y{slot}", is_needed and slot == 1)
+        for slot in range(1, SUBMISSION_HALOS + 1)
+    ]
     return np.transpose(columns)
+
+
+@np.errstate(invalid="ignore")  # of an infinite y, which is refused
+def _points(table: Table, x: str, y: str, is_needed: Array | bool) -> Array:
+    """Complex. Two empty cells are 0, in the rows where the point is not needed."""
+    points = table.numbers(x, gaps=True) + 1j * table.numbers(y, gaps=True)
+    is_absent = (table.stored(x) == "") & (table.stored(y) == "") & np.logical_not(is_needed)
+    if (bad := ~(is_absent | np.isfinite(points))).any():
+        table.fail(int(bad.argmax()), f"{x} and {y} must be numbers, or 0 if absent")
+    return np.where(is_absent, 0, points)
 
 
 def labels_for(files: Sequence[str], labels: Mapping[str, Label], origin: str) -> list[Label]:

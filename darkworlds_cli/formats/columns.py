@@ -105,12 +105,19 @@ def loose_names(names: tuple[str, ...]) -> frozenset[str]:
     return frozenset(map(loosely, names))
 
 
-def require_columns(
-    place: str, header: Sequence[str], found: Iterable[str], required: Iterable[str], advice: str
-) -> None:
+def required_columns(
+    place: str, header: Sequence[str], aliases: Aliases, required: Iterable[str], advice: str
+) -> dict[str, int]:
+    """As `find_columns`, but some must be there."""
+    found = find_columns(place, header, aliases)
     if missing := [column for column in required if column not in found]:
-        seen = some((cell.strip()[:100] for cell in header), 30)
-        raise InputError(f"{place}: no column {', '.join(missing)} among {seen}; {advice}")
+        raise _no_column(place, header, missing, advice)
+    return found
+
+
+def _no_column(place: str, header: Sequence[str], names: Iterable[str], advice: str) -> InputError:
+    seen = some((cell[:100] for cell in header), 30)
+    return InputError(f"{place}: no column {', '.join(names)} among {seen}; {advice}")
 
 
 def words_of(heading: str) -> str:
@@ -131,7 +138,7 @@ def pairs_in(header: Sequence[str]) -> dict[tuple[str, str], bool]:
     }
 
 
-def parse_columns(text: str | None) -> tuple[dict[str, tuple[str, ...]], list[str] | None]:
+def parse_columns(text: str | None) -> tuple[dict[str, tuple[str, ...]], list[str]]:
     """New names for some columns, and every column of a file that has no header.
 
     A column that is to be ignored gets no names.
@@ -145,7 +152,7 @@ def parse_columns(text: str | None) -> tuple[dict[str, tuple[str, ...]], list[st
         if not is_known or not name or 0 < len(listed) < 4:
             raise InputError(f"--columns: write KEY=NAME, where KEY is one of {', '.join(KEYS)}")
         renamed[key.lower()] = () if name.lower() == IGNORED else (name,)
-    return renamed, listed or None
+    return renamed, listed
 
 
 def columns_option(given: str | None, **names: str) -> str:
@@ -196,7 +203,7 @@ class Wanted:
         found = find_columns(place, header, self._aliases({**self.named, **usual, **shapes}))
         if missing := [key for key in (*shapes, *self.required) if key not in found]:
             names = dict.fromkeys((self.named.get(key) or (key,))[0] for key in missing)
-            require_columns(place, header, (), names, self._advice(header, missing))
+            raise _no_column(place, header, names, self._advice(header, missing))
         if is_catalogue and "e1" in found and "r11" not in {*found, *self.named, *self.laid_out}:
             found |= _sheared_columns(header, found)
         return found

@@ -94,8 +94,8 @@ def text_of(data: bytes, name: str) -> str:
     text = data.decode("utf-8-sig", errors="replace")
     if "\0" in text:
         raise InputError(
-            f"{name} is not UTF-8 text (it may be UTF-16, or a workbook); "
-            'save it as UTF-8, which a spreadsheet calls "CSV UTF-8"'
+            f"{name} is not UTF-8 text (it may be UTF-16, a workbook or an archive); "
+            'unpack it, or save it as UTF-8, which a spreadsheet calls "CSV UTF-8"'
         )
     return text
 

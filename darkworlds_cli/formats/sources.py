@@ -68,6 +68,14 @@ class Source:
 
         return cls(name, read, parts=files)
 
+    def suits(self, reader: Callable[["Source"], object]) -> bool:
+        """Whether the reader takes it without complaint."""
+        try:
+            reader(self)
+        except InputError:
+            return False
+        return True
+
 
 def _read_regular(path: str) -> bytes:
     return read_file(_regular(Path(path)), MAX_FILE_BYTES)
@@ -92,17 +100,20 @@ def natural_order(name: str) -> list[str]:
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(24), name.casefold()), name]
 
 
+def is_collection(path: Path) -> bool:
+    """Whether it is a folder or a zip to search."""
+    return not is_partitioned(path) if path.is_dir() else path.suffix.lower() == ".zip"
+
+
 def walk(paths: Iterable[Path]) -> Iterator[Source]:
     """Files that are named, and every table in the folders and zips that are."""
     for path in paths:
-        if path.is_dir() and not is_partitioned(path):
-            yield from _walk_folder(path)
-        elif not path.exists():
+        if not path.exists():
             raise InputError(f"{path} does not exist; check the path")
-        elif path.suffix.lower() == ".zip":
-            yield from _Archive(path, path).tables()
-        else:
+        if not is_collection(path):
             yield Source.on_disk(path)
+        else:
+            yield from _walk_folder(path) if path.is_dir() else _Archive(path, path).tables()
 
 
 def _is_clutter(part: str) -> bool:

@@ -15,6 +15,7 @@ from darkworlds_cli.sky import Array
 MAX_ROWS, MAX_TEXT_ROWS = 50_000_000, 10_000_000
 HEADER_LINES = 200  # how far down a header is looked for
 GAPS = ("", "na", "n/a", "#n/a", "nan", "null", "--")  # how text shows a missing value
+SEXAGESIMAL = re.compile(r"[-+−]?\d+\s*([:hd°\s])\s*\d", re.IGNORECASE)  # how such a cell begins
 _GROUPED = re.compile(r"\s*[-−]?[1-9]\d{0,2}([,. \xa0\u202f'])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+\s*")
 _THOUSANDS = re.compile(r"\s*-?[1-9]\d{0,2},\d{3}\s*")
 

@@ -58,10 +58,10 @@ def find_inputs(
     if mosaic and counts:
         raise InputError("a mosaic is one field, so give --halos in place of --counts")
     found = list(walk(paths))
-    files = _sky_files(found, config, counts or targets)
+    source = labels.counts_in(counts, found) if counts else None
+    files = _sky_files(found, config, Source.of(targets) if targets else source)
     skies = [_mosaic(files, paths)] if mosaic else skies_among(files, some(map(str, paths)))
-    if counts:
-        source = Source.of(counts)
+    if source:
         return Inputs(skies, [*map(Known, _counts_in(source, skies))], f"from {source.name}")
     if centres:
         return Inputs(skies, [Known.at(centres)] * len(skies), "1 at each given centre")
@@ -161,8 +161,8 @@ def find_labelled(paths: Sequence[Path], truth: Path | Source, config: Config) -
     found = list(walk(paths))
     if {set_of(s.name) for s in found if not is_labels(s.name)} >= {"training", "test"}:
         found = [source for source in found if set_of(source.name) != "test"]
-    file = truth if isinstance(truth, Source) else Source.of(truth)
-    skies = skies_among(_sky_files(found, config, Path(file.name)), some(map(str, paths)))
+    file = truth if isinstance(truth, Source) else labels.truth_in(truth)
+    skies = skies_among(_sky_files(found, config, file), some(map(str, paths)))
     truths = labels.truths_for([sky.name for sky in skies], file, config.input.side)
     return [(read_competition_sky(sky, config), t) for sky, t in zip(skies, truths, strict=True)]
 
@@ -171,9 +171,9 @@ def read_competition_sky(source: Source, config: Config) -> Sky:
     return in_pixels(source.name, parse_sky(source.name, source.read(), config))
 
 
-def _sky_files(found: Iterable[Source], config: Config, label_file: Path | None) -> list[Source]:
+def _sky_files(found: Iterable[Source], config: Config, listing: Source | None) -> list[Source]:
     """The counts, truth or targets may lie among the skies, under any name."""
-    place, is_run = label_file and os.path.realpath(label_file), functools.cache(_is_run)
+    place, is_run = listing and listing.place, functools.cache(_is_run)
     return [s for s in found if s.place != place and not _is_other_file(s, config, is_run)]
 
 
@@ -189,23 +189,15 @@ def _is_other_file(source: Source, config: Config, is_run: Callable[[Path], bool
     """Whether a file that a search found is plainly no sky. Its name alone never decides that."""
     if source.found_in is None or set_of(source.name):
         return False
-    if stem(source.name).lower().endswith("benchmark"):
-        return _can_read(lambda: labels.read_submission(source))
     path = Path(source.name)
     runs = [p for p in path.parents if p.is_relative_to(source.found_in) and is_run(p)]
     # A folder of skies may be its own run folder. Then only the run's own files are in doubt.
     in_a_run = any(run != source.found_in or RunFolder(run).owns(path) for run in runs)
-    if in_a_run or _SELDOM_SKIES.fullmatch(stem(source.name)):
-        return not _can_read(lambda: open_galaxies(source.name, source.read(), config.input))
-    return False
-
-
-def _can_read(read: Callable[[], object]) -> bool:
-    try:
-        read()
-    except InputError:
-        return False
-    return True
+    if stem(source.name).lower().endswith("benchmark"):
+        is_doubted = source.suits(labels.read_submission)
+    else:
+        is_doubted = in_a_run or bool(_SELDOM_SKIES.fullmatch(stem(source.name)))
+    return is_doubted and not source.suits(lambda s: open_galaxies(s.name, s.read(), config.input))
 
 
 def skies_among(files: Iterable[Source], where: str) -> list[Source]:

@@ -6,16 +6,22 @@ from pathlib import Path
 from darkworlds_cli.competition import labels
 from darkworlds_cli.competition.score import scores
 from darkworlds_cli.errors import InputError, some
-from darkworlds_cli.formats.sources import Source
+from darkworlds_cli.jobs.submit import decide_run
+from darkworlds_cli.runs.folder import RunFolder, runs_in
 from darkworlds_cli.sky import Array, Row
 
 
 def score_files(paths: Sequence[Path], truth: Path, is_subset: bool) -> list[Row]:
     """Each one's figures. With `is_subset`, on just the skies that all of them have."""
-    truths, entries = labels.read_truth(Source.of(truth)), [_read(path, truth) for path in paths]
+    file, runs = labels.truth_in(truth), [_run_in(path) for path in paths]
+    truths = labels.read_truth(file)
+    entries = [
+        _decided(run, file.name) if run else labels.read_submission(labels.submission_in(path))
+        for path, run in zip(paths, runs, strict=True)
+    ]
     known = {sky.casefold() for sky in truths}
     # A run may have been given only some of the skies, as its counts may list more.
-    is_subset |= all(path.is_dir() for path in paths) and len({*map(frozenset, entries)}) == 1
+    is_subset |= all(runs) and len({*map(frozenset, entries)}) == 1
     skies = list(truths)
     for path, entry in zip(paths, entries, strict=True):
         listed = {sky.casefold() for sky in entry}
@@ -24,7 +30,7 @@ def score_files(paths: Sequence[Path], truth: Path, is_subset: bool) -> list[Row
         faults = {"missing": [] if is_subset else missing, "extra": extra}
         if found := [f"{kind} skies: {some(names)}" for kind, names in faults.items() if names]:
             raise InputError(
-                f"{path} does not match {truth}: {'; '.join(found)}. Both must list the same "
+                f"{path} does not match {file.name}: {'; '.join(found)}. Both must list the same "
                 "skies, from the same set" + ("" if extra else ", or else add --subset")
             )
         skies = [sky for sky in skies if sky.casefold() in listed]
@@ -34,13 +40,13 @@ def score_files(paths: Sequence[Path], truth: Path, is_subset: bool) -> list[Row
     return scores(ordered, [truths[sky] for sky in skies])
 
 
-def _read(path: Path, truth: Path) -> dict[str, Array]:
-    """A run folder gives what `submit` would write. Of `run`'s two sets, the training skies."""
-    if not path.is_dir():
-        return labels.read_submission(Source.of(path))
-    from darkworlds_cli.jobs.submit import decide_run
-    from darkworlds_cli.runs.folder import runs_in
-
+def _run_in(path: Path) -> RunFolder | None:
+    """Of `run`'s two sets, the training skies."""
     run = next(iter(runs_in(path).values()))
-    labels.refuse_other_set([planned.file for planned in run.plan.values()], str(truth))
+    return run if run.exists else None
+
+
+def _decided(run: RunFolder, truth: str) -> dict[str, Array]:
+    """What `submit` would write."""
+    labels.refuse_other_set([planned.file for planned in run.plan.values()], truth)
     return {sky: labels.as_written(positions) for sky, positions in decide_run(run).items()}

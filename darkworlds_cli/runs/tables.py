@@ -29,7 +29,7 @@ def read_reasons(folder: Path) -> dict[str, str]:
     """Why each failed sky failed, if the run got as far as its tables and they are whole."""
     path, columns = folder / "skies.csv", {name: (name,) for name in ("sky", "reason")}
     try:
-        table = read_table(str(path), contents_of(path), columns, list(columns), "")
+        table = read_table(str(path), contents_of(path), columns)
     except InputError:
         return {}
     reasons = zip(table.text("sky"), table.text("reason"), strict=True)

@@ -12,7 +12,7 @@ from darkworlds_cli.catalogues.reading.repeats import close_pairs
 from darkworlds_cli.catalogues.reading.units import read_positions
 from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.astropy_formats import parts_of
-from darkworlds_cli.formats.columns import POSITIONS, find_columns, require_columns, words_of
+from darkworlds_cli.formats.columns import POSITIONS, find_columns, required_columns, words_of
 from darkworlds_cli.formats.delimited import Header
 from darkworlds_cli.formats.parts import Part, part_of
 from darkworlds_cli.formats.tables import Table
@@ -27,6 +27,7 @@ _LIKE_A_REDSHIFT = re.compile(
     r"(?!.*(err|sig|mag|flux|flag|type|^e )).*(\bz|(photo?|spec|\b[cp])z\b|redshift)"
 )
 _HIGHEST_Z = 9.9
+_TOTAL = re.compile(r"(grand )?totals?|sum|mean|average|median")
 _IDENTIFIER = re.compile(r"0\d+|\d{11,}")
 
 
@@ -38,11 +39,12 @@ def read_targets(name: str, data: bytes | Part) -> tuple[dict[str, list[Target]]
     part, found, others = _open(name, data)
     if not len(table := part.read(found)):
         raise InputError(f"{name} lists no targets; add a row for each")
-    ra, dec, units = _positions(table)
-    z, z_source = _redshifts(table, _REDSHIFTS), _redshifts(table, ["z_source"])
     skies, names = (_labels(table, key) for key in ("sky", "name"))
-    rows = zip(ra.tolist(), dec.tolist(), z, [label or None for label in names], strict=True)
     columns = _plain_columns(part, found, others)
+    ra, dec, units = _positions(table)
+    _refuse_totals(table, ra, dec, [skies, names, *columns.values()][:3])
+    z, z_source = _redshifts(table, _REDSHIFTS), _redshifts(table, ["z_source"])
+    rows = zip(ra.tolist(), dec.tolist(), z, [label or None for label in names], strict=True)
     for heading, cells in columns.items():
         is_needed = any(cell and not known for cell, known in zip(cells, z, strict=True))
         if is_needed and _LIKE_A_REDSHIFT.match(words_of(heading)):
@@ -97,8 +99,7 @@ def _open(name: str, data: bytes | Part) -> tuple[Part, dict[str, int], dict[str
             f"{name} has positions in each of {labels}; save the targets by themselves"
         )
     part = (lists or parts)[0]
-    found = find_columns(part.place, part.header, _COLUMNS)
-    require_columns(part.place, part.header, found, POSITIONS, _ADVICE)
+    found = required_columns(part.place, part.header, _COLUMNS, POSITIONS, _ADVICE)
     others: dict[str, int] = {}
     for index, heading in enumerate(map(str.strip, part.header)):
         if heading and index not in found.values():
@@ -131,6 +132,16 @@ def _positions(table: Table) -> tuple[Array, Array, str]:
     if not (is_sound := (np.abs(dec) <= 90) & (np.abs(ra) <= 360)).all():
         table.fail(int(is_sound.argmin()), "give ra and dec in degrees, or remove the row")
     return ra, dec, note
+
+
+def _refuse_totals(table: Table, ra: Array, dec: Array, columns: Sequence[list]) -> None:
+    """A spreadsheet's last row may sum up the others. It says so, or its position is their sum."""
+    says_so = any(
+        _TOTAL.fullmatch(words_of(str(last))) and last not in rest for *rest, last in columns
+    )
+    is_sum = len(ra) > 2 and np.allclose([ra[-1], dec[-1]], [ra[:-1].sum(), dec[:-1].sum()])
+    if len(ra) > 1 and (says_so or is_sum):
+        table.fail(len(ra) - 1, "this row sums up the others, and is no target; remove it")
 
 
 def _redshifts(table: Table, names: Sequence[str]) -> list[float | None]:

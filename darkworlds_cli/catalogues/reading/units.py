@@ -7,7 +7,7 @@ import re
 import numpy as np
 
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.tables import GAPS, Table
+from darkworlds_cli.formats.tables import GAPS, SEXAGESIMAL, Table
 from darkworlds_cli.sky import Array
 
 DEGREES_IN = {
@@ -26,7 +26,6 @@ _SPELLINGS = {
     "arcsec": "arcsecs?|arcseconds?|asec",
     "mas": "mas",
 }
-_SEXAGESIMAL = re.compile(r"[-+−]?\d+\s*([:hd°\s])\s*\d", re.IGNORECASE)
 _PLAIN = str.maketrans(dict.fromkeys(":hdmsHDMS°'\"′″\r", " ") | {"−": "-", ",": "."})
 
 
@@ -72,7 +71,7 @@ def _angles(table: Table, key: str, given: str | None) -> tuple[Array, str | Non
     """A column's numbers, and their unit if the file shows it."""
     cells, stated = table.stored(key), stated_unit(table, key)
     words = (cell for cell in cells if cell.lower() not in GAPS) if cells.dtype.kind == "U" else ()
-    if not (start := _SEXAGESIMAL.match(next(iter(words), ""))):
+    if not (start := SEXAGESIMAL.match(next(iter(words), ""))):
         return table.numbers(key, gaps=True), stated
     values, mark = _sexagesimal(table, key, cells), start[1].lower()
     if mark == "h":
