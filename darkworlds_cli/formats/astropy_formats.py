@@ -204,20 +204,11 @@ def _votable_parts(name: str, data: bytes) -> list[Part]:
         raise _data_elsewhere(name)
     declared = sum(map(int, re.findall(rb"nrows\s*=\s*[\"'](\d+)", data)))
     check_rows(name, max(declared, data.count(b"<TR")), is_text=True)
-
-    def load(table: Any, _: list[str]) -> Any:
-        return table.to_table(use_names_over_ids=True)
-
-    return [
-        Part.of_arrays(
-            name,
-            f"{index} {table.name or ''}".strip(),
-            {field.name: table.array.dtype[i].shape for i, field in enumerate(table.fields)},
-            len(table.array),
-            functools.partial(load, table),
-        )
-        for index, table in enumerate(votable.parse(io.BytesIO(data)).iter_tables(), 1)
-    ]
+    parts = []
+    for index, table in enumerate(votable.parse(io.BytesIO(data)).iter_tables(), 1):
+        columns = table.to_table(use_names_over_ids=True).columns
+        parts.append(part_of_columns(name, f"{index} {table.name or ''}".strip(), columns))
+    return parts
 
 
 def _data_elsewhere(name: str) -> InputError:

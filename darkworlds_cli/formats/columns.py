@@ -77,7 +77,7 @@ _PARTNERS = {"[0]": "[1]", "1": "2", "x": "y", "plus": "cross", "re": "im", "rea
 
 def find_columns(name: str, header: Sequence[str], aliases: Aliases) -> dict[str, int]:
     """Where each wanted column is. A name wins over one in another case, then other punctuation."""
-    spellings = [(spell, list(map(spell, header))) for spell in (str.strip, _folded, loosely)]
+    spellings = [(spell, list(map(spell, header))) for spell in (str, str.casefold, loosely)]
     found = {}
     for key, names in aliases.items():
         matches = ((cells, spell(alias)) for alias in names for spell, cells in spellings)
@@ -88,10 +88,6 @@ def find_columns(name: str, header: Sequence[str], aliases: Aliases) -> dict[str
                 found[key] = cells.index(target)
                 break
     return found
-
-
-def _folded(name: str) -> str:
-    return name.strip().casefold()
 
 
 @functools.lru_cache(maxsize=1024)
@@ -127,7 +123,7 @@ def words_of(heading: str) -> str:
 
 def pairs_in(header: Sequence[str]) -> dict[tuple[str, str], bool]:
     """The columns that may be a shape's two components, and whether they are named like one."""
-    cells = {_folded(cell): cell.strip() for cell in header}
+    cells = {cell.casefold(): cell for cell in header}
     return {
         (first, second): bool(_SHAPE.search(words))
         for folded, first in cells.items()
@@ -138,42 +134,42 @@ def pairs_in(header: Sequence[str]) -> dict[tuple[str, str], bool]:
     }
 
 
-def parse_columns(text: str | None) -> tuple[dict[str, tuple[str, ...]], list[str]]:
-    """New names for some columns, and every column of a file that has no header.
-
-    A column that is to be ignored gets no names.
-    """
-    parts = [part.strip() for part in text.split(",")] if text else []
-    listed = [part for part in parts if "=" not in part]
-    renamed: dict[str, tuple[str, ...]] = {}
-    for part in (part for part in parts if "=" in part):
-        key, _, name = (side.strip() for side in part.partition("="))
-        is_known = key.lower() in KEYS or (key == "first_bin" and name.isdecimal())
-        if not is_known or not name or 0 < len(listed) < 4:
-            raise InputError(f"--columns: write KEY=NAME, where KEY is one of {', '.join(KEYS)}")
-        renamed[key.lower()] = () if name.lower() == IGNORED else (name,)
-    return renamed, listed
-
-
-def columns_option(given: str | None, **names: str) -> str:
-    """The whole option to give next, with these names laid over the user's."""
-    parts = [part.strip() for part in given.split(",")] if given else []
-    kept = [p for p in parts if "=" not in p or _folded(p.partition("=")[0]) not in names]
-    return "--columns " + shlex.quote(",".join(kept + [f"{k}={n}" for k, n in names.items()]))
-
-
-def how_to_ignore(given: str | None, key: str) -> str:
-    option = columns_option(given, **{key: IGNORED})
-    return f"ignore it with {option}, or name the right one ({key}=NAME)"
-
-
 @dataclass(frozen=True)
 class Wanted:
     """The usual columns, with a layout's laid over them, and then the user's, which must exist."""
 
-    named: Aliases
-    given: str | None  # --columns as it was typed, for advice
+    given: list[str]  # the items of --columns as they were typed, for advice
+    named: Aliases  # a column that is to be ignored has no names
+    first_bin: int | None
     laid_out: Aliases = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, text: str | None) -> "Wanted":
+        """From --columns."""
+        given = [item.strip() for item in text.split(",")] if text else []
+        pairs = [item.split("=", 1) for item in given if "=" in item]
+        names = {key.strip().lower(): name.strip() for key, name in pairs}
+        first_bin = int(names.pop("first_bin")) if names.get("first_bin", "").isdecimal() else None
+        is_mixed = pairs and 0 < len(given) - len(pairs) < 4  # too few to be a list of all columns
+        if is_mixed or not all(key in KEYS and name for key, name in names.items()):
+            raise InputError(f"--columns: write KEY=NAME, where KEY is one of {', '.join(KEYS)}")
+        named = {key: () if name.lower() == IGNORED else (name,) for key, name in names.items()}
+        return cls(given, named, first_bin)
+
+    def option(self, **names: str) -> str:
+        """The whole option to give next, with these names laid over the user's."""
+        kept = [
+            i for i in self.given if "=" not in i or i.split("=")[0].strip().lower() not in names
+        ]
+        return "--columns " + shlex.quote(",".join(kept + [f"{k}={n}" for k, n in names.items()]))
+
+    def how_to_ignore(self, key: str) -> str:
+        return f"ignore it with {self.option(**{key: IGNORED})}, or name the right one ({key}=NAME)"
+
+    @property
+    def unnamed(self) -> list[str]:
+        """Every column of a file that has no header, if the user has listed them."""
+        return [item for item in self.given if "=" not in item]
 
     @property
     def required(self) -> list[str]:
@@ -210,7 +206,7 @@ class Wanted:
 
     def _advice(self, header: Sequence[str], missing: list[str]) -> str:
         pairs = [pair for pair, is_named_so in pairs_in(header).items() if is_named_so]
-        options = [columns_option(self.given, e1=first, e2=second) for first, second in pairs]
+        options = [self.option(e1=first, e2=second) for first, second in pairs]
         if not options or _COMPONENTS.keys().isdisjoint(missing):
             return COLUMN_ADVICE
         return f"give {' or '.join(options[:6])}; and --shape distortion if they are not shears"

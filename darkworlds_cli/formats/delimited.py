@@ -12,9 +12,10 @@ from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.columns import Aliases, loose_names, loosely, required_columns
 from darkworlds_cli.formats.files import text_of
 from darkworlds_cli.formats.parts import Part
-from darkworlds_cli.formats.tables import GAPS, HEADER_LINES, SEXAGESIMAL, Table, check_lines
+from darkworlds_cli.formats.tables import GAPS, SEXAGESIMAL, Table, check_rows
 
 MAX_LINE = 100_000
+HEADER_LINES = 200  # how far down a header is looked for
 WHITESPACE = " "
 _SEPARATORS = (",", ";", "\t", "|", WHITESPACE)
 _NUMBER = re.compile(r"\s*[-+−]?(\d[\d.,]*(?<!,)|[.,]\d+)([eE][-+]?\d+)?\s*")
@@ -41,7 +42,7 @@ class _Head(NamedTuple):
 
 
 def lines_of(name: str, data: bytes) -> list[str]:
-    check_lines(name, data)
+    check_rows(name, max(map(data.count, (b"\n", b"\r"))) - HEADER_LINES, is_text=True)
     return text_of(data, name).replace("\r\n", "\n").replace("\r", "\n").rstrip().split("\n")
 
 

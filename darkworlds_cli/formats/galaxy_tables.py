@@ -10,7 +10,7 @@ from msgspec import Meta, structs
 
 from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.astropy_formats import parts_of
-from darkworlds_cli.formats.columns import COLUMN_ADVICE, Wanted, how_to_ignore, parse_columns
+from darkworlds_cli.formats.columns import COLUMN_ADVICE, Wanted
 from darkworlds_cli.formats.cuts import Cut, parse_cuts
 from darkworlds_cli.formats.delimited import Header
 from darkworlds_cli.formats.layouts import Layout, layouts, recognise
@@ -48,7 +48,7 @@ class Reading(Settings, frozen=True):
 
     def __post_init__(self) -> None:
         parse_cuts(self.where)
-        parse_columns(self.columns)
+        Wanted.parse(self.columns)
         _parse_response(self.response)
         if self.layout not in (None, "none") and self.layout not in layouts():
             raise InputError(f"--layout: give none, or one of {', '.join(layouts())}")
@@ -113,54 +113,64 @@ def open_galaxies(
     name: str, data: bytes | Part, reading: Reading, redshifts: bool = True
 ) -> tuple[GalaxyTable, Array]:
     """The table, and a mask of its rows that pass `reading.where`."""
-    cuts = parse_cuts(reading.where)
-    named, unnamed = parse_columns(reading.columns)
-    named.pop("first_bin", None)
-    named |= {cut.key: (cut.column,) for cut in cuts}
-    if reading.response is not None:
-        _, responses = _parse_response(reading.response)
-        named |= {"r11": tuple(responses[:1]), "r22": tuple(responses[1:])}
-    if not redshifts:
-        named["z"] = ()
-    wanted = Wanted(named, reading.columns)
-    required = list(dict.fromkeys(["e1", "e2", *wanted.required]))
-    parts = parts_of(name, data, Header(wanted.landmarks, required, COLUMN_ADVICE, unnamed, False))
-    if layout := _layout_of(name, parts, reading, wanted):
-        wanted = replace(wanted, laid_out=layout.aliases)
-    table = _joined(name, parts, wanted, layout)
+    table = _joined(name, *_open(name, data, reading, redshifts))
     if not len(table):
         raise TooFewError(f"{name} has no galaxies; add rows below the header, or remove the file")
-    if layout and "ra" not in table.columns:
+    if table.layout and "ra" not in table.columns:
         raise InputError(f"{name} has no RA and Dec; name them with --columns ra=NAME,dec=NAME")
     passes = np.ones(len(table), bool)
-    for cut in cuts:
+    for cut in parse_cuts(reading.where):
         if not _picks_unsheared(cut, table):
             passes &= cut.passes(table)
     return table, passes
 
 
-def _layout_of(name: str, parts: list[Part], reading: Reading, wanted: Wanted) -> Layout | None:
+def is_catalogue(name: str, data: bytes, reading: Reading) -> bool:
+    """Whether its galaxies have RA and Dec. Only headers are parsed."""
+    parts, wanted, layout = _open(name, data, reading, redshifts=False)
+    first = _with_galaxies(parts, wanted, layout)[0]
+    return "ra" in wanted.choose(first.place, first.header)
+
+
+def _open(
+    name: str, data: bytes | Part, reading: Reading, redshifts: bool
+) -> tuple[list[Part], Wanted, Layout | None]:
+    wanted = Wanted.parse(reading.columns)
+    named = {**wanted.named, **{cut.key: (cut.column,) for cut in parse_cuts(reading.where)}}
+    if reading.response is not None:
+        _, responses = _parse_response(reading.response)
+        named |= {"r11": tuple(responses[:1]), "r22": tuple(responses[1:])}
+    wanted = replace(wanted, named=named if redshifts else named | {"z": ()})
+    required = ["e1", "e2", *wanted.required]
+    header = Header(wanted.landmarks, required, COLUMN_ADVICE, wanted.unnamed, as_text=False)
+    parts, layout = parts_of(name, data, header), None
     if reading.layout is not None:
-        return None if reading.layout == "none" else layouts()[reading.layout]
-    return None if wanted.is_in_pixels(parts[0].header) else recognise(name, parts, wanted.named)
+        layout = None if reading.layout == "none" else layouts()[reading.layout]
+    elif not wanted.is_in_pixels(parts[0].header):
+        layout = recognise(name, parts, wanted.named)
+    return parts, replace(wanted, laid_out=layout.aliases) if layout else wanted, layout
 
 
-def _joined(name: str, parts: list[Part], wanted: Wanted, layout: Layout | None) -> GalaxyTable:
-    """Every table that has galaxies, as one."""
+def _with_galaxies(parts: list[Part], wanted: Wanted, layout: Layout | None) -> list[Part]:
     covered = [part for part in parts if layout and layout.covers(part)] or parts
     with_shapes = [part for part in covered if part.rows and wanted.has_shapes(part.header)]
-    chosen = (
+    return (
         [part for part in with_shapes if wanted.has_positions(part.header)]
         or with_shapes
         or [max(parts, key=lambda part: part.rows)]  # to say what it lacks
     )
+
+
+def _joined(name: str, parts: list[Part], wanted: Wanted, layout: Layout | None) -> GalaxyTable:
+    """Every table that has galaxies, as one."""
+    chosen = _with_galaxies(parts, wanted, layout)
     check_rows(name, sum(part.rows for part in chosen))
     first, *rest = tables = [_read(part, wanted) for part in chosen]
     for part, table in zip(chosen[1:], rest, strict=True):
         if unshared := sorted(first.columns.keys() ^ table.columns.keys()):
             raise InputError(
                 f"{part.place}: only one of this table and table {chosen[0].label} has a column "
-                f"{unshared[0]}; {how_to_ignore(wanted.given, unshared[0])}"
+                f"{unshared[0]}; {wanted.how_to_ignore(unshared[0])}"
             )
         if unlike := [key for key in ("ra", "dec") if table.units.get(key) != first.units.get(key)]:
             raise InputError(

@@ -57,7 +57,7 @@ class Layout(Settings, frozen=True):
 
         None if the table is not of this layout, or if the user has named other shapes.
         """
-        exact, loose = {cell.strip() for cell in part.header}, loose_names(tuple(part.header))
+        exact, loose = set(part.header), loose_names(tuple(part.header))
         aliases, shapes = self.aliases, ("e1", "e2")
         has_marks = set(map(str.lower, self.marks)) <= set(map(str.lower, exact))
         has_shapes = all(

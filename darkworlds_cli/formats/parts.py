@@ -18,7 +18,7 @@ _LONGEST_VECTOR = 32  # a longer one, such as a galaxy's p(z), holds nothing tha
 class Part(NamedTuple):
     place: str  # of its header, for messages
     label: str
-    header: Sequence[str]
+    header: Sequence[str]  # with no spaces around a heading
     rows: int
     read: Callable[[Mapping[str, int]], Table]  # takes the index of each key's column
 
@@ -26,7 +26,7 @@ class Part(NamedTuple):
     def of_arrays(cls, name: str, label: str, shapes: Shapes, rows: int, load: Load) -> "Part":
         """A column g of vectors is offered as g[0], g[1] and so on."""
         items = [
-            (f"{column}[{item}]" if size > 1 else column, column, item)
+            (column.strip() + (f"[{item}]" if size > 1 else ""), column, item)
             for column, shape in shapes.items()
             if (size := math.prod(shape)) <= _LONGEST_VECTOR
             for item in range(size)

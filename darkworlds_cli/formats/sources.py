@@ -113,7 +113,7 @@ def walk(paths: Iterable[Path]) -> Iterator[Source]:
         if not is_collection(path):
             yield Source.on_disk(path)
         else:
-            yield from _walk_folder(path) if path.is_dir() else _Archive(path, path).tables()
+            yield from _walk_folder(path) if path.is_dir() else _walk_zip(path, path)
 
 
 def _is_clutter(part: str) -> bool:
@@ -141,14 +141,14 @@ def _walk_folder(root: Path) -> Iterator[Source]:
             elif name.lower().endswith(".zip") and name[:-4] in folders:
                 _check_unpacked(Path(path), root)
             elif name.lower().endswith(".zip"):
-                yield from _Archive(Path(path), root).tables()
+                yield from _walk_zip(Path(path), root)
 
 
 def _check_unpacked(path: Path, root: Path) -> None:
     """A zip beside a folder of its name is passed over, so the folder must hold its tables."""
     folder = path.with_suffix("")
     unpacked = {stem(file.name) for file in folder.rglob("*")}
-    packed = (stem(source.name) for source in _Archive(path, root).tables())
+    packed = (stem(source.name) for source in _walk_zip(path, root))
     if lacking := [name for name in packed if name not in unpacked]:
         raise InputError(
             f"{path} holds {some(lacking, 3)}, which the folder {folder} beside it lacks; "
@@ -156,36 +156,32 @@ def _check_unpacked(path: Path, root: Path) -> None:
         )
 
 
-class _Archive:
+def _walk_zip(outermost: Path, root: Path) -> Iterator[Source]:
     """A zip and the zips inside it, which share one limit on their unpacked size."""
+    size = 0
 
-    def __init__(self, path: Path, root: Path) -> None:
-        self._path, self._root, self._size = _regular(path), root, 0
-
-    def tables(self) -> Iterator[Source]:
-        return self._tables(str(self._path), os.path.realpath(self._path), self._path, 1)
-
-    def _tables(
-        self, name: str, place: str, file: Path | io.BytesIO, depth: int
-    ) -> Iterator[Source]:
+    def tables(name: str, place: str, file: Path | io.BytesIO, depth: int) -> Iterator[Source]:
+        nonlocal size
         if depth > MAX_ZIP_DEPTH:
             raise InputError(f"{name} is over the limit of {MAX_ZIP_DEPTH} zips deep; unpack it")
         try:
             archive = zipfile.ZipFile(file)
         except ZIP_ERRORS as error:
             raise InputError(f"cannot open {name} as a zip ({error}); pack it again") from error
-        self._size += sum(member.file_size for member in archive.infolist())
-        check_size(self._size, f"{self._path}, unpacked,", MAX_ZIP_BYTES)
+        size += sum(member.file_size for member in archive.infolist())
+        check_size(size, f"{outermost}, unpacked,", MAX_ZIP_BYTES)
         for index, member in enumerate(archive.infolist()):
             path = PurePosixPath(member.filename.replace("\\", "/"))
             if member.is_dir() or any(_is_clutter(part) and part != ".." for part in path.parts):
                 continue
             read = functools.partial(_read_member, archive, member, name)
-            source = Source(f"{name}/{path}", read, f"{place}/{index}", self._root)
+            source = Source(f"{name}/{path}", read, f"{place}/{index}", root)
             if _TABLE.fullmatch(path.name):
                 yield source
             elif path.suffix.lower() == ".zip":
-                yield from self._tables(source.name, source.place, io.BytesIO(read()), depth + 1)
+                yield from tables(source.name, source.place, io.BytesIO(read()), depth + 1)
+
+    return tables(str(outermost), os.path.realpath(outermost), _regular(outermost), 1)
 
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> bytes:

@@ -13,7 +13,6 @@ from darkworlds_cli.formats.csv_output import unguarded
 from darkworlds_cli.sky import Array
 
 MAX_ROWS, MAX_TEXT_ROWS = 50_000_000, 10_000_000
-HEADER_LINES = 200  # how far down a header is looked for
 GAPS = ("", "na", "n/a", "#n/a", "nan", "null", "--")  # how text shows a missing value
 SEXAGESIMAL = re.compile(r"[-+−]?\d+\s*([:hd°\s])\s*\d", re.IGNORECASE)  # how such a cell begins
 _GROUPED = re.compile(r"\s*[-−]?[1-9]\d{0,2}([,. \xa0\u202f'])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+\s*")
@@ -99,8 +98,3 @@ def check_rows(name: str, rows: int, is_text: bool = False) -> None:
         raise InputError(
             f"{name} is over the limit of {most:,} rows; split it, and give the parts with --mosaic"
         )
-
-
-def check_lines(name: str, data: bytes) -> None:
-    if len(data) > min(MAX_TEXT_ROWS, MAX_ROWS):
-        check_rows(name, max(map(data.count, (b"\n", b"\r"))) - HEADER_LINES, is_text=True)

@@ -15,7 +15,7 @@ from darkworlds_cli.catalogues.reading.target_lists import read_targets
 from darkworlds_cli.competition import labels
 from darkworlds_cli.competition.labels import are_of_different_sets, is_labels, set_of, sky_id
 from darkworlds_cli.errors import InputError, some
-from darkworlds_cli.formats.galaxy_tables import open_galaxies
+from darkworlds_cli.formats.galaxy_tables import is_catalogue, open_galaxies
 from darkworlds_cli.formats.sources import Source, natural_order, stem, walk
 from darkworlds_cli.jobs.train import in_pixels
 from darkworlds_cli.runs.folder import RunFolder
@@ -76,7 +76,7 @@ def are_catalogues(skies: Sequence[Source], config: Config) -> bool:
         if set_of(source.name):
             break
         with contextlib.suppress(InputError):
-            return "ra" in open_galaxies(source.name, source.read(), config.input)[0].columns
+            return is_catalogue(source.name, source.read(), config.input)
     return False
 
 
@@ -173,16 +173,12 @@ def read_competition_sky(source: Source, config: Config) -> Sky:
 
 def _sky_files(found: Iterable[Source], config: Config, listing: Source | None) -> list[Source]:
     """The counts, truth or targets may lie among the skies, under any name."""
-    place, is_run = listing and listing.place, functools.cache(_is_run)
+    place, is_run = listing and listing.place, functools.cache(lambda path: RunFolder(path).exists)
     return [s for s in found if s.place != place and not _is_other_file(s, config, is_run)]
 
 
 def _no_sky_files(where: str) -> InputError:
     return InputError(f"no sky files in {where}; they end in .csv, .txt, .fits or the like")
-
-
-def _is_run(folder: Path) -> bool:
-    return RunFolder(folder).exists
 
 
 def _is_other_file(source: Source, config: Config, is_run: Callable[[Path], bool]) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 from darkworlds_cli.catalogues.catalogue import MIN_GALAXIES
 from darkworlds_cli.catalogues.reading.shapes import STEP
 from darkworlds_cli.errors import InputError, some
-from darkworlds_cli.formats.columns import how_to_ignore, loosely
+from darkworlds_cli.formats.columns import loosely
 from darkworlds_cli.formats.galaxy_tables import UNSHEARED, GalaxyTable, Reading
 from darkworlds_cli.sky import Array
 
@@ -163,7 +163,7 @@ def applied_shears(table: GalaxyTable) -> Array:
         raise InputError(
             f"{table.name}: the column {table.headings['shear_type']} holds "
             f"{some(np.unique(labels).astype(str), 5)}, but never noshear; "
-            + how_to_ignore(table.wanted.given, "shear_type")
+            + table.wanted.how_to_ignore("shear_type")
         )
     return shears
 

@@ -63,7 +63,7 @@ def _columns(part: Part) -> dict[str, int]:
     """The middle or both edges of the steps, and then the bins in order. Empty if it is no n(z)."""
     found = find_columns(part.place, part.header, _REDSHIFTS)
     redshifts = {"z": found["z"]} if "z" in found else found if len(found) == 2 else {}
-    rest = {cell.strip(): i for i, cell in enumerate(part.header) if i not in found.values()}
+    rest = {cell: i for i, cell in enumerate(part.header) if i not in found.values()}
     bins = list(rest) if len(rest) == 1 else _bins(part.place, list(rest)) if redshifts else []
     return redshifts | {heading: rest[heading] for heading in bins} if redshifts and bins else {}
 

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +11,7 @@ import numpy as np
 from darkworlds_cli.catalogues.reading.calibration import holds_distortions, shears_of
 from darkworlds_cli.catalogues.reading.shapes import STEP
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.columns import (
-    IGNORED,
-    KEYS,
-    columns_option,
-    loosely,
-    pairs_in,
-    words_of,
-)
+from darkworlds_cli.formats.columns import IGNORED, KEYS, loosely, pairs_in, words_of
 from darkworlds_cli.formats.galaxy_tables import GalaxyTable, Reading
 from darkworlds_cli.sky import Array
 
@@ -74,25 +67,34 @@ def check_columns(table: GalaxyTable, reading: Reading) -> None:
         _check_are_shears(table, shape, is_raw and "m" not in table.columns)
 
 
-def _values(table: GalaxyTable, headings: Collection[str]) -> dict[str, Array]:
-    """The numbers in those of the columns that hold some, without gaps and placeholders."""
-    found = {
-        cell.strip(): i for i, cell in enumerate(table.first.header) if cell.strip() in headings
-    }
-    columns = {}
+def _numbers(table: GalaxyTable, headings: Iterable[str]) -> dict[str, Array]:
+    """Those of the columns that hold numbers, with NaN for a gap or a placeholder."""
+    found, columns = {heading: table.first.header.index(heading) for heading in headings}, {}
     with contextlib.suppress(InputError):
         read = table.first.read(found)
         for heading in found:
             with contextlib.suppress(InputError):
-                values = read.numbers(heading, gaps=True)
-                columns[heading] = values[
-                    np.isfinite(values) & ~np.isin(abs(values), _PLACEHOLDERS)
-                ]
-    return {heading: values for heading, values in columns.items() if values.any()}
+                columns[heading] = values = read.numbers(heading, gaps=True)
+                values[np.isin(abs(values), _PLACEHOLDERS)] = np.nan
+    return columns
+
+
+def _values(table: GalaxyTable, headings: Iterable[str]) -> dict[str, Array]:
+    """The known numbers of each column, unless all are 0."""
+    known = {
+        heading: each[np.isfinite(each)] for heading, each in _numbers(table, headings).items()
+    }
+    return {heading: values for heading, values in known.items() if values.any()}
+
+
+def _headings(table: GalaxyTable, pattern: str = "") -> list[str]:
+    """Those whose words match, and are not plainly of something else, such as an error."""
+    words = {heading: words_of(heading) for heading in table.first.header}
+    return [h for h, w in words.items() if re.search(pattern, w) and not re.search(_UNRELATED, w)]
 
 
 def _options(table: GalaxyTable, choices: Iterable[dict[str, str]]) -> str:
-    return " or ".join([columns_option(table.wanted.given, **choice) for choice in choices][:9])
+    return " or ".join([table.wanted.option(**choice) for choice in choices][:9])
 
 
 def _check_other_shapes(table: GalaxyTable, pairs: dict[tuple[str, str], bool]) -> None:
@@ -107,12 +109,8 @@ def _check_other_shapes(table: GalaxyTable, pairs: dict[tuple[str, str], bool]) 
         is_usual = loosely(used.get("e1", "")) in KEYS["e1"]
         others = [pair for pair in others if is_usual and loosely(pair[0]) in KEYS["e1"]]
     elif "theta" in used:
-        header = [cell.strip() for cell in table.first.header]
-        likely = [heading for heading in header if not re.search(_UNRELATED, words_of(heading))]
-        shears = {
-            heading for heading, values in _values(table, likely).items() if _is_shear(values)
-        }
-        others += filter(shears.issuperset, [*pairs, *itertools.pairwise(header)])
+        shears = {h for h, values in _values(table, _headings(table)).items() if _is_shear(values)}
+        others += filter(shears.issuperset, [*pairs, *itertools.pairwise(table.first.header)])
     others = [pair for pair in dict.fromkeys(others) if pair[0] not in table.headings.values()]
     if others:
         choices = [{"e1": first, "e2": second} for first, second in others]
@@ -130,13 +128,11 @@ def _is_shear(values: Array) -> bool:
 
 def _check_suspects(table: GalaxyTable, key: str, is_unclear: bool) -> None:
     """Refuse an unused column that looks like the key's, or a used one that may not apply."""
-    suspect, header = _SUSPECTS[key], [cell.strip() for cell in table.first.header]
+    suspect = _SUSPECTS[key]
     unused = [
         heading
-        for heading in header
+        for heading in _headings(table, suspect.pattern)
         if heading not in map(table.headings.get, KEYS)
-        if re.search(suspect.pattern, words := words_of(heading))
-        and not re.search(_UNRELATED, words)
         for values in _values(table, [heading]).values()
         if suspect.low <= values.mean() <= suspect.high
     ]
@@ -145,7 +141,7 @@ def _check_suspects(table: GalaxyTable, key: str, is_unclear: bool) -> None:
         return
     choices = [{key: heading} for heading in (*used, *unused)] + [{key: IGNORED}]
     if key == "r11":
-        choices = [choice | {"r22": _second(choice[key], header)} for choice in choices]
+        choices = [choice | {"r22": _second(choice[key], table.first.header)} for choice in choices]
     case = "if the shapes have none" if key == "weight" else "if the shapes are already calibrated"
     raise InputError(
         f"{table.name}: the column {(unused or used)[0]} looks like {suspect.meaning}. To apply "
@@ -154,7 +150,7 @@ def _check_suspects(table: GalaxyTable, key: str, is_unclear: bool) -> None:
     )
 
 
-def _second(first: str, header: list[str]) -> str:
+def _second(first: str, header: Sequence[str]) -> str:
     """The response of e2, which is that of e1 if there is only one."""
     names = (first.replace(*swap) for swap in (("[0]", "[3]"), ("[0]", "[1]"), ("1", "2")))
     return next((name for name in names if name != first and name in header), first)
@@ -176,19 +172,14 @@ def _check_are_shears(table: GalaxyTable, shape: str, is_raw: bool) -> None:
 def _check_sheared_columns(table: GalaxyTable) -> None:
     """Under any name, copies of e1 that lie steadily above it and below it give a response."""
     stem = re.split(r"\d", loosely(own := table.headings["e1"]))[0]
-    found = {
-        cell.strip(): index
-        for index, cell in enumerate(table.first.header)
-        if cell.strip() == own or re.match(f"{stem}.*1", loosely(cell))
-    }
-    if len(found) < 3:
+    alike = [h for h in table.first.header if h == own or re.match(f"{stem}.*1", loosely(h))]
+    if len(alike) < 3 or own not in (columns := _numbers(table, alike)):
         return
-    read, steps = table.first.read(found), {}
-    for heading in found:
-        with contextlib.suppress(InputError):
-            offsets = read.numbers(heading, gaps=True) - (e1 := read.numbers(own, gaps=True))
-            if np.mean(abs(offsets) < abs(e1) / 2) > 0.5:  # as no unrelated column is
-                steps[heading] = offsets[abs(offsets) < 10 * STEP].mean()
+    steps = {}
+    for heading, values in columns.items():
+        offsets = values - columns[own]
+        if np.mean(abs(offsets) < abs(columns[own]) / 2) > 0.5:  # as no unrelated column is
+            steps[heading] = offsets[abs(offsets) < 10 * STEP].mean()
     above, below = (max(steps, key=lambda h: sign * steps[h], default="") for sign in (1, -1))
     if steps and min(steps[above], -steps[below]) > 0.2 * STEP:
         raise InputError(
@@ -212,8 +203,7 @@ def check_copies(table: GalaxyTable, first: Array, e: Array) -> None:
     problem = f"{table.name}: most galaxies have {usual} rows, like metadetection's sheared copies"
     for index, heading in enumerate(table.first.header if step or usual > 2 else ()):
         if _holds_steps(table, index):
-            option = _options(table, [{"shear_type": heading.strip()}])
-            raise InputError(f"{problem}; give {option}")
+            raise InputError(f"{problem}; give {table.wanted.option(shear_type=heading)}")
     if step:
         raise InputError(
             f"{problem}, and they differ by a steady {step:.4f}. If they were sheared by ±{STEP}, "

@@ -11,7 +11,7 @@ from darkworlds_cli.catalogues.reading.repeats import first_copies
 from darkworlds_cli.catalogues.reading.unit_check import check_degrees
 from darkworlds_cli.catalogues.reading.units import read_positions
 from darkworlds_cli.errors import InputError, some
-from darkworlds_cli.formats.columns import KEYS, parse_columns
+from darkworlds_cli.formats.columns import KEYS
 from darkworlds_cli.formats.cuts import parse_cuts
 from darkworlds_cli.formats.galaxy_tables import GalaxyTable, Reading, TooFewError
 from darkworlds_cli.formats.layouts import Layout
@@ -29,7 +29,7 @@ def read_galaxies(
     """From the rows that pass the user's cuts, without those that failed or that repeat another."""
     layout, states_signs = table.layout, reading.states_signs
     reading = reading.with_layout(layout)
-    if table.first.header != parse_columns(reading.columns)[1]:  # else the user named them all
+    if table.first.header != table.wanted.unnamed:  # else the user named them all
         doubts.check_columns(table, reading)
     ra, dec, units_note, is_assumed = read_positions(table, reading.units)
     columns = _read_columns(table, passes) | {"dec": dec}
@@ -126,11 +126,8 @@ def _own_distributions(table: GalaxyTable) -> Distributions | None:
     """The n(z) that the file carries, unless redshifts are given in another way."""
     label = table.layout and table.layout.distributions
     parts = [part for part in table.others if label and part.label.lower().endswith(label)]
-    return (
-        read_distributions(table.name, parts[0])
-        if parts and "z" not in table.wanted.named
-        else None
-    )
+    is_needed = parts and "z" not in table.wanted.named
+    return read_distributions(table.name, parts[0]) if is_needed else None
 
 
 def _extras(

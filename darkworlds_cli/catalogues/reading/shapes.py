@@ -7,14 +7,7 @@ import numpy as np
 
 from darkworlds_cli.catalogues.reading.units import DEGREES_IN, stated_unit
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.columns import (
-    IGNORED,
-    columns_option,
-    how_to_ignore,
-    loose_names,
-    loosely,
-    parse_columns,
-)
+from darkworlds_cli.formats.columns import IGNORED, loose_names, loosely
 from darkworlds_cli.formats.galaxy_tables import GalaxyTable
 from darkworlds_cli.sky import Array
 
@@ -97,7 +90,7 @@ def read_calibrations(table: GalaxyTable, passes: Array) -> dict[str, Array]:
 def _refuse_one_plus_m(table: GalaxyTable, m: Array) -> None:
     """No method overstates a shear by a third, so such an m is the factor itself."""
     if np.count_nonzero((m > 1 / 3) & (m < 1.5)) > len(m) / 2:
-        heading, ignore = table.headings["m"], columns_option(table.wanted.given, m=IGNORED)
+        heading, ignore = table.headings["m"], table.wanted.option(m=IGNORED)
         raise InputError(
             f"{table.name}: the column {heading} is too high for a multiplicative bias m. Give "
             f"{ignore}; and if it holds 1 + m, and is the shapes' only calibration, also "
@@ -112,17 +105,14 @@ def read_bins(table: GalaxyTable, count: int) -> tuple[Array, int] | tuple[None,
     """
     if "bin" not in table.columns:
         return None, None
-    bins, named = _numbers(table, "bin"), parse_columns(table.wanted.given)[0]
+    bins, first, layout = _numbers(table, "bin"), table.wanted.first_bin, table.layout
     _check(table, "bin", _BIN, bins[bins >= 0])
     if (bins % 1 > 0).any():
-        fix = how_to_ignore(table.wanted.given, "bin")
+        fix = table.wanted.how_to_ignore("bin")
         table.fail(int((bins % 1 > 0).argmax()), f"the bin is not a whole number; {fix}")
-    first = None
-    if "first_bin" in named:
-        first = int(named["first_bin"][0])
-    elif layout := table.layout:
-        own = loose_names(tuple(layout.aliases.get("bin", ())))
-        first = layout.first_bin if own >= loose_names(named.get("bin", ())) else None
+    if first is None and layout:  # whose number is for its own column only
+        own, named = tuple(layout.aliases.get("bin", ())), tuple(table.wanted.named.get("bin", ()))
+        first = layout.first_bin if loose_names(own) >= loose_names(named) else None
     if first is None:
         first = _guess_first_bin(table, bins[(bins >= 0) & (bins < _BIN.wild)], count)
     return np.where((bins >= first) & (bins < _BIN.wild), bins - first, -1).astype(int), first
@@ -134,7 +124,7 @@ def _guess_first_bin(table: GalaxyTable, bins: Array, count: int) -> int:
     """
     first = int((bins != 0).all())
     if count > 1 and len(bins) and (bins.max() < count if first else bins.max() == count):
-        options = (columns_option(table.wanted.given, first_bin=n) for n in "01"[1 - first :])
+        options = (table.wanted.option(first_bin=n) for n in "01"[1 - first :])
         raise InputError(
             f"{table.name} has bins {bins.min():g} to {bins.max():g}, and the n(z) has {count}. "
             f"Say which number stands for its first, with {' or '.join(options)}"
@@ -153,9 +143,8 @@ def _numbers(table: GalaxyTable, key: str) -> Array:
     try:
         return table.numbers(key, gaps=True)
     except InputError as error:
-        raise InputError(
-            f"{error}. If this is not the column, {how_to_ignore(table.wanted.given, key)}"
-        ) from error
+        fix = table.wanted.how_to_ignore(key)
+        raise InputError(f"{error}. If this is not the column, {fix}") from error
 
 
 def _check(table: GalaxyTable, key: str, meaning: _Meaning, sizes: Array) -> None:
@@ -168,5 +157,5 @@ def _check(table: GalaxyTable, key: str, meaning: _Meaning, sizes: Array) -> Non
     if len(sizes) and not meaning.low <= (typical := np.median(sizes)) <= meaning.high:
         raise InputError(
             f"{table.name}: the column {table.headings[key]} holds values around {typical:.3g}, "
-            f"so it is not {meaning.name}; {how_to_ignore(table.wanted.given, key)}"
+            f"so it is not {meaning.name}; {table.wanted.how_to_ignore(key)}"
         )

@@ -44,7 +44,6 @@ def read_targets(name: str, data: bytes | Part) -> tuple[dict[str, list[Target]]
     ra, dec, units = _positions(table)
     _refuse_totals(table, ra, dec, [skies, names, *columns.values()][:3])
     z, z_source = _redshifts(table, _REDSHIFTS), _redshifts(table, ["z_source"])
-    rows = zip(ra.tolist(), dec.tolist(), z, [label or None for label in names], strict=True)
     for heading, cells in columns.items():
         is_needed = any(cell and not known for cell, known in zip(cells, z, strict=True))
         if is_needed and _LIKE_A_REDSHIFT.match(words_of(heading)):
@@ -52,12 +51,11 @@ def read_targets(name: str, data: bytes | Part) -> tuple[dict[str, list[Target]]
                 f"{name}: {heading} may be the redshift of targets that have no other; rename the "
                 "column that is to z, or remove it to use --z-lens"
             )
-    listed = ({key: cells[row] for key, cells in columns.items()} for row in range(len(table)))
-    parts = zip(rows, z_source, listed, strict=True)
-    targets = [Target(*row, True, behind, cells or None) for row, behind, cells in parts]
-    by_sky: dict[str, list[Target]] = {}
-    for sky, target in zip(skies, targets, strict=True):
-        by_sky.setdefault(sky, []).append(target)
+    targets, by_sky = [], dict[str, list[Target]]()
+    for row, place in enumerate(zip(ra.tolist(), dec.tolist(), strict=True)):
+        listed = {heading: cells[row] for heading, cells in columns.items()} or None
+        targets.append(Target(*place, z[row], names[row] or None, True, z_source[row], listed))
+        by_sky.setdefault(skies[row], []).append(targets[-1])
 
     read = f"read {len(targets):,} from the columns {', '.join(table.headings.values())}"
     notes = [f"targets: {read}; {units}"]
@@ -101,7 +99,7 @@ def _open(name: str, data: bytes | Part) -> tuple[Part, dict[str, int], dict[str
     part = (lists or parts)[0]
     found = required_columns(part.place, part.header, _COLUMNS, POSITIONS, _ADVICE)
     others: dict[str, int] = {}
-    for index, heading in enumerate(map(str.strip, part.header)):
+    for index, heading in enumerate(part.header):
         if heading and index not in found.values():
             others[f"{heading}_{index + 1}" if heading in others else heading] = index
     return part, found, others
