@@ -19,7 +19,7 @@ from darkworlds_cli.competition.labels import sky_id
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats import files, sources, tables
 from darkworlds_cli.formats.sources import Source
-from darkworlds_cli.jobs.inputs import find_inputs
+from darkworlds_cli.jobs.inputs import are_catalogues, find_inputs
 from darkworlds_cli.settings.config import load_config, with_flags
 from darkworlds_cli.solving.reading import parse_sky
 
@@ -348,6 +348,12 @@ def test_a_zip_or_a_folder_gives_its_one_file_of_labels(tmp_path):
         path.write_bytes(zipped(members))
         with pytest.raises(InputError, match=message):
             api.read_truth(path)
+
+
+def test_the_first_header_with_shapes_tells_whether_files_are_catalogues():
+    targets, unread = source("ra,dec,z\n1,1,0.3"), source('ra,dec,e1,e2\n1,1,0,"0')
+    assert are_catalogues([targets, unread, source(SKY)], CONFIG)
+    assert not are_catalogues([targets, source(SKY), unread], CONFIG)
 
 
 def test_a_zip_beside_its_folder_must_be_all_unpacked(tmp_path):

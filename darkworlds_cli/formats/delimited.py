@@ -150,8 +150,8 @@ def _row_starts(name: str, body: dict[int, str], separator: str, rows: int) -> l
 def _split(line: str, separator: str) -> list[str]:
     if separator == WHITESPACE:
         return _SPACED_CELL.findall(line)
-    quoted = csv.reader([line], delimiter=separator, skipinitialspace=True)
-    return [cell.strip() for cell in (next(quoted) if '"' in line else line.split(separator))]
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [cell.strip() for cell in cells]
 
 
 def _splits(line: str) -> list[tuple[str, list[str]]]:
@@ -200,7 +200,7 @@ def _find_header(name: str, lines: list[str], expected: Header) -> _Head:
             f"{name}, line {start + 1}: {width} columns, but with no header they "
             f"are taken as the {len(unnamed)} of {','.join(unnamed)}; name each one"
         )
-    return _Head(min(_rows_above(lines, first_row), default=start), separator, unnamed)
+    return _Head(min(_rows_above(lines, start, separator), default=start), separator, unnamed)
 
 
 def _first_row(lines: list[str], is_ragged: bool) -> _Head | None:
@@ -217,8 +217,8 @@ def _first_row(lines: list[str], is_ragged: bool) -> _Head | None:
 
 def _below_titles(name: str, lines: list[str], head: _Head) -> _Head:
     """The same header, if no row is above it. One cell alone is then a title."""
-    for index, cells in _rows_above(lines, head).items() if head.start > 1 else ():
-        if index < head.start - 1 and len(cells) > 1:
+    for index, cells in _rows_above(lines, head.start - 1, head.separator).items():
+        if len(cells) > 1:
             raise InputError(
                 f"{name}, line {index + 1}: this row is above the header, which is line "
                 f"{head.start}; move it below, or put # before it if it is a title"
@@ -226,18 +226,17 @@ def _below_titles(name: str, lines: list[str], head: _Head) -> _Head:
     return head
 
 
-def _rows_above(lines: list[str], head: _Head) -> dict[int, list[str]]:
-    """The cells of the lines before `head.start` that are like the nearest row, by index."""
+def _rows_above(lines: list[str], end: int, separator: str) -> dict[int, list[str]]:
+    """The cells of each line before `end` that is like the nearest row, by the line's index."""
     cells = {
-        index: _filled(_split(line, head.separator))
-        for index, line in enumerate(lines[: head.start + 20])
-        if not line.startswith("#")
+        index: filled
+        for index, line in enumerate(lines[: end + 20] if end else [])
+        if not line.startswith("#") and (filled := _filled(_split(line, separator)))
     }
-    with_values = [index for index in cells if any(map(_is_value, cells[index]))]
-    if not with_values:
+    if not (with_values := [index for index in cells if any(map(_is_value, cells[index]))]):
         return {}
-    row = cells[next((index for index in with_values if index >= head.start), with_values[-1])]
-    return {i: each for i, each in cells.items() if i < head.start and _is_like(each, row)}
+    row = cells[next((index for index in with_values if index >= end), with_values[-1])]
+    return {index: each for index, each in cells.items() if index < end and _is_like(each, row)}
 
 
 def _is_value(cell: str) -> bool:
@@ -246,12 +245,11 @@ def _is_value(cell: str) -> bool:
 
 def _is_like(cells: list[str], row: list[str]) -> bool:
     """Whether a line is data, as the row is. It has numbers where the row has, though it may be
-    short or have a bad cell. With fewer than two, it must also begin as the row does.
+    short or have a bad cell. With fewer than two, its id or else its length must match too.
     """
-    if not cells:
-        return False
     values, pairs = sum(map(_is_value, cells)), itertools.zip_longest(cells, row, fillvalue="0")
-    words = sum(_is_value(b) and not _is_value(a) and a.lower() not in GAPS for a, b in pairs)
+    where_numbers = [cell for cell, usual in pairs if _is_value(usual)]
+    words = sum(not _is_value(cell) and cell.lower() not in GAPS for cell in where_numbers)
     has_like_id = re.sub(r"\d+", "0", cells[0]) == re.sub(r"\d+", "0", row[0])
     is_whole = len(cells) == len(row) and " " not in cells[0]
     return values >= 2 * words and (values > 1 or has_like_id or is_whole)

@@ -8,8 +8,7 @@ from darkworlds_cli.catalogues.catalogue import MIN_GALAXIES, Galaxies
 from darkworlds_cli.catalogues.reading import calibration, doubts, shapes
 from darkworlds_cli.catalogues.reading.distributions import Distributions, read_distributions
 from darkworlds_cli.catalogues.reading.repeats import first_copies
-from darkworlds_cli.catalogues.reading.unit_check import check_degrees
-from darkworlds_cli.catalogues.reading.units import read_positions
+from darkworlds_cli.catalogues.reading.units import check_degrees, read_positions
 from darkworlds_cli.errors import InputError, some
 from darkworlds_cli.formats.columns import KEYS
 from darkworlds_cli.formats.cuts import parse_cuts

@@ -42,7 +42,7 @@ def read_targets(name: str, data: bytes | Part) -> tuple[dict[str, list[Target]]
     skies, names = (_labels(table, key) for key in ("sky", "name"))
     columns = _plain_columns(part, found, others)
     ra, dec, units = _positions(table)
-    _refuse_totals(table, ra, dec, [skies, names, *columns.values()][:3])
+    _refuse_totals(table, ra, dec, [skies, names, *list(columns.values())[:1]])
     z, z_source = _redshifts(table, _REDSHIFTS), _redshifts(table, ["z_source"])
     for heading, cells in columns.items():
         is_needed = any(cell and not known for cell, known in zip(cells, z, strict=True))
@@ -132,10 +132,13 @@ def _positions(table: Table) -> tuple[Array, Array, str]:
     return ra, dec, note
 
 
-def _refuse_totals(table: Table, ra: Array, dec: Array, columns: Sequence[list]) -> None:
-    """A spreadsheet's last row may sum up the others. It says so, or its position is their sum."""
+def _refuse_totals(table: Table, ra: Array, dec: Array, labels: Sequence[list]) -> None:
+    """A spreadsheet's last row may sum up the others. It says so, or its position is their sum.
+
+    `labels` are the columns in which it may say so.
+    """
     says_so = any(
-        _TOTAL.fullmatch(words_of(str(last))) and last not in rest for *rest, last in columns
+        _TOTAL.fullmatch(words_of(str(last))) and last not in rest for *rest, last in labels
     )
     is_sum = len(ra) > 2 and np.allclose([ra[-1], dec[-1]], [ra[:-1].sum(), dec[:-1].sum()])
     if len(ra) > 1 and (says_so or is_sum):
