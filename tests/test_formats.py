@@ -123,6 +123,12 @@ def test_a_submission_may_have_only_short_rows():
     assert (len(found), list(found["Sky1"])) == (300, [1 + 2.5j, 0, 0])
 
 
+def test_a_comment_is_a_header_only_above_the_rows():
+    header, row = "# SkyId y1 x1 y2 x2 y3 x3\n", "Sky1 1 2\n"
+    assert labels.read_submission(source(header + row))["Sky1"][0] == 2 + 1j
+    assert labels.read_submission(source(row + header))["Sky1"][0] == 1 + 2j
+
+
 def sky_of(file, columns=None):
     config = with_flags(CONFIG, {"input": {"columns": columns}})
     return parse_sky(file.name, file.read(), config)
@@ -338,8 +344,9 @@ def test_a_zip_or_a_folder_gives_its_one_file_of_labels(tmp_path):
     assert find_inputs([tmp_path], CONFIG, counts=path).known[0].halos == 3
     assert labels.submission_in(path).name == f"{path}/submission.csv"
 
-    path.write_bytes(zipped([("Sky1.csv", SKY), ("mine.csv", TRUTH)]))
-    assert [known.halos for known in find_inputs([path], CONFIG, counts=path).known] == [1]
+    for name in ("mine.csv", "Training_halos.csv"):
+        path.write_bytes(zipped([("Sky1.csv", SKY), (name, TRUTH)]))
+        assert [known.halos for known in find_inputs([path], CONFIG, counts=path).known] == [1]
     for members, message in (
         ([("a.csv", TRUTH), ("b.csv", TRUTH)], r"more than one truth file: .*a\.csv, .*b\.csv"),
         ([("a.csv", SKY), ("b.csv", SUBMISSION)], "is a zip that holds no truth file; unpack it"),

@@ -71,6 +71,10 @@ def test_no_row_is_lost_or_changed_in_silence():
     ]
 
 
+def test_a_word_that_other_rows_have_marks_no_totals():
+    assert len(listed("centring,ra,dec\nmean,10,20\nmean,11,21")[0]) == 2
+
+
 def test_one_cluster_in_two_catalogues_is_no_repeat():
     by_sky, notes = read_targets("t.csv", b"sky,ra,dec,z\na,10,20,0.3\nb,10,20,0.3")
     assert (list(by_sky), len(notes)) == (["a", "b"], 1)

@@ -54,29 +54,27 @@ def is_labels(name: str) -> bool:
 
 
 def truth_in(path: Path) -> Source:
-    return _file_in(path, "truth file", read_truth, "training")
+    return _file_in(path, "truth file", read_truth, {"training"})
 
 
 def counts_in(path: Path, found: Sequence[Source]) -> Source:
     """Of the two sets' files, the one for the skies among `found`."""
-    sets = (set_of(source.name) for source in found if not is_labels(source.name))
-    return _file_in(path, "counts file", read_counts, next(filter(None, sets), None))
+    sets = {each for s in found if not is_labels(s.name) and (each := set_of(s.name))}
+    return _file_in(path, "counts file", read_counts, sets or {"training", "test"})
 
 
 def submission_in(path: Path) -> Source:
-    return _file_in(path, "run or submission", read_submission, None)
+    return _file_in(path, "run or submission", read_submission, set())
 
 
-def _file_in(
-    path: Path, kind: str, read: Callable[[Source], object], its_set: str | None
-) -> Source:
+def _file_in(path: Path, kind: str, read: Callable[[Source], object], sets: set[str]) -> Source:
     """The file itself, or the one of this kind in a folder or a zip. That is the competition's
-    own for the set, or else the only other table that can be read as one.
+    own for one of `sets`, or else the only other table that can be read as one.
     """
     if not is_collection(path):
         return Source.of(path)
     found = list({source.place: source for source in walk([path])}.values())
-    files = [s for s in found if is_labels(s.name) and set_of(s.name) == its_set]
+    files = [s for s in found if is_labels(s.name) and set_of(s.name) in sets]
     files = files or [s for s in found if not set_of(s.name)]
     if len(files) > 1:
         files = [source for source in files if source.suits(read)]
