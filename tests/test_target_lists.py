@@ -71,7 +71,8 @@ def test_no_row_is_lost_or_changed_in_silence():
     ]
 
 
-def test_a_word_that_other_rows_have_marks_no_totals():
+def test_a_last_target_may_only_resemble_totals():
+    assert len(listed("ra,dec\n-1,0\n1,0\n0,0")[0]) == 3
     assert len(listed("centring,ra,dec\nmean,10,20\nmean,11,21")[0]) == 2
 
 

@@ -139,13 +139,13 @@ def _read(source: Source, aliases: Aliases, unnamed: Sequence[str]) -> Table:
 
 
 def _ids(table: Table) -> list[str]:
-    ids = table.text("SkyId")
-    if "" in ids:
-        table.fail(ids.index(""), "the sky's id is empty; fill it in, or remove the row")
-    first: dict[str, int] = {}
-    repeated = {
-        sky: row for row, sky in enumerate(ids) if first.setdefault(sky.casefold(), row) < row
-    }
+    ids, seen, repeated = table.text("SkyId"), set(), {}
+    for row, sky in enumerate(ids):
+        if not sky:
+            table.fail(row, "the sky's id is empty; fill it in, or remove the row")
+        if sky.casefold() in seen:
+            repeated[sky] = row
+        seen.add(sky.casefold())
     if repeated:
         table.fail(min(repeated.values()), f"repeated skies: {some(repeated)}; keep one row each")
     return ids
@@ -242,5 +242,10 @@ def count_text(truths: Mapping[str, Truth]) -> str:
 
 
 def _places(positions: Array, prefix: str) -> Row:
-    values = as_written(positions).astype(complex).view(float).tolist()  # x1, y1, x2 and so on
-    return {prefix + p: values[i] if i < len(values) else 0 for i, p in enumerate(_PLACES)}
+    values = [
+        float(v) for position in as_written(positions) for v in (position.real, position.imag)
+    ]
+    return {
+        prefix + place: v
+        for place, v in zip(_PLACES, values + [0] * 2 * SUBMISSION_HALOS, strict=False)
+    }

@@ -140,8 +140,8 @@ def _refuse_totals(table: Table, ra: Array, dec: Array, labels: Sequence[list]) 
     says_so = any(
         _TOTAL.fullmatch(words_of(str(last))) and last not in rest for *rest, last in labels
     )
-    is_sum = len(ra) > 2 and np.allclose([ra[-1], dec[-1]], [ra[:-1].sum(), dec[:-1].sum()])
-    if len(ra) > 1 and (says_so or is_sum):
+    is_sum = np.allclose([ra[-1], dec[-1]], [ra[:-1].sum(), dec[:-1].sum()])
+    if len(ra) > 1 and (says_so or (is_sum and ra[-1] > ra[:-1].max())):
         table.fail(len(ra) - 1, "this row sums up the others, and is no target; remove it")
 
 
