@@ -77,7 +77,7 @@ _PARTNERS = {"[0]": "[1]", "1": "2", "x": "y", "plus": "cross", "re": "im", "rea
 
 def find_columns(name: str, header: Sequence[str], aliases: Aliases) -> dict[str, int]:
     """Where each wanted column is. A name wins over one in another case, then other punctuation."""
-    spellings = [(spell, list(map(spell, header))) for spell in (str.strip, _folded, loosely)]
+    spellings = [(spell, list(map(spell, header))) for spell in (str, str.casefold, loosely)]
     found = {}
     for key, names in aliases.items():
         matches = ((cells, spell(alias)) for alias in names for spell, cells in spellings)
@@ -88,10 +88,6 @@ def find_columns(name: str, header: Sequence[str], aliases: Aliases) -> dict[str
                 found[key] = cells.index(target)
                 break
     return found
-
-
-def _folded(name: str) -> str:
-    return name.strip().casefold()
 
 
 @functools.lru_cache(maxsize=1024)
@@ -105,12 +101,19 @@ def loose_names(names: tuple[str, ...]) -> frozenset[str]:
     return frozenset(map(loosely, names))
 
 
-def require_columns(
-    place: str, header: Sequence[str], found: Iterable[str], required: Iterable[str], advice: str
-) -> None:
+def required_columns(
+    place: str, header: Sequence[str], aliases: Aliases, required: Iterable[str], advice: str
+) -> dict[str, int]:
+    """As `find_columns`, but some must be there."""
+    found = find_columns(place, header, aliases)
     if missing := [column for column in required if column not in found]:
-        seen = some((cell.strip()[:100] for cell in header), 30)
-        raise InputError(f"{place}: no column {', '.join(missing)} among {seen}; {advice}")
+        raise _no_column(place, header, missing, advice)
+    return found
+
+
+def _no_column(place: str, header: Sequence[str], names: Iterable[str], advice: str) -> InputError:
+    seen = some((cell[:100] for cell in header), 30)
+    return InputError(f"{place}: no column {', '.join(names)} among {seen}; {advice}")
 
 
 def words_of(heading: str) -> str:
@@ -120,7 +123,7 @@ def words_of(heading: str) -> str:
 
 def pairs_in(header: Sequence[str]) -> dict[tuple[str, str], bool]:
     """The columns that may be a shape's two components, and whether they are named like one."""
-    cells = {_folded(cell): cell.strip() for cell in header}
+    cells = {cell.casefold(): cell for cell in header}
     return {
         (first, second): bool(_SHAPE.search(words))
         for folded, first in cells.items()
@@ -131,42 +134,42 @@ def pairs_in(header: Sequence[str]) -> dict[tuple[str, str], bool]:
     }
 
 
-def parse_columns(text: str | None) -> tuple[dict[str, tuple[str, ...]], list[str] | None]:
-    """New names for some columns, and every column of a file that has no header.
-
-    A column that is to be ignored gets no names.
-    """
-    parts = [part.strip() for part in text.split(",")] if text else []
-    listed = [part for part in parts if "=" not in part]
-    renamed: dict[str, tuple[str, ...]] = {}
-    for part in (part for part in parts if "=" in part):
-        key, _, name = (side.strip() for side in part.partition("="))
-        is_known = key.lower() in KEYS or (key == "first_bin" and name.isdecimal())
-        if not is_known or not name or 0 < len(listed) < 4:
-            raise InputError(f"--columns: write KEY=NAME, where KEY is one of {', '.join(KEYS)}")
-        renamed[key.lower()] = () if name.lower() == IGNORED else (name,)
-    return renamed, listed or None
-
-
-def columns_option(given: str | None, **names: str) -> str:
-    """The whole option to give next, with these names laid over the user's."""
-    parts = [part.strip() for part in given.split(",")] if given else []
-    kept = [p for p in parts if "=" not in p or _folded(p.partition("=")[0]) not in names]
-    return "--columns " + shlex.quote(",".join(kept + [f"{k}={n}" for k, n in names.items()]))
-
-
-def how_to_ignore(given: str | None, key: str) -> str:
-    option = columns_option(given, **{key: IGNORED})
-    return f"ignore it with {option}, or name the right one ({key}=NAME)"
-
-
 @dataclass(frozen=True)
 class Wanted:
     """The usual columns, with a layout's laid over them, and then the user's, which must exist."""
 
-    named: Aliases
-    given: str | None  # --columns as it was typed, for advice
+    given: list[str]  # the items of --columns as they were typed, for advice
+    named: Aliases  # a column that is to be ignored has no names
+    first_bin: int | None
     laid_out: Aliases = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, text: str | None) -> "Wanted":
+        """From --columns."""
+        given = [item.strip() for item in text.split(",")] if text else []
+        pairs = [item.split("=", 1) for item in given if "=" in item]
+        names = {key.strip().lower(): name.strip() for key, name in pairs}
+        first_bin = int(names.pop("first_bin")) if names.get("first_bin", "").isdecimal() else None
+        is_mixed = pairs and 0 < len(given) - len(pairs) < 4  # too few to be a list of all columns
+        if is_mixed or not all(key in KEYS and name for key, name in names.items()):
+            raise InputError(f"--columns: write KEY=NAME, where KEY is one of {', '.join(KEYS)}")
+        named = {key: () if name.lower() == IGNORED else (name,) for key, name in names.items()}
+        return cls(given, named, first_bin)
+
+    def option(self, **names: str) -> str:
+        """The whole option to give next, with these names laid over the user's."""
+        kept = [
+            i for i in self.given if "=" not in i or i.split("=")[0].strip().lower() not in names
+        ]
+        return "--columns " + shlex.quote(",".join(kept + [f"{k}={n}" for k, n in names.items()]))
+
+    def how_to_ignore(self, key: str) -> str:
+        return f"ignore it with {self.option(**{key: IGNORED})}, or name the right one ({key}=NAME)"
+
+    @property
+    def unnamed(self) -> list[str]:
+        """Every column of a file that has no header, if the user has listed them."""
+        return [item for item in self.given if "=" not in item]
 
     @property
     def required(self) -> list[str]:
@@ -196,14 +199,14 @@ class Wanted:
         found = find_columns(place, header, self._aliases({**self.named, **usual, **shapes}))
         if missing := [key for key in (*shapes, *self.required) if key not in found]:
             names = dict.fromkeys((self.named.get(key) or (key,))[0] for key in missing)
-            require_columns(place, header, (), names, self._advice(header, missing))
+            raise _no_column(place, header, names, self._advice(header, missing))
         if is_catalogue and "e1" in found and "r11" not in {*found, *self.named, *self.laid_out}:
             found |= _sheared_columns(header, found)
         return found
 
     def _advice(self, header: Sequence[str], missing: list[str]) -> str:
         pairs = [pair for pair, is_named_so in pairs_in(header).items() if is_named_so]
-        options = [columns_option(self.given, e1=first, e2=second) for first, second in pairs]
+        options = [self.option(e1=first, e2=second) for first, second in pairs]
         if not options or _COMPONENTS.keys().isdisjoint(missing):
             return COLUMN_ADVICE
         return f"give {' or '.join(options[:6])}; and --shape distortion if they are not shears"
