@@ -121,11 +121,11 @@ bayesian:
     # The number of sweeps in each of those stages. In one sweep, a walker tries every move.
     search_sweeps: 5
     # The number of sweeps between one draw and the next.
-    sweeps: 3
+    sweeps: 2
     # The number of warm-up stages, in which the moves are tuned.
     warmup_stages: 3
     # Each walker's draws in each warm-up stage.
-    warmup_steps: 12
+    warmup_steps: 18
     # Each walker's draws before convergence is first checked.
     steps: 80
     # Sampling stops at this many draws of each walker.

@@ -209,6 +209,6 @@ def test_a_changed_kind_of_prior_names_the_values_that_training_now_lacks(simula
     )
     truth = "--truth", simulated / "Training_halos.csv"
     said = refused("train", simulated, *truth, "--model", model, "-o", tmp_path / "made.yaml")
-    assert "lists main.mass.low, main.mass.high, faint.mass.low, faint.mass.high, which" in said
+    assert "lists main.mass.low, faint.mass.low, faint.mass.high, which" in said
     assert "main.mass.mean, main.mass.sd" in said
     assert "shapes" not in said

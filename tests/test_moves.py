@@ -142,6 +142,7 @@ def test_the_faint_halo_has_several_islands(integral):
     ]
     + [
         ("independence", 0),
+        ("relocate_main", 0),
         ("change_family", -1),
         ("change_make_up", -1),
         ("swap_labels", -1),

@@ -71,7 +71,12 @@ def yaml_text(content: Any) -> str:
 
 def plain(content: Any) -> Any:
     """As dicts, lists and scalars, the way a file gives it back."""
-    return msgspec.json.decode(msgspec.json.encode(content))
+    return msgspec.json.decode(msgspec.json.encode(content, enc_hook=builtin))
+
+
+def builtin(value: Any) -> Any:
+    """A user's values may be NumPy's. Anything else becomes text, for `convert` to refuse."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def dotted_keys(content: dict[Any, Any]) -> Iterator[str]:
@@ -111,7 +116,7 @@ def convert(content: Any, target: type[Target], name: str, homes: Homes = ()) ->
             problem += f"; allowed: {_allowed_keys(kind)}"
         elif problem.startswith(("Expected", "Invalid")):  # else our own check gave the fix
             problem += f"; allowed: {_allowed_values(kind)}"
-        words = {*".".join([place, *dotted_keys(strays)]).split(".")} if strays else set()
+        words = {*".".join(dotted_keys(strays)).split(".")}
         shared = {home: len(words & {*home.split(".")}) for word, home in homes if word in words}
         if meant := [as_written(home) for home in shared if shared[home] == max(shared.values())]:
             problem += f". Did you mean {' or '.join(meant)}?"

@@ -15,7 +15,7 @@ from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.galaxy_tables import Reading
 from darkworlds_cli.formats.sections import Positive, Settings
 from darkworlds_cli.formats.sources import Source
-from darkworlds_cli.formats.yaml_files import convert, plain, read_yaml
+from darkworlds_cli.formats.yaml_files import builtin, convert, plain, read_yaml
 from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.lensing.likelihoods import ShapeNoise
 from darkworlds_cli.lensing.population import Family, Physical, Population, Role
@@ -112,7 +112,7 @@ def with_flags(config: Config, flags: dict[str, Any]) -> Config:
     tree = plain(config)
     for key, value in without_code(flags).items():
         if value is not None:
-            value = msgspec.to_builtins(value, enc_hook=_builtin)
+            value = msgspec.to_builtins(value, enc_hook=builtin)
             for part in reversed(key.split(".")):
                 value = {part: value}
             tree = overlay(tree, value)
@@ -132,11 +132,6 @@ def _with_distributions(tree: Row) -> Row:
         return overlay(tree, {"cosmology": {"z_source": float(name)}})
     found = read_distributions(name, Source.of(name).read())
     return overlay(tree, {"cosmology": {"z_source": found.equally_likely()}})
-
-
-def _builtin(value: Any) -> Any:
-    """The API's settings may be NumPy's numbers. Anything else is left for `convert` to refuse."""
-    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _layers(path: Path) -> tuple[Row, Row]:

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from darkworlds_cli.compiled.arrays import Vector
-from darkworlds_cli.compiled.fastmath import below
+from darkworlds_cli.compiled.fastmath import below, weighted_choice
 from darkworlds_cli.compiled.wrappers import interface, kernel
 from darkworlds_cli.lensing.prior import (
     COUNT,
@@ -37,6 +37,7 @@ from darkworlds_cli.methods.bayesian.sampling.guides import (
 from darkworlds_cli.sky import Array
 
 _KEEP_SHAPE, _KEEP_POSITION = range(2)  # a third of random walks change both
+_WIDER = 1.3  # than the draws that it was fitted to
 
 # A proposal for the whole sky is given the slot −1.
 proposal, propose = interface(Posterior, Guides, Vector, int)
@@ -93,6 +94,25 @@ def relocate_halo(posterior: Posterior, guides: Guides, state: Vector, slot: int
     places = guides.faint if slot else guides.main
     before = _log_halo_density(posterior, places, state, slot)
     return before - _draw_halo(posterior, places, state, slot)
+
+
+@proposal
+def relocate_main(posterior: Posterior, guides: Guides, state: Vector, slot: int) -> float:
+    """Between a weak main halo's modes, which may differ in family, and lie at low masses.
+
+    This is `relocate_halo` with a new family, and with the z of mass drawn as μ + σ·normal, from
+    that family's earlier draws. The ratio gains the families' shares, and the Jacobian of that line.
+    """
+    student, at = guides.student, slot_start(slot) + Z_MASS
+    old, new = int(state[FAMILY]) % len(student.shares), weighted_choice(student.shares)
+    old_sd = _WIDER * student.roots[old, Z_MASS, Z_MASS]
+    new_sd = _WIDER * student.roots[new, Z_MASS, Z_MASS]
+    state[at] = (state[at] - student.means[old, Z_MASS]) / old_sd
+    before = _log_halo_density(posterior, guides.main, state, slot)
+    state[FAMILY] += new - old
+    after = _draw_halo(posterior, guides.main, state, slot)
+    state[at] = student.means[new, Z_MASS] + new_sd * state[at]
+    return before - after + math.log(student.shares[old] / student.shares[new] * new_sd / old_sd)
 
 
 @proposal

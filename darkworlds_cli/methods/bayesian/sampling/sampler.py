@@ -23,6 +23,7 @@ from darkworlds_cli.methods.bayesian.sampling.walkers import (
 from darkworlds_cli.sky import Array, Sky
 
 _OBVIOUS = 4.5  # the signal to noise of a further halo that is worth a search of its own
+_WEAK = 5.0  # that below which even the main halo may be elsewhere
 _DETECTED = 2.5  # and that of a target whose own mass is worth a longer chain
 _SHALLOW = 400  # galaxies
 _SIGMA_PRIOR = 0.5  # the deviation of ln σ about the model's, which matters only for a tiny sky
@@ -123,14 +124,15 @@ class _WarmUp:
 
         # Each stage's proposals are fitted to the draws before it, and make better ones to fit to.
         stages, draws = [], self._draws
-        walkers.move.schedule = sampling_schedule(posterior, walkers.is_crowded, is_warming=True)
+        kind = posterior, walkers.is_crowded, bool(self._snr_maps[0].max() < _WEAK)
+        walkers.move.schedule = sampling_schedule(*kind, is_warming=True)
         for _ in range((depth + found) // 2 * settings.warmup_stages):
             walkers.fit_proposals(draws)
             latest = walkers.advance(settings.warmup_steps * settings.sweeps)
             stages.append(latest[:, ~walkers.rescue_lost()].reshape(-1, latest.shape[2]))
             draws = np.concatenate(stages[(len(stages) - 1) // 2 :])
         walkers.fit_proposals(draws)
-        walkers.move.schedule = sampling_schedule(posterior, walkers.is_crowded, is_warming=False)
+        walkers.move.schedule = sampling_schedule(*kind, is_warming=False)
         walkers.move.sweeps = settings.sweeps
         return walkers
 
