@@ -10,14 +10,13 @@ from darkworlds_cli.errors import Failure, InputError, some
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.jobs.submit import decide_run
 from darkworlds_cli.report import page
-from darkworlds_cli.report.overview import Entry
+from darkworlds_cli.report.overview import Entry, Submission
 from darkworlds_cli.report.views import View, view_of
-from darkworlds_cli.runs.folder import RunFolder
+from darkworlds_cli.runs.folder import SETS, RunFolder
 from darkworlds_cli.runs.records import ALL_ARRAYS
 from darkworlds_cli.runs.tables import overview, read_reasons, sky_row
-from darkworlds_cli.sky import Array, Truth
+from darkworlds_cli.sky import Truth
 
-Submission = dict[str, Array]  # each sky's positions
 _FEW_SKIES, _FINE_CELLS, _COARSE_CELLS = 20, 160, 64  # many catalogues get coarser maps
 
 
@@ -26,18 +25,19 @@ def report_page(
 ) -> str:
     """The truth belongs to the first set. So does `submission`, if that is already decided."""
     (name, first), *others = runs.items()
-    if truth and submission is None:
+    config, entries = first.config, _entries(name, first, truth)
+    answers = {entry.row["sky"]: entry.answer for entry in entries if entry.answer}
+    if truth and not submission:
         with contextlib.suppress(InputError):  # a run that cannot be submitted has no such score
-            submission = decide_run(first)
-    sets = {name: _entries(first, truth, submission or {})}
-    sets |= {name: _entries(run, None, {}) for name, run in others}
-    settings = {"method": first.config.method, "seed": first.config.seed}
-    answers = [(entry.row["sky"], entry.answer) for entry in sets[name] if entry.answer]
-    return page.page(sets, settings, overview(answers, first.config))
+            submission = decide_run(first, answers)
+    sets = {name: page.set_of_skies(entries, config.cosmology, submission)}
+    sets |= {name: page.set_of_skies(_entries(name, run), config.cosmology) for name, run in others}
+    settings = {"method": config.method, "seed": config.seed}
+    return page.page(sets, settings, overview([*answers.items()], config))
 
 
 def sample_page(sample: Sample) -> str:
-    return page.page({"all": []}, {"targets": len(sample.halos)}, sample)
+    return page.page({}, {"targets": len(sample.halos)}, sample)
 
 
 def sample_picture(sample: Sample, name: str, form: str) -> bytes:
@@ -83,25 +83,25 @@ def _view(run: RunFolder, sky: str, target: int | None = None, truth: Source | N
     return view_of(solved, answer, _truths(run, [sky], truth)[0], run.config.maps)
 
 
-def _entries(run: RunFolder, truth_file: Source | None, submission: Submission) -> list[Entry]:
+def _entries(name: str, run: RunFolder, truth_file: Source | None = None) -> list[Entry]:
     skies, reasons = list(run.plan), read_reasons(run.path)
     cells = _FINE_CELLS if len(skies) <= _FEW_SKIES else _COARSE_CELLS
     entries: list[Entry] = []
     for sky, truth in zip(skies, _truths(run, skies, truth_file), strict=True):
+        set_name = labels.set_of(run.plan[sky].file) or SETS.get(name)
         is_drawn = len(entries) < page.MAX_DRAWN
         saved = run.load(sky, *(ALL_ARRAYS if is_drawn else ()))
         if saved is None:
             row = sky_row(sky, Failure(reasons.get(sky, "not done yet; run the command again")))
             row["status"] = "failed" if sky in reasons else "missing"
-            entries.append(Entry(row, None, truth))
+            entries.append(Entry(row, set_name, None, truth))
             continue
         answer, row, picture = saved.answer(), sky_row(sky, saved.record), None
         if is_drawn:
             solved, answer, _ = saved.solution(sky)
             picture = page.picture(view_of(solved, answer, truth, run.config.maps), cells)
         answer = dataclasses.replace(answer, draws=None)  # the picture has what is needed of them
-        submitted = labels.as_written(submission[sky]) if submission else None
-        entries.append(Entry(row, answer, truth, picture, saved.record.notes, submitted))
+        entries.append(Entry(row, set_name, answer, truth, picture, saved.record.notes))
     return entries
 
 

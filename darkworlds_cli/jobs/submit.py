@@ -1,5 +1,6 @@
 """`submit`: from a run folder to a submission."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from darkworlds_cli.competition import labels, submission
@@ -18,10 +19,10 @@ def submit(run: Path, output: Output) -> int:
     return len(answers)
 
 
-def decide_run(run: RunFolder) -> dict[str, Array]:
-    """Each sky's positions to submit."""
+def decide_run(run: RunFolder, skies: Collection[str] = ()) -> dict[str, Array]:
+    """Each sky's positions to submit. If `skies` are given, as if the run had no others."""
     offers, missing = {}, []
-    for sky in run.plan:
+    for sky in skies or run.plan:
         if (saved := run.load(sky, *DRAW_ARRAYS)) is None:
             missing.append(sky)
             continue

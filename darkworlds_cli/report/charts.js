@@ -1,5 +1,5 @@
 // Axes, and the charts that are drawn on them.
-const ANSWER = "#008a4b", INK = "#1c2330", GREY = "#8b93a3", WIDTH = 400;
+const ANSWER = "#00753f", REMOVED = "#6a3d9a", INK = "#1c2330", GREY = "#8b93a3", WIDTH = 400;
 const LINES = ["#2166ac", "#b2182b", ANSWER, "#9a6700", "#6a3d9a", "#566074"];
 
 function shape(tag, attributes, ...children) {
@@ -44,13 +44,15 @@ function plot({ title, caption, x, y, aspect, width = WIDTH, beside = () => [] }
   }
   frame.push(text(across / 2, up + 34, x.name), text(-up / 2, -55, y.name, "middle", { transform: "rotate(-90)" }));
   const clipped = shape("svg", { width: across, height: up }, ...draw(at, across, up));
-  const whole = shape("svg", { viewBox: `${-left} ${-top} ${width} ${up + top + 40}`, role: "img", "aria-label": title },
+  const whole = shape("svg", { viewBox: `${-left} ${-top} ${width} ${up + top + 40}`, role: "group", "aria-label": title },
     clipped, ...frame, ...beside(across, up));
   whole.style.maxWidth = `${Math.max(width, 1.25 * WIDTH)}px`;
   return element("figure", {}, element("h4", {}, title), whole, element("figcaption", {}, caption));
 }
 
-const key = (right, entries) => entries.map(([name, fill], index) => text(right - 8, 18 + 15 * index, name, "end", { style: `fill: ${fill}` }));
+// In a row above the plot, where it covers nothing. Each entry is [name, colour].
+const key = (entries) => () =>
+  [shape("text", { y: -6 }, ...entries.map(([name, fill], index) => shape("tspan", { dx: index ? 8 : 0, style: `fill: ${fill}` }, name)))];
 
 // As ΔΣ against Mpc, if the redshifts are known.
 function profileChart(title, rows) {
@@ -60,36 +62,38 @@ function profileChart(title, rows) {
     : ["radius", "tangential", "cross", "error", "fit"];
   const [radii, along, cross, errors, fit] = names.map((name) => rows.map((row) => row[name]));
   const logs = radii.map(Math.log10), range = [logs[0] - 0.1, logs.at(-1) + 0.1], hasFit = fit[0] !== undefined;
-  const ends = [along, cross].flatMap((values) => values.flatMap((value, i) => [value - errors[i], value + errors[i]]));
+  // An inner ring of a few galaxies may be far noisier than any signal, and must not set the scale.
+  const noisiest = Math.max(3 * errors.toSorted((a, b) => a - b)[errors.length >> 1], ...(hasFit ? fit : []).map((value) => value / 2));
+  const ends = [along, cross].flatMap((values) => values.flatMap((value, i) => (errors[i] > noisiest ? [] : [value - errors[i], value + errors[i]])));
   const low = Math.min(0, ...ends), high = Math.max(0, ...ends, ...(hasFit ? fit : [])), margin = (high - low) / 20;
+  const isOff = (value) => value < low || value > high;
+  const arrows = [...along, ...cross].some(isOff) ? " A triangle points to a noisy ring that is off the scale." : "";
   const misfit = rows[0].chi2 ? ` χ² is ${rows[0].chi2.toFixed(1)} for ${rows.length} rings; a good fit has about one a ring.` : "";
   return plot({
-    title, aspect: 0.9,
-    caption: `The mean stretch in rings${isPhysical ? ", as a surface density" : ""}. Mass makes the tangential part, and the cross part should scatter about 0.${misfit}`,
+    title, aspect: 0.9, beside: key([["● tangential", INK], ["● cross", GREY], ...(hasFit ? [["― fit", ANSWER]] : [])]),
+    caption: `The mean stretch in rings${isPhysical ? ", as a surface density" : ""}. Mass makes the tangential part, and the cross part should scatter about 0.${arrows}${misfit}`,
     x: { range, ticks: logTicks(range), name: isPhysical ? "Radius (Mpc)" : "Radius (arcsec)" },
     y: { range: [low - margin, high + margin], name: isPhysical ? "ΔΣ (M☉ / pc²)" : "Shear" },
-  }, (at, across) => {
+  }, (at) => {
     const bars = (values, fill, aside) => values.flatMap((value, i) => {
       const [[cx, cy], ...bar] = [0, -1, 1].map((side) => at(logs[i] + aside, value + side * errors[i]));
-      return [stroke([bar], fill, 1.2), shape("circle", { cx, cy, r: 3, fill })];
+      const [, edge] = at(0, value > high ? high : low), arrow = text(cx, edge + 4, value > high ? "▲" : "▼", "middle", { style: `fill: ${fill}` });
+      return [stroke([bar], fill, 1.2), isOff(value) ? arrow : shape("circle", { cx, cy, r: 3, fill })];
     });
     return [
       stroke([range.map((end) => at(end, 0))], "#d5d9e1"),
       hasFit ? stroke([fit.map((value, i) => at(logs[i], value))], ANSWER, 2) : "",
       ...bars(cross, GREY, 0.02), ...bars(along, INK, 0),
-      ...key(across, [["tangential", INK], ["cross", GREY], ...(hasFit ? [["fit", ANSWER]] : [])]),
     ];
   });
 }
 
-function ratioChart({ name, curves }) {
-  const lines = Object.entries(curves).map(([halos, values], index) => ({ halos, values, colour: LINES[index % LINES.length] }));
+// Each curve is [the skies' count, the ratio's quantiles].
+function ratioChart(name, curves) {
+  const lines = curves.map(([halos, values], index) => ({ halos, values, colour: LINES[index % LINES.length] }));
   return plot({
-    title: name, aspect: 0.8,
-    caption: "One round's strength over the last one's, for skies of each count. A low ratio says that the halos have run out.",
+    title: name, aspect: 0.8, beside: key(lines.map(({ halos, colour }) => [halos, colour])),
+    caption: "One round's strength over the last one's, for skies of each count. Near 1, both rounds may have found only noise.",
     x: { range: [0, 2], name }, y: { range: [0, 1], name: "Share of skies below" },
-  }, (at, across) => [
-    ...lines.map(({ values, colour }) => stroke([values.map((value, i) => at(value, i / (values.length - 1)))], colour, 2)),
-    ...key(across, lines.map(({ halos, colour }) => [halos, colour])),
-  ]);
+  }, (at) => lines.map(({ values, colour }) => stroke([values.map((value, i) => at(value, i / (values.length - 1)))], colour, 2)));
 }

@@ -1,5 +1,5 @@
-// Pictures of a field: a background, then the answer and the truth on top.
-const PURPLE = [106, 61, 154], SUBMITTED = "#c25e00", MOST_NUMBERED = 12;
+// Pictures of a field: a background, and then its marks.
+const PURPLE = [106, 61, 154], TALLEST_MAP = 860;
 const bytes = (packed) => Uint8Array.from(atob(packed.data), (letter) => letter.charCodeAt(0));
 const tint = (colour, amount) => colour.map((part) => 255 + (part - 255) * amount);
 const signed = (byte) => (byte ? tint(byte > 128 ? [200, 45, 35] : [35, 100, 185], Math.abs(byte - 128) / 127) : [226, 228, 233]);
@@ -44,41 +44,16 @@ const drawsOf = ({ draws, box: [left, bottom, width, height] }) => (at) => {
   });
 };
 
-function haloMarks(halo, index, halos, at) {
-  if (halo.x === null) return [];
-  const [cx, cy] = at(halo.x, halo.y), hint = shape("title", {}, `halo ${index + 1}`), { probability } = halo;
-  const ring = (r, more) => shape("circle", { cx, cy, r, fill: "none", stroke: ANSWER, ...more });
-  const isNumbered = halos.length > 1 && index < MOST_NUMBERED;
-  const number = isNumbered ? text(cx + 9, cy - 8, index + 1, "start", { class: "number" }) : "";
-  if (probability != null) {
-    const mark = ring(2 + 7 * probability, { class: "halo", "stroke-width": 0.6 + 1.6 * probability, "pointer-events": "all" });
-    mark.append(hint);
-    return [mark, number];
-  }
-  const scaled = (radius) => at(halo.x + radius, halo.y)[0] - cx;
-  return [
-    stroke([[[cx - 6, cy], [cx + 6, cy]], [[cx, cy - 6], [cx, cy + 6]]], ANSWER, 2, { class: "halo" }),
-    halo.r68 ? ring(scaled(halo.r68), { "stroke-width": 1.2 }) : "",
-    halo.r95 ? ring(scaled(halo.r95), { "stroke-dasharray": "4 3" }) : "",
-    number,
-  ];
-}
-
 // A `zoom` is the box to show in place of the whole field.
-function fieldFigure(sky, title, background, { zoom, caption = GLOSSARY[termOf(title)], ...more } = {}) {
+function fieldFigure(sky, title, background, { zoom, marks = allMarks, caption = GLOSSARY[title], ...more } = {}) {
   const { graticule } = sky.picture, [left, bottom, width, height] = zoom ?? sky.picture.box;
   const x = { range: [left, left + width], ticks: graticule?.ra, name: graticule ? "RA" : "x (px)" };
   const y = { range: [bottom, bottom + height], ticks: graticule?.dec, name: graticule ? "Dec" : "y (px)" };
-  return plot({ title, caption, x, y, aspect: height / width, ...more }, (at) => {
-    const placed = (points) => points.map((point) => at(...point));
-    return [
-      ...background(at),
-      stroke((graticule?.lines ?? []).map(placed), GREY, 0.6, { "stroke-dasharray": "2 3" }),
-      shape("g", {}, ...sky.halos.map((...halo) => shape("g", {}, ...haloMarks(...halo, at)))),
-      ...placed(sky.truth).map(([a, b]) => stroke([[[a - 5, b - 5], [a + 5, b + 5]], [[a - 5, b + 5], [a + 5, b - 5]]], "#000", 1.6)),
-      ...placed(zoom ? sky.submitted : []).map(([a, b]) =>
-        shape("rect", { x: a - 4, y: b - 4, width: 8, height: 8, fill: "none", stroke: SUBMITTED, "stroke-width": 2 })),
-    ];
+  return plot({ title, caption, x, y, aspect: height / width, ...more }, (at, across, up) => {
+    const lines = (graticule?.lines ?? []).map((line) => line.map((point) => at(...point)));
+    const marked = marks(sky, at, Math.min(1, Math.sqrt(Math.max(across, up) / TALLEST_MAP))), layer = shape("g", {});
+    for (const { shapes } of marked) layer.append(...shapes);
+    return [...background(at), stroke(lines, GREY, 0.6, { "stroke-dasharray": "2 3" }), layer, ...labels(marked, across, up)];
   });
 }
 
@@ -87,9 +62,26 @@ function mapFigure(sky, { title, quantity, values, box, top }, options) {
   return fieldFigure(sky, title, painted(values, box, signed), { beside: colourBar(signed, marks, quantity), ...options });
 }
 
+// As large as the `room` across the page allows.
+function surveyFigure(sky, room) {
+  const { maps: [map], box: [, , across, up] } = sky.picture;
+  const width = Math.max(WIDTH, Math.min(room, ((map ? 1 : 0.6) * TALLEST_MAP * across) / up));
+  const caption = "The targets were cut out of a survey, so there is no map of the whole.";
+  return map ? mapFigure(sky, map, { width }) : fieldFigure(sky, "Targets", () => [], { width, caption });
+}
+
+// It marks only the truth and what that round removed.
+function roundFigure(sky, map, { x, y, strength }) {
+  const caption = `This round removed a halo of strength ${format(strength)} at x ${format(x)}, y ${format(y)}. The map is the signal that is left.`;
+  return mapFigure(sky, map, { caption, marks: (_, at) => [removalMark(at(x, y)), ...truthMarks(sky, at)] });
+}
+
 function fieldFigures(sky) {
   const { picture } = sky, purple = (byte) => tint(PURPLE, byte / 255);
-  const figures = picture.maps.map((map) => mapFigure(sky, map));
+  const figures = picture.maps.map((map) => {
+    const [, round] = map.title.match(/^After round (\d+)$/) ?? [];
+    return round ? roundFigure(sky, map, picture.rounds[round - 1]) : mapFigure(sky, map);
+  });
   if (picture.density)
     figures.push(fieldFigure(sky, "Where halos may be", painted(picture.density, picture.box, purple),
       { beside: colourBar(purple, [[0.02, "low"], [0.98, "high"]], "") }));
@@ -97,14 +89,22 @@ function fieldFigures(sky) {
   return figures;
 }
 
-// Wide enough for the 95% radius and the nearest true halo, but at most half of the field.
-function zoomFigure(sky, halo, index) {
-  const { picture } = sky, miss = Math.min(...sky.truth.map(([x, y]) => Math.hypot(x - halo.x, y - halo.y)));
-  const hasTruth = sky.truth.length > 0, most = picture.box[2] / 4;
-  const reach = Math.min(1.25 * Math.max(halo.r95 ?? most / 3, hasTruth ? miss : 0, 10), most);
-  const zoom = [halo.x - reach, halo.y - reach, 2 * reach, 2 * reach], title = `Halo ${index + 1}, close up`;
-  const distance = hasTruth ? ` The nearest true halo is ${miss.toFixed(0)} px away.` : "";
-  return picture.draws
-    ? fieldFigure(sky, title, drawsOf(picture), { zoom, caption: `Each dot is a position that the shapes allow.${distance}` })
-    : mapFigure(sky, { ...picture.maps[0], title }, { zoom, caption: `The signal to noise about it.${distance}` });
+// Wide enough for the 95% radius and the true halo that it was paired with, but at most half of the field.
+function closeUp(sky, title, [x, y], halo, partner, pairing = "") {
+  const { picture } = sky, most = picture.box[2] / 4;
+  const reach = Math.min(1.25 * Math.max(halo?.r95 ?? most / 3, partner?.distance ?? 0, 10), most);
+  const zoom = [x - reach, y - reach, 2 * reach, 2 * reach];
+  return picture.draws && halo
+    ? fieldFigure(sky, title, drawsOf(picture), { zoom, caption: `Each dot is a position that the shapes allow. ${pairing}` })
+    : mapFigure(sky, { ...picture.maps[0], title }, { zoom, caption: `The signal to noise about it. ${pairing}` });
+}
+
+// Of each answer, and of any other place that was scored.
+function closeUps(sky) {
+  if (!sky.places) return sky.halos.map((halo, index) => closeUp(sky, `Halo ${index + 1}, close up`, [halo.x, halo.y], halo));
+  return sky.places.filter(({ isSpare, partner }) => partner || !isSpare).map(({ number, point, partner, isSpare }) => {
+    const pairing = partner ? `P${number} was scored against T${partner.number}, ${format(partner.distance)} px away.` : `P${number} was not scored.`;
+    const [nearest] = sky.halos.toSorted((a, b) => distance(point, [a.x, a.y]) - distance(point, [b.x, b.y]));
+    return closeUp(sky, `Place P${number}, close up`, point, isSpare ? null : nearest, partner, pairing);
+  });
 }

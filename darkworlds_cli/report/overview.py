@@ -6,84 +6,77 @@ from dataclasses import dataclass
 import numpy as np
 
 from darkworlds_cli.answer import Answer
+from darkworlds_cli.competition.labels import as_written
 from darkworlds_cli.competition.score import coverage, measure
+from darkworlds_cli.geometry.matching import match
 from darkworlds_cli.methods.subtraction.counting import ratios_of
 from darkworlds_cli.sky import Array, Row, Truth
+
+Submission = dict[str, Array]  # each sky's positions
+_QUANTILES = np.linspace(0, 1, 51)
 
 
 @dataclass(frozen=True)
 class Entry:
     row: Row  # as in skies.csv
+    set_name: str | None  # training or test
     answer: Answer | None  # None if it failed
     truth: Truth | None
     picture: Row | None = None
     notes: tuple[str, ...] = ()
-    submitted: Array | None = None  # its positions in the submission
 
 
-def against_truth(entries: list[Entry]) -> tuple[Row, dict[str, Row]]:
-    """The set's tables, and more columns for each sky's row. Both are empty with no true halo."""
+def against_truth(entries: list[Entry], submission: Submission | None) -> Row:
+    """The tables of the submission, or else of the plain answers. Empty with no true halo."""
     scored = [(e.row["sky"], e.answer, e.truth) for e in entries if e.answer and e.truth]
     if not any(len(truth.positions) for *_, truth in scored):
-        return {}, {}
+        return {}
     skies, answers, truths = map(list, zip(*scored, strict=True))
-    errors = measure([answer.positions for answer in answers], truths)
-    counts = [len(truth.positions) for truth in truths]
-    totals = np.bincount(errors.sky, errors.distance, len(skies)).tolist()
-    columns = {
-        sky: {"true halos": count, "error": total / count if count else None}
-        for sky, count, total in zip(skies, counts, totals, strict=True)
+    plain = [answer.positions for answer in answers]
+    places = [as_written(submission[sky]) for sky in skies] if submission else plain
+    errors = measure(places, truths)
+    scores = {"submission" if submission else "plain answers": errors.summary()}
+    # A plain answer has no spare places, so a halo that it lacks would be scored from (0, 0).
+    if all(len(answer.halos) >= len(truth.positions) for _, answer, truth in scored):
+        scores["plain answers"] = measure(plain, truths).summary()
+    parts = errors.breakdown()
+    held = coverage(answers, truths).items()
+    return {
+        "pairings": dict(zip(skies, map(_pairing, places, truths), strict=True)),
+        "scores": scores,
+        "errors": parts["by_role"] | {f"in skies of {n}": v for n, v in parts["by_count"].items()},
+        "coverage": {name: (hits.mean(), len(hits)) for name, (hits, _) in held},
+        "confusion": _confusion(answers, [len(truth.positions) for truth in truths]),
     }
-    scores = {"plain answers": errors.summary()}
-    if submitted := [entry.submitted for entry in entries if entry.submitted is not None]:
-        scores = {"submission": measure(submitted, truths).summary()} | scores
-    breakdown = errors.breakdown()
-    groups = breakdown["by_role"] | {
-        f"in skies of {n}": v for n, v in breakdown["by_count"].items()
-    }
-    tables = {
-        "scores": [{"positions": name} | figures for name, figures in scores.items()],
-        "errors": [{"group": name} | figures for name, figures in groups.items()],
-        "coverage": [
-            {
-                "radius": name.replace("_", " "),
-                "holds the truth": f"{held.mean():.1%}",
-                "halos": len(held),
-            }
-            for name, (held, _) in coverage(answers, truths).items()
-        ],
-        "confusion": _confusion(counts, answers),
-    }
-    return tables, columns
 
 
-def _confusion(counts: list[int], answers: list[Answer]) -> list[Row]:
-    """Empty if the counts were given."""
-    if not any(answer.count_probabilities for answer in answers):
-        return []
+def _pairing(places: Array, truth: Truth) -> Row:
+    """The true halo of each place that the metric scores. A place that is left empty is at 0."""
+    count = len(truth.positions)
+    scored = np.append(places, np.zeros(count))[:count]
+    return {"places": places, "partners": match(scored, truth.positions)}
+
+
+def _confusion(answers: list[Answer], counts: list[int]) -> list[Row]:
+    """For each true count and then for all. Empty if the counts were given."""
     found = [len(answer.halos) for answer in answers]
+    if found == counts and not any(answer.count_probabilities for answer in answers):
+        return []
     pairs = Counter(zip(counts, found, strict=True))
     return [
-        {"true count": count} | {f"found {n}": pairs[count, n] for n in sorted(set(found))}
-        for count in sorted(set(counts))
+        {"true count": name}
+        | {f"found {n}": sum(pairs[count, n] for count in group) for n in sorted(set(found))}
+        | {"right": sum(pairs[n, n] for n in group) / sum(map(counts.count, group))}
+        for name, group in [*((n, {n}) for n in sorted(set(counts))), ("all", set(counts))]
     ]
 
 
-def ratios(entries: list[Entry]) -> list[Row]:
-    """Each ratio's quantiles among the skies of each count: the true one, if that is known."""
+def ratios(entries: list[Entry]) -> dict[str, Array]:
+    """[ratio, quantile] among the skies of each count: the true one, if that is known."""
     groups: dict[str, list[Array]] = defaultdict(list)
     for entry in entries:
         if (answer := entry.answer) and answer.rounds:
             truth = entry.truth
             count = f"{len(truth.positions)} true" if truth else f"{len(answer.halos)} found"
             groups[count].append(ratios_of([found.strength for found in answer.rounds]))
-    quantiles = {
-        name: np.quantile(groups[name], np.linspace(0, 1, 51), axis=0).T for name in sorted(groups)
-    }
-    return [
-        {
-            "name": f"m{index + 2} / m{index + 1}",
-            "curves": dict(zip(quantiles, (c.tolist() for c in curves), strict=True)),
-        }
-        for index, curves in enumerate(zip(*quantiles.values(), strict=True))
-    ]
+    return {name: np.quantile(groups[name], _QUANTILES, axis=0).T for name in sorted(groups)}

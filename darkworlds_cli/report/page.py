@@ -2,33 +2,33 @@
 
 import base64
 from importlib.resources import files
+from itertools import zip_longest
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from darkworlds_cli.answer import Halo
+from darkworlds_cli.answer import Answer
 from darkworlds_cli.catalogues.samples.tables import Sample
+from darkworlds_cli.lensing.cosmology import Cosmology
 from darkworlds_cli.report import overview, readable
-from darkworlds_cli.report.overview import Entry
+from darkworlds_cli.report.overview import Entry, Submission
 from darkworlds_cli.report.views import SurveyView, View
 from darkworlds_cli.sky import Array, Box, Row
 
 MAX_DRAWN = 500  # in each set; the others have a row in the table, and `report --sky` draws them
-_SCRIPTS = ("glossary.js", "tables.js", "charts.js", "fields.js", "sample.js", "page.js")
+_SCRIPTS = "glossary elements address tables charts marks fields scores sample sky print page"
 _ZOOM_DRAWS = 150
 _PROFILE_COLUMNS = ("radius", "tangential", "cross", "error", "fit", "radius_mpc", "chi2")
 
 
-def page(sets: dict[str, list[Entry]], settings: Row, sample: Sample) -> str:
-    data = {"settings": settings, "sets": [_set(*item) for item in sets.items()]}
-    data["sample"] = _sample(sample)
+def page(sets: dict[str, Row], settings: Row, sample: Sample) -> str:
+    """Each set is from `set_of_skies`."""
+    data = _rounded({"settings": settings, "sets": sets, "sample": _sample(sample)})
     # No "<" may reach the page from the data, or a sky's name could end the script.
     text = msgspec.json.encode(data).decode().replace("<", "\\u003c")
-    html, style, *scripts = (
-        (files(__package__) / name).read_text("utf-8")
-        for name in ("page.html", "page.css", *_SCRIPTS)
-    )
+    names = "page.html", "page.css", *(f"{name}.js" for name in _SCRIPTS.split())
+    html, style, *scripts = ((files(__package__) / name).read_text("utf-8") for name in names)
     html = html.replace("/*style*/", style).replace("/*script*/", "\n".join(scripts))
     return html.replace("/*data*/", text)
 
@@ -37,20 +37,17 @@ def is_written_page(data: bytes) -> bool:
     return data.startswith(b"<!doctype html>") and b"<title>darkworlds report</title>" in data[:300]
 
 
-def _set(name: str, entries: list[Entry]) -> Row:
-    tables, columns = overview.against_truth(entries)
+def set_of_skies(
+    entries: list[Entry], cosmology: Cosmology, submission: Submission | None = None
+) -> Row:
     skies = [
-        {
-            "row": _rounded(entry.row | columns.get(entry.row["sky"], {})),
-            "notes": entry.notes,
-            "halos": [_halo(halo) for halo in entry.answer.halos] if entry.answer else [],
-            "truth": _points(entry.truth.positions) if entry.truth else [],
-            "submitted": [] if entry.submitted is None else _points(entry.submitted),
-            "picture": entry.picture,
-        }
-        for entry in entries
+        {"row": e.row, "set": e.set_name, "notes": e.notes, "picture": e.picture}
+        | {"halos": _halos(e.answer, cosmology) if e.answer else []}
+        | {"truth": e.truth.positions if e.truth else None}
+        for e in entries
     ]
-    return {"name": name, "skies": skies} | _rounded(tables | {"ratios": overview.ratios(entries)})
+    tables = overview.against_truth(entries, submission)
+    return {"skies": skies, "cosmology": cosmology, "ratios": overview.ratios(entries)} | tables
 
 
 def _sample(sample: Sample) -> Row:
@@ -58,30 +55,20 @@ def _sample(sample: Sample) -> Row:
     stacks = sample.stacks() if sample.sample or sample.most_stacked > 1 else {}
     shown = {"masses": readable.mean_masses(sample), "relation": readable.relation(sample)}
     drawn = {"stacks": [*stacks.items()], "band": sample.band, "points": sample.points}
-    return {"by": sample.by, "notes": sample.notes} | shown | _rounded(drawn)
+    redshifts = [row["z"] for row in sample.halos if row.get("m200") is not None]
+    return {"by": sample.by, "notes": sample.notes, "redshifts": redshifts} | shown | drawn
 
 
-def _halo(halo: Halo) -> Row:
-    """Where to mark it, and for a catalogue's, its cells in the two tables."""
-    row = halo.row
-    if "ra" not in row:
-        return _rounded(row)
-    mark = {name: row.get(name) for name in ("x", "y", "r68", "r95", "probability")}
-    return _rounded(mark) | {"summary": readable.summary(row), "more": _more(row)}
-
-
-def _more(row: Row) -> Row:
-    cells = {"z": readable.with_error(row, "z") if "z_low" in row else row.get("z")}
-    for name, heading, unit in (
-        ("m500", "M500 / 1e14 M☉", readable.MASS_UNIT),
-        ("m200m", "M200m / 1e14 M☉", readable.MASS_UNIT),
-        ("r200", "r200 / Mpc", 1.0),
-    ):
-        if row.get(f"{name}_low"):
-            cells[heading] = readable.with_error(row, name, unit)
-    cells |= {"axis ratio": row.get("axis_ratio"), "S/N": row.get("snr")}
-    cells |= {name: row.get(name) for name in ("rhat", "ess", "warnings")}
-    return _rounded({name: cell for name, cell in cells.items() if cell is not None})
+def _halos(answer: Answer, cosmology: Cosmology) -> list[Row]:
+    """Where to mark each, and for a catalogue's, its cells in the two tables."""
+    return [
+        {name: row.get(name) for name in ("x", "y", "r68", "r95", "probability")}
+        | {"summary": readable.summary(row) | readable.redshifts(row, rings, cosmology)}
+        | {"more": readable.details(row)}
+        if "ra" in row
+        else row
+        for row, rings in zip_longest((halo.row for halo in answer.halos), answer.profiles)
+    ]
 
 
 def picture(view: View, cells: int) -> Row:
@@ -98,15 +85,15 @@ def picture(view: View, cells: int) -> Row:
             for each in view.maps(cells)
         ],
         "density": None if density is None else _bytes(255 * density),
-        "profiles": _rounded([list(map(_ring, rows)) for rows in view.answer.profiles]),
-        "rounds": _rounded([found._asdict() for found in view.answer.rounds]),
+        "profiles": [list(map(_ring, rows)) for rows in view.answer.profiles],
+        "rounds": [found._asdict() for found in view.answer.rounds],
     }
     if sticks := view.sticks():
         places, lengths, phases = sticks
         shares = [*_shares(places, box), lengths, phases / (2 * np.pi) % 1]
         drawing["sticks"] = _bytes(255 * np.transpose(shares))
     if graticule:
-        drawing["graticule"] = graticule._asdict() | {"lines": [*map(_points, graticule.lines)]}
+        drawing["graticule"] = graticule._asdict()
     elif view.answer.draws is not None:
         places = view.answer.matched_lenses().positions
         places = places[:: len(places) // _ZOOM_DRAWS + 1].ravel()
@@ -114,17 +101,16 @@ def picture(view: View, cells: int) -> Row:
     return drawing
 
 
-def _points(places: Array) -> list[list[float]]:
-    """From complex ones."""
-    return [[round(place.real, 2), round(place.imag, 2)] for place in places.tolist()]
-
-
 def _rounded(value: Any) -> Any:
-    """With every float cut to the digits that the page could show."""
+    """As JSON can hold it, with every float cut to the digits that the page could show."""
     if isinstance(value, dict):
         return {key: _rounded(item) for key, item in value.items()}
+    if isinstance(value, np.ndarray):
+        return _rounded(value.tolist())
     if isinstance(value, list | tuple):
         return [_rounded(item) for item in value]
+    if isinstance(value, complex):
+        return _rounded([value.real, value.imag])
     return float(f"{value:.6g}") if isinstance(value, float) else value
 
 

@@ -19,9 +19,14 @@ function relationChart({ by, band, points }) {
   });
 }
 
+function redshiftRange(redshifts) {
+  const sorted = redshifts.toSorted((a, b) => a - b).map((z) => format(z));
+  return sorted.length ? `The masses rest on the targets' redshifts, which run from ${sorted[0]} to ${sorted.at(-1)}, and on those of the galaxies behind each.` : "";
+}
+
 const sampleSection = (sample) => [
-  card("Mean mass of the targets", sample.masses, { id: "sample", className: "answer" }),
+  card("Mean mass of the targets", sample.masses, { id: "sample", className: "answer", note: redshiftRange(sample.redshifts) }),
   card(`How mass follows ${sample.by}`, sample.relation),
-  ...lines(sample.notes.map((words) => `Warning: ${words}`), "warnings"),
+  ...warningLines(sample.notes),
   grid([...(sample.band.length ? [relationChart(sample)] : []), ...sample.stacks.map(([title, rings]) => profileChart(title, rings))]),
 ];
