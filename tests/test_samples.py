@@ -198,7 +198,7 @@ def folder(tmp_path_factory):
 def test_infer_gives_the_mean_mass_and_keeps_the_lists_columns(folder):
     mean, halos = table(folder / "run", "sample").iloc[0], table(folder / "run", "halos")
     assert abs(mean.m200 - TRUE.mean()) < 1.5 * (mean.m200_high - mean.m200_low) < 1e14
-    assert f"{mean.m200 / 1e14:.2f} ±" in (folder / "printed").read_text("utf-8").split("mean")[-1]
+    assert f" {mean.m200 / 1e14:.2f} " in (folder / "printed").read_text("utf-8").split("mean")[-1]
     assert halos.listed_m200.tolist() == pytest.approx(TRUE) and (halos.flux == -1.5).all()
     assert ",007,'=1+1," in (text := (folder / "run/halos.csv").read_text()) and ",'@sum" in text
 

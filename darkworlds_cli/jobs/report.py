@@ -25,13 +25,13 @@ def report_page(
 ) -> str:
     """The truth belongs to the first set. So does `submission`, if that is already decided."""
     (name, first), *others = runs.items()
-    config, entries = first.config, _entries(name, first, truth)
+    config, cosmology, entries = first.config, first.config.cosmology, _entries(name, first, truth)
     answers = {entry.row["sky"]: entry.answer for entry in entries if entry.answer}
     if truth and not submission:
         with contextlib.suppress(InputError):  # a run that cannot be submitted has no such score
-            submission = decide_run(first, answers)
-    sets = {name: page.set_of_skies(entries, config.cosmology, submission)}
-    sets |= {name: page.set_of_skies(_entries(name, run), config.cosmology) for name, run in others}
+            submission = decide_run(first, list(answers))
+    sets = {name: page.set_of_skies(entries, cosmology, submission or {})}
+    sets |= {name: page.set_of_skies(_entries(name, run), cosmology, {}) for name, run in others}
     settings = {"method": config.method, "seed": config.seed}
     return page.page(sets, settings, overview([*answers.items()], config))
 

@@ -1,6 +1,5 @@
 """`submit`: from a run folder to a submission."""
 
-from collections.abc import Collection
 from pathlib import Path
 
 from darkworlds_cli.competition import labels, submission
@@ -19,7 +18,7 @@ def submit(run: Path, output: Output) -> int:
     return len(answers)
 
 
-def decide_run(run: RunFolder, skies: Collection[str] = ()) -> dict[str, Array]:
+def decide_run(run: RunFolder, skies: list[str] | None = None) -> dict[str, Array]:
     """Each sky's positions to submit. If `skies` are given, as if the run had no others."""
     offers, missing = {}, []
     for sky in skies or run.plan:

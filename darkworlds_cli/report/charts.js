@@ -62,9 +62,10 @@ function profileChart(title, rows) {
     : ["radius", "tangential", "cross", "error", "fit"];
   const [radii, along, cross, errors, fit] = names.map((name) => rows.map((row) => row[name]));
   const logs = radii.map(Math.log10), range = [logs[0] - 0.1, logs.at(-1) + 0.1], hasFit = fit[0] !== undefined;
-  // An inner ring of a few galaxies may be far noisier than any signal, and must not set the scale.
+  // An inner ring of a few galaxies may be far noisier than any signal, and sets the scale only if it stands out.
   const noisiest = Math.max(3 * errors.toSorted((a, b) => a - b)[errors.length >> 1], ...(hasFit ? fit : []).map((value) => value / 2));
-  const ends = [along, cross].flatMap((values) => values.flatMap((value, i) => (errors[i] > noisiest ? [] : [value - errors[i], value + errors[i]])));
+  const endsOf = (value, i) => (errors[i] > noisiest && Math.abs(value) < 2.5 * errors[i] ? [] : [value - errors[i], value + errors[i]]);
+  const ends = [along, cross].flatMap((values) => values.flatMap(endsOf));
   const low = Math.min(0, ...ends), high = Math.max(0, ...ends, ...(hasFit ? fit : [])), margin = (high - low) / 20;
   const isOff = (value) => value < low || value > high;
   const arrows = [...along, ...cross].some(isOff) ? " A triangle points to a noisy ring that is off the scale." : "";

@@ -1,7 +1,7 @@
 "use strict";
 // What each column and picture means.
 const GLOSSARY = {
-  sky: "The field of galaxies, named after its file. A training sky and a test sky may share an id.",
+  sky: "The field of galaxies, named after its file.",
   halo: "A clump of dark matter. Its number is the same on the maps and in halos.csv.",
   name: "The target's name in your list.",
   "RA, Dec": "Its centre on the sky, in degrees. The true centre lies within the ± distance, in arcseconds, 68% of the time.",

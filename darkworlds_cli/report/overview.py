@@ -1,7 +1,7 @@
 """What the page says of a whole set of skies: its scores and its checks."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,8 +16,7 @@ Submission = dict[str, Array]  # each sky's positions
 _QUANTILES = np.linspace(0, 1, 51)
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     row: Row  # as in skies.csv
     set_name: str | None  # training or test
     answer: Answer | None  # None if it failed
@@ -26,7 +25,7 @@ class Entry:
     notes: tuple[str, ...] = ()
 
 
-def against_truth(entries: list[Entry], submission: Submission | None) -> Row:
+def against_truth(entries: list[Entry], submission: Submission) -> Row:
     """The tables of the submission, or else of the plain answers. Empty with no true halo."""
     scored = [(e.row["sky"], e.answer, e.truth) for e in entries if e.answer and e.truth]
     if not any(len(truth.positions) for *_, truth in scored):
@@ -54,20 +53,20 @@ def _pairing(places: Array, truth: Truth) -> Row:
     """The true halo of each place that the metric scores. A place that is left empty is at 0."""
     count = len(truth.positions)
     scored = np.append(places, np.zeros(count))[:count]
-    return {"places": places, "partners": match(scored, truth.positions)}
+    return {"places": places, "partners": match(scored, truth.positions).tolist()}
 
 
 def _confusion(answers: list[Answer], counts: list[int]) -> list[Row]:
     """For each true count and then for all. Empty if the counts were given."""
-    found = [len(answer.halos) for answer in answers]
-    if found == counts and not any(answer.count_probabilities for answer in answers):
+    found = np.array([len(answer.halos) for answer in answers])
+    if (is_right := found == counts).all() and not any(a.count_probabilities for a in answers):
         return []
-    pairs = Counter(zip(counts, found, strict=True))
+    groups = {str(n): np.equal(counts, n) for n in np.unique(counts)} | {"all": slice(None)}
     return [
         {"true count": name}
-        | {f"found {n}": sum(pairs[count, n] for count in group) for n in sorted(set(found))}
-        | {"right": sum(pairs[n, n] for n in group) / sum(map(counts.count, group))}
-        for name, group in [*((n, {n}) for n in sorted(set(counts))), ("all", set(counts))]
+        | {f"found {n}": int(np.sum(found[skies] == n)) for n in np.unique(found)}
+        | {"right": is_right[skies].mean()}
+        for name, skies in groups.items()
     ]
 
 

@@ -37,9 +37,7 @@ def is_written_page(data: bytes) -> bool:
     return data.startswith(b"<!doctype html>") and b"<title>darkworlds report</title>" in data[:300]
 
 
-def set_of_skies(
-    entries: list[Entry], cosmology: Cosmology, submission: Submission | None = None
-) -> Row:
+def set_of_skies(entries: list[Entry], cosmology: Cosmology, submission: Submission) -> Row:
     skies = [
         {"row": e.row, "set": e.set_name, "notes": e.notes, "picture": e.picture}
         | {"halos": _halos(e.answer, cosmology) if e.answer else []}
@@ -84,6 +82,7 @@ def picture(view: View, cells: int) -> Row:
             each._asdict() | {"values": _bytes(128 + 127 / each.top * each.values)}
             for each in view.maps(cells)
         ],
+        "graticule": graticule._asdict() if graticule else None,
         "density": None if density is None else _bytes(255 * density),
         "profiles": [list(map(_ring, rows)) for rows in view.answer.profiles],
         "rounds": [found._asdict() for found in view.answer.rounds],
@@ -92,9 +91,7 @@ def picture(view: View, cells: int) -> Row:
         places, lengths, phases = sticks
         shares = [*_shares(places, box), lengths, phases / (2 * np.pi) % 1]
         drawing["sticks"] = _bytes(255 * np.transpose(shares))
-    if graticule:
-        drawing["graticule"] = graticule._asdict()
-    elif view.answer.draws is not None:
+    if not graticule and view.answer.draws is not None:
         places = view.answer.matched_lenses().positions
         places = places[:: len(places) // _ZOOM_DRAWS + 1].ravel()
         drawing["draws"] = _bytes(65535 * np.transpose(_shares(places, box)), "<u2")
@@ -105,9 +102,7 @@ def _rounded(value: Any) -> Any:
     """As JSON can hold it, with every float cut to the digits that the page could show."""
     if isinstance(value, dict):
         return {key: _rounded(item) for key, item in value.items()}
-    if isinstance(value, np.ndarray):
-        return _rounded(value.tolist())
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | np.ndarray):
         return [_rounded(item) for item in value]
     if isinstance(value, complex):
         return _rounded([value.real, value.imag])

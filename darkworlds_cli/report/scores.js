@@ -46,7 +46,9 @@ function scoreCard(set) {
 
 function checkCards(set) {
   const coverage = Object.entries(set.coverage ?? {}).map(([name, [share, halos]]) => ({ radius: titleOf(name), "holds the truth": share, halos }));
-  const groups = Object.entries(set.ratios), ratios = set.skies.length > 1 && groups.length ? groups[0][1] : [];
+  // A catalogue's halos are not counted by these ratios.
+  const groups = set.skies.length > 1 && !set.skies.some(isCatalogue) ? Object.entries(set.ratios) : [];
+  const ratios = groups.length ? groups[0][1] : [];
   return [
     card(`Errors of the ${scoredName(set)}`, named("group", set.errors), { id: "errors" }),
     card("Coverage", coverage, { note: set.confusion?.length ? "Of the skies whose count was right." : "" }),
