@@ -45,6 +45,7 @@ def visit(browser):
         page.set_viewport_size({"width": width, "height": 800})
         page.goto((folder / "report.html").as_uri() + address)
         assert not re.search(r"undefined|NaN|\bnull\b", page.locator("main").text_content())
+        assert all(page.locator("dd, figcaption").all_text_contents())
         return page
 
     yield visit

@@ -68,4 +68,5 @@ const GLOSSARY = {
 
 // Columns that are alike share one entry.
 const termOf = (name) =>
-  name.replaceAll("_", " ").replace(/^p\d$/, "p0, p1, …").replace(/^found \d+$/, "found 1, 2, …").replace(/^true [xy]$/, "true x, true y");
+  name.replaceAll("_", " ").replace(/^p\d$/, "p0, p1, …").replace(/^found \d+$/, "found 1, 2, …")
+    .replace(/^true [xy]$/, "true x, true y").replace(/^snr$/, "S/N");

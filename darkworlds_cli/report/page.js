@@ -26,7 +26,7 @@ function tally({ skies, title }) {
 
 // For a table whose rows lead to these skies. Previous and Next then follow its order.
 const leadingTo = (skies) => ({
-  link: (index) => ({ place: skies[index].place, follow: () => { visit(skies[index].place); revealPlace(skies[index].place); } }),
+  link: (index) => skies[index].place,
   onOrder: (indices) => {
     shown.order = [...new Set(indices.map((index) => skies[index]))];
     showSteps();

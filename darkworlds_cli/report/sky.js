@@ -23,10 +23,7 @@ function whatMassesRestOn({ hubble, matter, z_source: given }, rows) {
 }
 
 // A row leads to its halo's mark, if it has one.
-function linkToMark(sky, index) {
-  const place = { ...sky.place, halo: index + 1 };
-  return sky.picture && sky.halos[index].x !== null ? { place, follow: () => { visit(place); revealPlace(place); } } : null;
-}
+const linkToMark = (sky, index) => (sky.picture && sky.halos[index].x !== null ? { ...sky.place, halo: index + 1 } : null);
 
 function whatWasFound(set, sky) {
   const { row, halos } = sky, chance = row[`p${halos.length}`];

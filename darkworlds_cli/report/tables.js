@@ -26,7 +26,7 @@ function columnsOf(rows) {
 
 function meanings(columns) {
   const terms = [...new Set(columns.map(termOf))];
-  return element("dl", {}, ...terms.map((term) => box("", element("dt", {}, term), " ", element("dd", {}, GLOSSARY[term]))));
+  return element("dl", {}, ...terms.map((term) => box("", element("dt", {}, term), " ", element("dd", {}, GLOSSARY[term] ?? ""))));
 }
 
 // A cell such as "5.1 ± 0.4" or "< 2.0" sorts by its number. Empty cells come last either way.
@@ -56,7 +56,7 @@ function fitTables() {
 }
 
 // It can be sorted, and a long one gets a filter and pages. Rows go by their index in `rows`.
-// `link(index)` gives a row's {place, follow}, if it leads anywhere.
+// `link(index)` gives the place that a row leads to, if any.
 // `onOrder(indices)` is told the rows that are listed, whenever the reader changes or uses them.
 class Table {
   constructor(rows, { id = "", className = "", link, onOrder, perPage = 10 } = {}) {
@@ -135,16 +135,17 @@ class Table {
   }
 
   line(index) {
-    const link = this.link?.(index), texts = this.textsOf(index);
+    const place = this.link?.(index), texts = this.textsOf(index);
     const row = element("tr", { className: this.rows[index].status ?? "", ariaCurrent: index === this.chosen ? "true" : null });
     this.columns.forEach((column, at) => {
-      const content = link && at === 0 ? element("a", { href: addressOf(link.place) }, texts[at]) : withPaleError(texts[at], column);
+      const content = place && at === 0 ? element("a", { href: addressOf(place) }, texts[at]) : withPaleError(texts[at], column);
       row.append(element("td", { className: this.headings[at].className }, ...(texts[at] ? [content] : [])));
       row.lastChild.dataset.label = titleOf(column);
     });
-    if (link) row.onclick = onPlainClick(() => {
+    if (place) row.onclick = onPlainClick(() => {
       this.onOrder?.(this.order);
-      link.follow();
+      visit(place);
+      revealPlace(place);
     });
     return row;
   }
