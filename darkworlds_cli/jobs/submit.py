@@ -18,10 +18,10 @@ def submit(run: Path, output: Output) -> int:
     return len(answers)
 
 
-def decide_run(run: RunFolder) -> dict[str, Array]:
-    """Each sky's positions to submit."""
+def decide_run(run: RunFolder, skies: list[str] | None = None) -> dict[str, Array]:
+    """Each sky's positions to submit. If `skies` are given, as if the run had no others."""
     offers, missing = {}, []
-    for sky in run.plan:
+    for sky in skies or run.plan:
         if (saved := run.load(sky, *DRAW_ARRAYS)) is None:
             missing.append(sky)
             continue
