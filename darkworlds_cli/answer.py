@@ -118,6 +118,7 @@ class Answer:
     # The API's: the sky as it was solved, with its weights calibrated, and the config's `maps`.
     solved_sky: Sky | None = dataclasses.field(default=None, repr=False, compare=False)
     map_settings: Any = dataclasses.field(default=None, repr=False, compare=False)
+    regions: Any = dataclasses.field(default=None, repr=False, compare=False)  # for their maps
 
     @property
     def positions(self) -> Array:

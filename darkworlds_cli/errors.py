@@ -58,6 +58,11 @@ def changing_files() -> Iterator[None]:
         raise RunError(str(error)) from error
 
 
+def counted(number: int, one: str, many: str = "") -> str:
+    """Such as 1 tile, or 1,200 tiles."""
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
 def some(names: Iterable[str], most: int = 10) -> str:
     """List names for a message, cutting a long list short."""
     names = list(names)

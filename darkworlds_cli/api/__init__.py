@@ -6,8 +6,10 @@ from darkworlds_cli.api.reading import read_sky, read_truth
 from darkworlds_cli.api.runs import Run, open_run
 from darkworlds_cli.api.scoring import score
 from darkworlds_cli.api.stacks import Stack
+from darkworlds_cli.api.warning import DarkWorldsWarning
 
 __all__ = [
+    "DarkWorldsWarning",
     "Finder",
     "Run",
     "Stack",

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from darkworlds_cli.answer import Answer, with_listed
+from darkworlds_cli.api.arguments import is_coordinate, places_of
 from darkworlds_cli.api.reading import default_config
+from darkworlds_cli.api.scoring import as_truth
 from darkworlds_cli.catalogues.catalogue import Catalogue
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.lenses import LENS_COLUMNS
-from darkworlds_cli.sky import Array, Sky, Truth
+from darkworlds_cli.sky import Array, Sky
 from darkworlds_cli.solving.solver import Solver
 
 if TYPE_CHECKING:
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 def plot(
     sky: Sky,
     answer: Answer,
-    truth: Truth | None = None,
+    truth: Any = None,
     chains: bool = False,
     *,
     figure: str | None = None,
@@ -29,13 +31,19 @@ def plot(
     """The galaxies, the maps and the answer. `chains` adds traces and a corner plot.
 
     Or one `figure` for a paper: a catalogue's "map", or a halo's "profile" or "concentration".
+    `truth` is a Truth, plain positions, or a SkyCoord.
     """
     from darkworlds_cli.report.figures import sky_figure
     from darkworlds_cli.report.views import view_of
 
+    if not (isinstance(sky, Sky) and isinstance(answer, Answer)):
+        raise InputError("give plot one sky, and then its answer")
     solver = Solver(default_config(), None)
-    solved = answer.solved_sky or solver.prepare(sky)
-    view = view_of(solved, answer, truth, answer.map_settings or solver.config.maps)
+    solved, settings = answer.solved_sky or solver.prepare(sky), answer.map_settings
+    if is_coordinate(truth) and isinstance(solved, Catalogue):
+        truth = np.transpose(solved.x_y(*np.transpose(places_of(truth, "truth"))))
+    truth = None if truth is None else as_truth(truth, 0)
+    view = view_of(solved, answer, truth, settings or solver.config.maps, answer.regions)
     if figure is None:
         return sky_figure(view, chains)
     from darkworlds_cli.report.paper import paper_figure

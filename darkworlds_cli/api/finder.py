@@ -5,17 +5,16 @@ import dataclasses
 import io
 import itertools
 import os
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-import numpy as np
-
 from darkworlds_cli.answer import MAX_HALOS, Answer
+from darkworlds_cli.api.arguments import is_coordinate, listed, places_of, plain
 from darkworlds_cli.api.reading import as_config_reads, read_as, with_input
 from darkworlds_cli.api.scoring import as_truth
-from darkworlds_cli.api.stacks import Stack
+from darkworlds_cli.api.stacks import Stack, edges_of
+from darkworlds_cli.api.warning import warn, warnings_of
 from darkworlds_cli.batch.local_pool import LocalPool
 from darkworlds_cli.batch.pipeline import Pipeline
 from darkworlds_cli.batch.runner import InMemory, Key
@@ -31,9 +30,10 @@ from darkworlds_cli.jobs.outputs import Output
 from darkworlds_cli.jobs.train import check_and_train
 from darkworlds_cli.methods.bayesian import BayesianSettings
 from darkworlds_cli.methods.interface import Training
-from darkworlds_cli.settings.config import load_config
+from darkworlds_cli.report.panels import Regions
+from darkworlds_cli.settings.config import load_config, with_flags
 from darkworlds_cli.settings.models import is_written_model, model_text
-from darkworlds_cli.sky import Sky
+from darkworlds_cli.sky import Row, Sky
 from darkworlds_cli.solving.checks import check
 from darkworlds_cli.solving.plan import Field, plan
 from darkworlds_cli.solving.reading import as_sky
@@ -46,12 +46,11 @@ if TYPE_CHECKING:
 
     from darkworlds_cli.methods.bayesian.plain import PlainPosterior
 
-Place = tuple[float, float]  # RA and Dec, in degrees
-
 
 class Finder:
     """A config and a model, loaded once. `settings` override the config: `seed=2`, `z_lens=0.3`,
-    or a section such as `bayesian={"effort": "quick"}`.
+    or a section such as `bayesian={"effort": "quick"}`. A value may be a Quantity, and
+    `cosmology` one of astropy's.
     """
 
     def __init__(
@@ -60,7 +59,12 @@ class Finder:
         flags = {
             f"cosmology.{k}" if k in ("z_lens", "z_source") else k: v for k, v in settings.items()
         }
-        self._solver, self._start = Solver.of(load_config(config, flags), model), model
+        universe = {k: plain(v, k) for k, v in flags.items() if k.startswith("cosmology")}
+        start = load_config(config, universe)  # first, since some units depend on H₀
+        rest = {
+            k: plain(v, k, start.cosmology.hubble) for k, v in flags.items() if k not in universe
+        }
+        self._solver, self._start = Solver.of(with_flags(start, rest), model), model
         self._training = Training(self._solver.model, [], {})
 
     def read_sky(self, path: Any, id: str | None = None, **options: Any) -> Sky:
@@ -68,33 +72,35 @@ class Finder:
         return read_as(self._solver.config, path, id, options)
 
     def locate(
-        self,
-        sky: Sky,
-        halos: int | None = None,
-        centre: Place | Sequence[Place] | None = None,
-        targets: Any = None,
+        self, sky: Sky, halos: int | None = None, centre: Any = None, targets: Any = None
     ) -> Answer:
         """The same answer as the command line gives. Without `halos`, the count is inferred.
 
-        A `centre`, or several, asks for the mass of the cluster that is there. `targets` is a list
-        of clusters, as a file or as a table in memory.
+        A `centre`, or several, asks for the mass of the cluster that is there. It is RA and Dec, or
+        a SkyCoord. `targets` is a list of clusters: a file, a table in memory or a SkyCoord.
         """
-        return self._solve([sky], [self._known(halos, centre, targets)])[0]
+        (answer,) = self._solve([sky], [self._known(halos, centre, targets)])
+        warn(warnings_of([(sky.id, answer)]))
+        return answer
 
     def locate_all(
-        self, skies: Sequence[Sky], halos: int | Sequence[int | None] | None = None
+        self, skies: Iterable[Sky], halos: int | Iterable[int | None] | None = None
     ) -> list[Answer]:
         """The same answers as `locate`'s, on every core, or as many as the `jobs` setting says."""
-        counts: Any = [halos] * len(skies) if not hasattr(halos, "__len__") else halos
+        skies = listed(skies, "skies")
+        counts = listed(halos, "halos") if isinstance(halos, Iterable) else [halos] * len(skies)
         if len(counts) != len(skies):
             raise InputError(f"there are {len(skies)} skies but {len(counts)} counts")
-        return self._solve(skies, [*map(self._known, counts)])
+        answers = self._solve(skies, [*map(self._known, counts)])
+        warn(warnings_of(zip((sky.id for sky in skies), answers, strict=True)))
+        return answers
 
-    def train(self, skies: Sequence[Sky], truths: Sequence[Any] | Mapping[str, Any]) -> "Finder":
+    def train(self, skies: Iterable[Sky], truths: Iterable[Any] | Mapping[str, Any]) -> "Finder":
         """A new Finder, with a model learnt from these skies. `truths` may go by their ids."""
+        skies = listed(skies, "skies")
         if isinstance(truths, Mapping):
             truths = look_up([sky.id for sky in skies], truths, "the truth")
-        if len(truths) != len(skies):
+        if len(truths := listed(truths, "truths")) != len(skies):
             raise InputError(f"there are {len(skies)} skies but {len(truths)} truths")
         config = self._solver.config
         start = Solver.of(config, self._start or config.section.starting_model)
@@ -105,8 +111,7 @@ class Finder:
             refuse_other_set([sky.source.name if sky.source else ""], truth.file)
             labelled.append((as_sky(sky.id, content), truth))
         training = check_and_train(start, labelled)
-        if training.warning:
-            warnings.warn(training.warning, stacklevel=2)
+        warn([training.warning] if training.warning else [])
         trained = copy.copy(self)
         trained._solver, trained._training = Solver(config, training.model), training
         return trained
@@ -132,10 +137,12 @@ class Finder:
         config, each = self._solver.config, [answers] if isinstance(answers, Answer) else answers
         members = members_of((getattr(one.solved_sky, "id", ""), one) for one in each)
         stacker = Stacker(config.cosmology, config.targets, config.seed)
-        return Stack(stacker.weigh(members, by, [*map(float, bins)]))
+        sample = stacker.weigh(members, by, edges_of(bins))
+        warn(sample.notes)
+        return Stack(sample)
 
     def log_posterior(
-        self, sky: Sky, halos: int | None = None, centre: Place | None = None
+        self, sky: Sky, halos: int | None = None, centre: Any = None
     ) -> "PlainPosterior":
         """A plain function for other samplers, at a count that is given, or else 1."""
         from darkworlds_cli.catalogues.clusters.members import undiluted
@@ -143,7 +150,9 @@ class Finder:
 
         if not isinstance(settings := self._solver.config.section, BayesianSettings) or halos == 0:
             raise InputError("a log posterior needs a Bayesian config, and at least one halo")
-        known = self._known(halos if centre else halos or 1, centre)
+        known = self._known((halos or 1) if centre is None else halos, centre)
+        if len(known.targets) > 1:
+            raise InputError("a log posterior is of one cluster; give one centre")
         field = self._planned(sky, known, io.BytesIO())
         solver = field.solver
         check(solver, [*map(field.cut, field.checked)], known, 1)
@@ -163,10 +172,17 @@ class Finder:
         pipeline = Pipeline(LocalPool(config.jobs), stream)
         raise_any(pipeline.check(fields))
         raise_any(pipeline.solve(fields, records))
-        return [
-            dataclasses.replace(answer, solved_sky=solved, map_settings=config.maps)
-            for solved, answer, _ in (records[Key(key)] for key in fields)
-        ]
+        answers = []
+        for key in fields:
+            solved, answer, names = records[Key(key)]
+            outlines: Row = {name: records[Key(key, name)].sky for name in names}
+            regions = Regions(names, outlines.__getitem__, config.survey.tile)
+            answers.append(
+                dataclasses.replace(
+                    answer, solved_sky=solved, map_settings=config.maps, regions=regions
+                )
+            )
+        return answers
 
     def _planned(self, sky: Sky, known: Known, stream: IO[bytes]) -> Field:
         solver = self._solver_for(sky)
@@ -185,16 +201,16 @@ class Finder:
             raise InputError(f"halos must be None, or 0 to {MAX_HALOS}")
         if sum(given is not None for given in (halos, centre, targets)) > 1:
             raise InputError("give only one of halos, centre and targets")
+        if is_coordinate(targets):
+            ra, dec = zip(*places_of(targets, "targets"), strict=True)
+            targets = {"ra": ra, "dec": dec}
         if targets is not None:
             is_file = isinstance(targets, str | os.PathLike)
             name = str(targets) if is_file else "targets"
             data = Source.of(name).read() if is_file else part_of(name, targets)
-            listed = tuple(itertools.chain(*read_targets(name, data)[0].values()))
-            refuse_one_z_source(name, listed, self._solver.config.cosmology)
-            return Known(targets=listed)
+            every = tuple(itertools.chain(*read_targets(name, data)[0].values()))
+            refuse_one_z_source(name, every, self._solver.config.cosmology)
+            return Known(targets=every)
         if centre is None:
             return Known(None if halos is None else int(halos))
-        places = np.atleast_2d(np.asarray(centre, float))
-        if places.shape[1:] != (2,) or not (np.abs(places) <= (360, 90)).all():
-            raise InputError("give centre as RA and Dec in degrees, such as (198.7718, 51.8174)")
-        return Known.at(places.tolist())
+        return Known.at(places_of(centre, "centre"))

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from darkworlds_cli.api.arguments import plain
 from darkworlds_cli.catalogues.catalogue import Catalogue, Galaxies, on_sphere
 from darkworlds_cli.competition import labels
 from darkworlds_cli.errors import InputError
@@ -63,7 +64,7 @@ def _digest(sky: Sky) -> str:
 
 
 def with_input(config: Config, options: Row) -> Config:
-    return with_flags(config, {"input": options}) if options else config
+    return with_flags(config, {"input": plain(options, "input")}) if options else config
 
 
 def as_config_reads(sky: Sky, config: Config) -> Sky | Galaxies:

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from darkworlds_cli.answer import Answer
-from darkworlds_cli.api.stacks import Stack
+from darkworlds_cli.api.stacks import Stack, edges_of
+from darkworlds_cli.api.warning import warn, warnings_of
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.csv_output import unguarded
 from darkworlds_cli.jobs.stack import stack
+from darkworlds_cli.report.panels import Regions
 from darkworlds_cli.runs.folder import RunFolder, runs_in
 from darkworlds_cli.sky import Sky
 
@@ -24,7 +26,7 @@ def open_run(path: str | Path) -> "Run":
 
 class Run:
     def __init__(self, folder: RunFolder) -> None:
-        self._folder, self._map_settings = folder, folder.config.maps
+        self._folder, self._config = folder, folder.config
 
     @property
     def halos(self) -> "pd.DataFrame":
@@ -45,12 +47,18 @@ class Run:
 
     def answer(self, sky: str, target: int | None = None) -> Answer:
         """With its draws. A `target`, counting from 1 as in halos.csv, gives just that one's."""
-        solved, answer, _ = self._folder.solution(sky, target)
-        return dataclasses.replace(answer, solved_sky=solved, map_settings=self._map_settings)
+        solved, answer, names = self._folder.solution(sky, target)
+        warn(warnings_of([(sky, answer)]))
+        regions = Regions.saved(self._folder, sky, names)
+        return dataclasses.replace(
+            answer, solved_sky=solved, map_settings=self._config.maps, regions=regions
+        )
 
     def stack(self, by: str | None = None, bins: Sequence[float] = ()) -> Stack:
         """Its targets weighed together, as by `darkworlds stack`."""
-        return Stack(stack(self._folder, by, [*map(float, bins)]))
+        sample = stack(self._folder, by, edges_of(bins))
+        warn(sample.notes)
+        return Stack(sample)
 
     def sky(self, sky: str) -> Sky:
         """As it was solved, for `plot`."""

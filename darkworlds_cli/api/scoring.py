@@ -1,23 +1,25 @@
 """The competition's metric, for answers or for plain arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from darkworlds_cli.answer import Answer
+from darkworlds_cli.api.arguments import listed
 from darkworlds_cli.competition.score import scores
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.sky import Array, Row, Truth
 
 
-def score(answers: Sequence[Any], truths: Sequence[Any], references: Any = None) -> Row:
+def score(answers: Iterable[Any], truths: Iterable[Any], references: Any = None) -> Row:
     """As `score --json` prints it. Each sky's answer is an Answer or its positions, and its truth
     a Truth or its positions, heaviest first. Positions are rows of x and y, or complex numbers.
 
     With plain truths, `references` are the skies' centres of mass, which G needs. Without them,
     each sky's halos are taken to have equal masses.
     """
+    answers, truths = listed(answers, "answers"), listed(truths, "truths")
     if len(answers) != len(truths):
         raise InputError(f"there are {len(answers)} answers but {len(truths)} truths")
     centres = None if references is None else _positions(references, "references")

@@ -1,13 +1,19 @@
 """Targets that were weighed together."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from darkworlds_cli.api.arguments import listed, plain
 from darkworlds_cli.catalogues.samples.tables import TABLES, Sample
 from darkworlds_cli.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+
+def edges_of(bins: Any) -> list[float]:
+    """A run does not keep its columns' units, so these can have none."""
+    return [float(plain(edge, "bins")) for edge in listed(bins, "bins")]
 
 
 class Stack:

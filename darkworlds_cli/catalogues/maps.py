@@ -1,7 +1,8 @@
 """A catalogue's maps as FITS, and its halos as markers for DS9."""
 
 import io
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,11 +12,13 @@ from darkworlds_cli.catalogues.catalogue import Catalogue, Outline
 from darkworlds_cli.catalogues.settings import MapSettings
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.lenses import Lenses
-from darkworlds_cli.sky import Array, Sky
+from darkworlds_cli.sky import Array, Footprint, Row, Sky
 
 if TYPE_CHECKING:
     from darkworlds_cli.lensing.matched_filter import MatchedFilter
     from darkworlds_cli.lensing.shear_grid import ShearGrid
+
+_TARGET_CELLS = 64  # along a side of the map that a target keeps
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,13 @@ class Maps:
     pixel: float
     smoothing: float  # of the convergence
     is_equal_area: bool = False
+
+    @property
+    def footprint(self) -> Footprint:
+        """To the outer edges of the pixels."""
+        corner, (ny, nx) = self.first - self.pixel * (0.5 + 0.5j), self.images["SNR"].shape
+        box = corner.real, corner.imag, self.pixel * nx, self.pixel * ny
+        return Footprint(*box, np.ones((1, 1), bool))
 
     def pixels_of(self, ra: Array, dec: Array) -> tuple[Array, Array]:
         """Fractional rows and columns."""
@@ -43,15 +53,7 @@ class Maps:
         """Each image with its WCS. The first is the primary one, and the rest are convergences."""
         from astropy.io import fits
 
-        header = fits.Header({"RADESYS": "ICRS", "LONPOLE": 180.0})
-        axes = zip(
-            ("RA--", "DEC-"), self.origin, (self.first.real, self.first.imag), (-1, 1), strict=True
-        )
-        for number, (name, origin, first, sign) in enumerate(axes, 1):
-            header[f"CTYPE{number}"] = f"{name}-{'ZEA' if self.is_equal_area else 'TAN'}"
-            header[f"CUNIT{number}"], header[f"CRVAL{number}"] = "deg", origin
-            header[f"CRPIX{number}"] = 1 - first / self.pixel
-            header[f"CDELT{number}"] = sign * self.pixel / 3600
+        header = fits.Header(wcs_header(self.origin, self.is_equal_area, self.first, self.pixel))
         units, stream = fits.HDUList(), io.BytesIO()
         for name, values in self.images.items():
             unit = (fits.ImageHDU if units else fits.PrimaryHDU)(values.astype(">f4"), header)
@@ -73,6 +75,39 @@ class Maps:
         origin, pixel = (header["CRVAL1"], header["CRVAL2"]), 3600 * header["CDELT2"]
         first = pixel * complex(1 - header["CRPIX1"], 1 - header["CRPIX2"])
         return cls(images, origin, first, pixel, header["SMOOTH"], "ZEA" in header["CTYPE1"])
+
+
+def wcs_header(
+    origin: projection.Origin, is_equal_area: bool, first: complex = 0j, pixel: float = 1.0
+) -> Row:
+    """By default, the pixels' coordinates are the plane's own x and y."""
+    header: Row = {"RADESYS": "ICRS", "LONPOLE": 180.0}
+    axes = zip(("RA--", "DEC-"), origin, (first.real, first.imag), (-1, 1), strict=True)
+    for number, (name, degrees, start, sign) in enumerate(axes, 1):
+        header[f"CTYPE{number}"] = f"{name}-{'ZEA' if is_equal_area else 'TAN'}"
+        header[f"CUNIT{number}"], header[f"CRVAL{number}"] = "deg", degrees
+        header[f"CRPIX{number}"] = 1 - start / pixel
+        header[f"CDELT{number}"] = sign * pixel / 3600
+    return header
+
+
+def grid_and_filter(
+    sky: Sky, pixel: float | None = None, cells: float = math.inf
+) -> tuple["ShearGrid", "MatchedFilter"]:
+    """With this pixel, or else at most `cells` a side. The filter's width follows neither."""
+    from darkworlds_cli.lensing.matched_filter import USUAL_RADIUS, MatchedFilter
+    from darkworlds_cli.lensing.shear_grid import ShearGrid, usual_pixel
+
+    usual, side = usual_pixel(sky), max(sky.footprint.width, sky.footprint.height)
+    grid = ShearGrid.of(sky, pixel or max(usual, side / cells))
+    return grid, MatchedFilter(grid, max(USUAL_RADIUS * usual, grid.pixel))
+
+
+def with_small_map(outline: Outline, sky: Catalogue) -> Outline:
+    """Of a target's signal to noise, in a few kilobytes, since a list may have thousands."""
+    grid, matched = grid_and_filter(sky, cells=_TARGET_CELLS)
+    maps = maps_of(grid, matched, sky.origin, grid.pixel)
+    return replace(outline, footprint=maps.footprint, snr=maps.images["SNR"].astype(np.float16))
 
 
 def maps_of(
@@ -98,11 +133,7 @@ def field_maps(sky: Sky, answer: Answer, settings: MapSettings) -> Maps | None:
         return sky.maps
     if not isinstance(sky, Catalogue):
         return None
-    from darkworlds_cli.lensing.matched_filter import USUAL_RADIUS, MatchedFilter
-    from darkworlds_cli.lensing.shear_grid import ShearGrid, usual_pixel
-
-    grid = ShearGrid.of(sky, settings.resolution)
-    matched = MatchedFilter(grid, max(USUAL_RADIUS * usual_pixel(sky), grid.pixel))
+    grid, matched = grid_and_filter(sky, settings.resolution)
     smoothing = settings.smoothing_for(sky.spacing, grid.pixel)
     return maps_of(grid, matched, sky.origin, smoothing, answer.typical_lenses())
 

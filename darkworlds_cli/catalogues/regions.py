@@ -96,6 +96,11 @@ class Tiling:
         band, column = np.divmod(indices, _MOST_COLUMNS)
         return (column + 0.5) * self._widths[band], self._decs[band]
 
+    def named(self, name: str) -> Tile:
+        """The inverse of `Tile.name`."""
+        ra, dec = name.replace("N", " +").replace("S", " -").split()
+        return self.tile(int(self.indices(np.array(float(ra)), np.array(float(dec)))))
+
     def tile(self, index: int) -> Tile:
         ra, dec = self.middles(np.array(index))
         return Tile(

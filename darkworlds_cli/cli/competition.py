@@ -10,6 +10,7 @@ import click
 
 from darkworlds_cli.cli import options, printing
 from darkworlds_cli.cli.printing import Row
+from darkworlds_cli.errors import counted
 
 _MAIN = {"score": ".3f", "F": ".0f", "G": ".3f", "count_accuracy": ".0%"}
 _TRUST = {
@@ -44,7 +45,8 @@ def submit(run: Path, output: Path, quiet: bool) -> None:
     from darkworlds_cli.jobs.outputs import Output
 
     destination = Output(output, "submission", is_written_submission)
-    printing.written(f"Submission for {job.submit(run, destination):,} skies", destination, quiet)
+    skies = counted(job.submit(run, destination), "sky", "skies")
+    printing.written(f"Submission for {skies}", destination, quiet)
 
 
 @click.command()
@@ -77,11 +79,12 @@ def score(files: tuple[Path, ...], truth: Path, subset: bool, as_json: bool) -> 
         {"file": str(file)} | _intervals(result["intervals"]) | _differences(result)
         for file, result in zip(files, results, strict=True)
     ]
-    click.echo(f"On {results[0]['skies']:,} skies, with 95% bootstrap intervals. Lower is better.")
+    skies = counted(results[0]["skies"], "sky", "skies")
+    click.echo(f"On {skies}, with 95% bootstrap intervals. Lower is better.")
     click.echo(printing.table(rows))
 
 
-@click.command()
+@click.command(cls=options.Grouped)
 @options.skies
 @options.truth(required=True)
 @options.config(["bayesian"], multiple=True)
@@ -148,11 +151,13 @@ def evaluate(
 
 
 def _print_evaluation(results: Row) -> None:
-    scheme = f"{results['folds']}-fold cross-validation" if results["folds"] else "No training,"
-    click.echo(
-        f"{scheme} on {results['skies']} skies, mean of {results['seeds']} seed(s), "
-        "with 95% bootstrap intervals"
+    scheme = (
+        f"{results['folds']}-fold cross-validation"
+        if results["folds"]
+        else "Scored without training"
     )
+    seeds = f", averaged over {results['seeds']} seeds" if results["seeds"] > 1 else ""
+    click.echo(f"{scheme} on {results['skies']} skies{seeds}, with 95% bootstrap intervals")
     for config, model in {row["config"]: row["fixed_model"] for row in results["results"]}.items():
         if model:
             click.echo(f"{config} uses the model {model} as it is, with no cross-validation")

@@ -41,7 +41,7 @@ def _parse_centres(_context: Any, _parameter: Any, texts: tuple[str, ...]) -> li
         raise click.BadParameter(str(error)) from error
 
 
-@click.command()
+@click.command(cls=options.Grouped)
 @_options("infer", None)
 @click.option("--z-lens", type=float, help="The cluster's redshift, which gives it a mass.")
 @click.option(
@@ -78,7 +78,7 @@ def infer(**arguments: Any) -> None:
     _locate("infer", **arguments)
 
 
-@click.command()
+@click.command(cls=options.Grouped)
 @_options("subtract", "subtraction")
 def subtract(**arguments: Any) -> None:
     """Locate halos quickly, by finding and subtracting them.

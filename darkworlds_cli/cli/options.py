@@ -23,6 +23,30 @@ _KEYS |= {name: f"input.{name}" for name in ("columns", "where", "shape", "units
 _KEYS |= {name: f"input.{name}" for name in ("field", "flip_e1", "flip_e2", "turn", "check_signs")}
 _KEYS["layout"] = "input.layout"
 
+# Who needs which options, for `--help`. The rest are for everyone, and come first.
+_GROUPS = {
+    "For the competition's skies": "--counts --field",
+    "For reading a catalogue": "--columns --layout --units --where --shape --response --mosaic",
+    "For weighing clusters": "--z-lens --z-source --centre --targets --rmin --rmax --sampler-table",
+    "For shapes on other axes": "--flip-e1 --flip-e2 --turn --sign-check",
+    "For long runs": "--jobs --scheduler --overwrite",
+}
+
+
+class Grouped(click.Command):
+    """A command whose help has its options under headings."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        rows = {p.opts[-1]: row for p in self.get_params(ctx) if (row := p.get_help_record(ctx))}
+        groups = {
+            title: [rows.pop(flag) for flag in flags.split() if flag in rows]
+            for title, flags in _GROUPS.items()
+        }
+        for title, group in ({"Options": [*rows.values()]} | groups).items():
+            if group:
+                with formatter.section(title):
+                    formatter.write_dl(group)
+
 
 def configured(name: str, flags: dict[str, Any]) -> tuple["Config", str | None]:
     """The config with the flags laid over it, and the model that it asks for, if any."""

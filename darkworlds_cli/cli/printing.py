@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from darkworlds_cli.errors import some
+from darkworlds_cli.errors import counted, some
 
 if TYPE_CHECKING:
     from darkworlds_cli.answer import Answer
@@ -124,7 +124,7 @@ def _halos(rows: Iterator[Row]) -> None:
 def score(figures: Row) -> None:
     click.echo(
         f"score {figures['score']:.5f} = F {figures['F']:.3f} / 1000 "
-        f"+ G {figures['G']:.5f}, on {figures['skies']} skies"
+        f"+ G {figures['G']:.5f}, on {counted(figures['skies'], 'sky', 'skies')}"
     )
     groups = {f"{n}-halo skies": row for n, row in figures["by_count"].items()}
     groups |= {f"{role} halos": row for role, row in figures["by_role"].items()}
@@ -145,27 +145,36 @@ def batch(result: "Batch", quiet: bool) -> None:
     """How a run ended. Failures go to standard error, quiet or not."""
     path, failed = result.folder.path, result.failed
     if not quiet:
-        click.echo(
-            f"{len(result.plan) - len(failed):,} of {len(result.plan):,} skies solved: "
-            f"{path / 'halos.csv'}"
-        )
-        unconverged, warnings = [], []
+        unconverged, warnings, halos, targets = [], [], 0, 0
         for sky, found in result.answers():
             unconverged += [] if found.converged else [sky]
             warnings += [f"Warning: {sky}: {warning}" for warning in found.warnings]
+            halos += sum(map(found.is_fitted, range(1, len(found.halos) + 1)))
+            targets += len(found.halos) if found.is_targeted else 0
+        outcome = (
+            f"Fitted {_share(halos, targets, 'target')}"
+            if targets
+            else f"Found {counted(halos, 'halo')}"
+        )
+        if (total := len(result.plan)) > 1:
+            nouns = ("catalogue",) if result.has_catalogues else ("sky", "skies")
+            outcome += f" in {_share(total - len(failed), total, *nouns)}"
+        click.echo(f"{outcome}: {path / 'halos.csv'}")
         if len(warnings) > _WARNINGS_SHOWN:
             warnings[_WARNINGS_SHOWN:] = [f"skies.csv has all {len(warnings):,} warnings"]
         for warning in warnings:
             click.echo(warning, err=True)
         if unconverged:
             click.echo(
-                f"{len(unconverged):,} did not converge ({some(unconverged, 3)}), and skies.csv "
-                f"marks them. {_how_to_converge(result.solver.config.section)}"
+                f"The sampler did not converge for {some(unconverged, 3)}, as skies.csv shows. "
+                + _how_to_converge(result.solver.config.section)
             )
     if failed:
-        click.echo(
-            f"{len(failed):,} failed ({some(failed, 5)}); {path / 'skies.csv'} says why", err=True
-        )
+        click.echo(f"{some(failed, 5)} failed; {path / 'skies.csv'} says why", err=True)
+
+
+def _share(part: int, whole: int, *nouns: str) -> str:
+    return (f"{part:,} of " if part < whole else "") + counted(whole, *nouns)
 
 
 def _how_to_converge(settings: Any) -> str:

@@ -23,7 +23,7 @@ from darkworlds_cli.errors import InputError
     "--halo",
     type=click.IntRange(1),
     metavar="N",
-    help="The halo whose profile or concentration to draw.  [default: 1]",
+    help="The halo to draw. For a map, a target that was cut from a survey.  [default: 1]",
 )
 @click.option(
     "-o",
@@ -56,8 +56,8 @@ def report(
     from darkworlds_cli.report.page import is_written_page
     from darkworlds_cli.runs.folder import runs_in
 
-    if halo and figure in (None, "map"):
-        raise InputError("--halo needs --figure profile or --figure concentration")
+    if halo and not figure:
+        raise InputError("--halo needs a --figure, such as --figure profile")
     if truth and figure:
         raise InputError("a figure for a paper shows no truth; leave out --truth")
     sample = read_stack(run) if is_stack(run) else None

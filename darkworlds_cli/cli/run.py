@@ -8,7 +8,7 @@ import click
 from darkworlds_cli.cli import options, printing
 
 
-@click.command()
+@click.command(cls=options.Grouped)
 @click.argument("data", required=False, type=options.PATH)
 @options.config("bayesian")
 @click.option(

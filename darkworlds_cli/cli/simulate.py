@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from darkworlds_cli.cli import options
+from darkworlds_cli.errors import counted
 
 
 def _parse_counts(_context: Any, _parameter: Any, text: str) -> tuple[int, ...]:
@@ -76,5 +77,5 @@ def simulate(output: Path, quiet: bool, **settings: Any) -> None:
     )
     job.run(Progress(quiet))
     if not quiet:
-        made = f"{job.skies + job.test_skies:,} simulated skies"
+        made = counted(job.skies + job.test_skies, "simulated sky", "simulated skies")
         click.echo(f"{'A simulated survey' if job.survey else made}: {output}")

@@ -9,7 +9,7 @@ from darkworlds_cli.cli import options, printing
 from darkworlds_cli.settings.presets import MODELS, locate_file
 
 
-@click.command()
+@click.command(cls=options.Grouped)
 @options.skies
 @options.truth(required=True)
 @options.config("bayesian")

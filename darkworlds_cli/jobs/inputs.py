@@ -26,13 +26,14 @@ from darkworlds_cli.solving.reading import parse_sky
 Halos = int | Literal["auto"] | None
 
 _SELDOM_SKIES = re.compile(r"readme.*|licen[cs]e.*|(sample_?)?submission", re.IGNORECASE)
+_INFERRED = "Searching for halos, whose number is inferred from the shapes"
 
 
 @dataclass(frozen=True)
 class Inputs:
     skies: list[Source]
     known: Sequence[Known]  # of each one's halos
-    origin: str  # where that came from, in words
+    origin: str  # where that came from, as a sentence
     asks_to_infer: bool = False  # the user did, so it is not just that no count was found
     notes: Sequence[str] = ()  # how a list of targets was read
 
@@ -62,9 +63,11 @@ def find_inputs(
     skies = [_mosaic(files, paths)] if mosaic else skies_among(files, some(map(str, paths)))
     if counts:
         source = Source.of(counts)
-        return Inputs(skies, [*map(Known, _counts_in(source, skies))], f"from {source.name}")
+        origin = f"The halo counts are from {source.name}"
+        return Inputs(skies, [*map(Known, _counts_in(source, skies))], origin)
     if centres:
-        return Inputs(skies, [Known.at(centres)] * len(skies), "1 at each given centre")
+        origin = f"Weighing a cluster at {'each' if centres[1:] else 'the'} given centre"
+        return Inputs(skies, [Known.at(centres)] * len(skies), origin)
     if targets:
         return _with_targets(skies, targets, config)
     return with_counts(skies, found, halos)
@@ -92,7 +95,7 @@ def _mosaic(files: list[Source], paths: Sequence[Path]) -> Source:
 def _with_targets(skies: list[Source], file: Path, config: Config) -> Inputs:
     """Only the catalogues that have a target. A single one needs no `sky` column."""
     listed, notes = read_targets(str(file), Source.of(file).read())
-    every, origin = tuple(itertools.chain(*listed.values())), f"the targets in {file}"
+    every, origin = tuple(itertools.chain(*listed.values())), f"Weighing the targets in {file}"
     refuse_one_z_source(str(file), every, config.cosmology)
     if skies[0].parts:  # a mosaic holds every target
         return Inputs(skies, [Known(targets=every)], origin, notes=notes)
@@ -120,9 +123,9 @@ def _with_targets(skies: list[Source], file: Path, config: Config) -> Inputs:
 def with_counts(skies: list[Source], found: list[Source], halos: Halos) -> Inputs:
     """Unless `halos` says otherwise, each of the competition's skies has its own set's count."""
     if isinstance(halos, int):
-        return Inputs(skies, [Known(halos)] * len(skies), f"{halos} in every sky")
+        return Inputs(skies, [Known(halos)] * len(skies), f"The halo count is fixed at {halos}")
     if halos == "auto":
-        return Inputs(skies, [Known()] * len(skies), "inferred", asks_to_infer=True)
+        return Inputs(skies, [Known()] * len(skies), _INFERRED, asks_to_infer=True)
     given: dict[str, int] = {}
     origins = []
     for name in ("training", "test"):
@@ -131,10 +134,9 @@ def with_counts(skies: list[Source], found: list[Source], halos: Halos) -> Input
             given |= zip((sky.name for sky in members), _counts_in(file, members), strict=True)
             origins.append(f"from {file.name}")
     if others := [sky_id(sky.name) for sky in skies if sky.name not in given]:
-        origins.append(
-            f"inferred for {some(others, 3)}" if given else "inferred, as none were given"
-        )
-    return Inputs(skies, [Known(given.get(sky.name)) for sky in skies], ", and ".join(origins))
+        origins.append(f"inferred for {some(others, 3)}")
+    origin = f"The halo counts are {', and '.join(origins)}" if given else _INFERRED
+    return Inputs(skies, [Known(given.get(sky.name)) for sky in skies], origin)
 
 
 def _counts_in(file: Source, skies: list[Source]) -> list[int]:

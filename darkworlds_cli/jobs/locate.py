@@ -20,7 +20,7 @@ from darkworlds_cli.batch.pipeline import Pipeline
 from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.batch.runner import OnDisk
 from darkworlds_cli.batch.workers import Pool
-from darkworlds_cli.competition.labels import sky_id
+from darkworlds_cli.competition.labels import set_of, sky_id
 from darkworlds_cli.errors import Failure, InputError, changing_files
 from darkworlds_cli.jobs.inputs import Inputs
 from darkworlds_cli.runs import resuming
@@ -144,9 +144,10 @@ class Batch:
     def check(self, pipeline: Pipeline) -> None:
         """Find the bad skies before any is sampled, and refuse a set that has no other."""
         total, done = len(self.plan), len(self._done)
-        skies = "1 sky" if total == 1 else f"{total:,} skies"
-        skies += f", {done:,} already done" if done else ""
-        self._progress.say(f"{skies}; halo counts: {self._inputs.origin}")
+        kind = "skies" if any(set_of(source.name) for source in self._inputs.skies) else "fields"
+        found = f"Found {total:,} {kind}{f', {done:,} already done' if done else ''}. "
+        alone = "The result is already saved" if done else self._inputs.origin
+        self._progress.say(alone if total == 1 else found + self._inputs.origin)
         for note in self._inputs.notes:
             self._progress.say(note)
         fields, confirmed = self._planned(pipeline), done
@@ -217,8 +218,8 @@ class Batch:
         outcomes = {sky: self._failures.get(sky) or self._done[sky] for sky in self.plan}
         tables, self.sample = table_texts(outcomes, self.solver.config)
         self.folder.finish(tables)
-        if solved := len(fields.keys() - self._failures):
-            self._progress.say(f"Solved {solved:,} in {time.monotonic() - started:.1f} s")
+        if fields.keys() - self._failures:
+            self._progress.say(f"Solved in {time.monotonic() - started:.1f} s")
 
     @property
     def failed(self) -> list[str]:

@@ -11,7 +11,8 @@ from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.jobs.submit import decide_run
 from darkworlds_cli.report import page
 from darkworlds_cli.report.overview import Entry
-from darkworlds_cli.report.views import View, view_of
+from darkworlds_cli.report.panels import Regions
+from darkworlds_cli.report.views import SurveyView, View, view_of
 from darkworlds_cli.runs.folder import RunFolder
 from darkworlds_cli.runs.records import ALL_ARRAYS
 from darkworlds_cli.runs.tables import overview, read_reasons, sky_row
@@ -67,7 +68,10 @@ def paper_picture(run: RunFolder, name: str, sky: str | None, halo: int | None, 
             return sample_picture(overview(answers, run.config), name, form)
     if sky is None and len(run.plan) > 1:
         raise InputError(f"{run.path} has several skies; choose one with --sky: {some(run.plan)}")
-    view, halo = _view(run, sky := _named(run, sky or next(iter(run.plan)))), halo or 1
+    view = _view(run, sky := _named(run, sky or next(iter(run.plan))))
+    if halo and name == "map" and not (isinstance(view, SurveyView) and view.answer.is_targeted):
+        raise InputError(f"the map of {sky} shows all its halos; leave out --halo")
+    halo = halo or 1
     if name != "map" and view.answer.lenses is not None and view.answer.is_fitted(halo):
         view, halo = _view(run, sky, halo), 1
     return figure_bytes(paper_figure(view, name, halo), form)
@@ -79,8 +83,9 @@ def _named(run: RunFolder, sky: str) -> str:
 
 
 def _view(run: RunFolder, sky: str, target: int | None = None, truth: Source | None = None) -> View:
-    solved, answer, _ = run.solution(sky, target)
-    return view_of(solved, answer, _truths(run, [sky], truth)[0], run.config.maps)
+    solved, answer, names = run.solution(sky, target)
+    regions = Regions.saved(run, sky, names)
+    return view_of(solved, answer, _truths(run, [sky], truth)[0], run.config.maps, regions)
 
 
 def _entries(run: RunFolder, truth_file: Source | None, submission: Submission) -> list[Entry]:

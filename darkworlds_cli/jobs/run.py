@@ -123,7 +123,7 @@ class CompetitionJob:
             most = max([*allowed, *filter(None, given)], default=0)
             if most > labels.SUBMISSION_HALOS:
                 raise InputError(
-                    f"a sky may have {most} halos (counts: {inputs.origin}), but a submission "
+                    f"{inputs.origin}. A sky may have {most} halos, but a submission "
                     f"holds {labels.SUBMISSION_HALOS}; allow fewer, or use `infer`"
                 )
 

@@ -1,18 +1,22 @@
 """One sky in matplotlib: its maps, traces and corner plot, in panels that `paper.py` uses too."""
 
 import io
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import Normalize
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Circle
+from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from darkworlds_cli.answer import Draws, Halo
+from darkworlds_cli.catalogues.catalogue import Catalogue
+from darkworlds_cli.catalogues.maps import wcs_header
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.report.views import KAPPA, SNR, Map, View
 from darkworlds_cli.sky import Array, Box, Row
@@ -24,44 +28,54 @@ _QUANTITIES = {KAPPA: r"Convergence $\kappa$", SNR: "Signal to noise"}
 # The least probability of each class of a survey's halos, and its marker's size and line.
 _CLASSES = ((0.9, 7.0, 1.1), (0.5, 4.5, 0.7), (0.0, 1.6, 0.25))
 _MOST_NUMBERED = 12
-_OUTLINE = [withStroke(linewidth=2.2, foreground="w")]  # shows a mark on any colour
+# Red and blue without their darkest shades, on which no mark would show.
+_COLOURS = ListedColormap(matplotlib.colormaps["RdBu_r"](np.linspace(0.18, 0.82, 256)))
+_OUTLINE = [withStroke(linewidth=1.6, foreground="w")]
+# Four arms about an open middle, which leaves a small 68% circle in view.
+_ARMS = np.outer([1, 1j, -1, -1j], [0.55, 1]).reshape(-1, 1).view(float)
+_OPEN_CROSS = Path(_ARMS, [Path.MOVETO, Path.LINETO] * 4)
+_BARS = (1, 2, 5, 10, 20, 60, 120, 300, 600, 1200, 3600, 7200, 18_000, 36_000)  # in arcseconds
+_FEWEST_IN_RING = 10  # galaxies, for it to count in a profile's scale
+
+
+class Picture(Figure):
+    """A figure that Jupyter shows, even if pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        return figure_bytes(self, "png")
 
 
 def sky_figure(view: View, chains: bool = True) -> Figure:
     """`chains` adds the traces and the corner plot."""
-    sticks, maps, density = view.sticks(), view.maps(), view.density()
-    profiled = next(((n, rows) for n, rows in enumerate(view.answer.profiles, 1) if rows), None)
-    has_galaxies = sticks is not None or not maps  # with neither, the halos alone are marked
-    count = has_galaxies + len(maps) + (density is not None) + bool(profiled)
+    sticks, density = view.sticks(), view.density()
+    halo, rings = next(((n, r) for n, r in enumerate(view.answer.profiles, 1) if r), (1, []))
+    maps = [(panel, each) for panel in view.panels(halo) for each in panel.maps()]
+    has_galaxies = sticks is not None or not view.maps()  # with neither, the halos are marked
+    count = has_galaxies + len(maps) + (density is not None) + bool(rings)
     columns = 4 if count in (4, 7, 8) else min(count, 3)
     rows, inches = -(-count // columns), _PANEL_INCHES * (2 if count == 1 else 1)
     draws = view.answer.draws if chains and np.isfinite(view.answer.positions).any() else None
     heights = [rows * inches]
     if draws is not None:
         heights.append(1.8 * _PANEL_INCHES)
-    figure = Figure((columns * inches * 1.2, sum(heights)), layout="constrained")
+    figure = Picture((columns * inches * 1.2, sum(heights)), layout="constrained")
     figure.suptitle(view.sky.id, parse_math=False)
     parts = figure.subfigures(len(heights), 1, height_ratios=heights, squeeze=False)[:, 0]
-    axes = [parts[0].add_subplot(rows, columns, index + 1) for index in range(count)]
-    free = iter(axes)
+    free = iter(parts[0].add_gridspec(rows, columns))  # type: ignore[call-overload]
 
     if has_galaxies:
-        ax = next(free)
+        ax = field_axes(parts[0], next(free), view, "Halos" if sticks is None else "Galaxies")
         if sticks is not None:
             _draw_sticks(ax, view.sky.footprint.width / 55, *sticks)
-        draw_field(ax, view, "Halos" if sticks is None else "Galaxies")
-    for each in maps:
-        draw_map(ax := next(free), each, bar_height=0.7)
-        draw_field(ax, view, each.title)
+    for panel, each in maps:
+        draw_map(field_axes(parts[0], next(free), panel, each.title), each, bar_height=0.7)
     if density is not None:
-        ax, limits = next(free), extent(view.sky.footprint.box)
+        ax = field_axes(parts[0], next(free), view, "The posterior's density")
+        limits = extent(view.sky.footprint.box)
         ax.imshow(density, "Purples", interpolation="bilinear", origin="lower", extent=limits)
-        draw_field(ax, view, "The posterior's density")
-    if axes[0].get_legend_handles_labels()[0]:
-        axes[0].legend(loc="upper right", fontsize="small", handletextpad=0.2)
-    if profiled:
-        draw_profile(ax := next(free), profiled[1])
-        ax.set_title(f"Shear about halo {profiled[0]}")
+    if rings:
+        draw_profile(parts[0].add_subplot(next(free), title=f"Shear about halo {halo}"), rings)
+    add_legend(parts[0], columns=3 * columns)
     if draws is not None:
         traces, corner = parts[1].subfigures(1, 2, width_ratios=[2, 3])
         _draw_traces(traces, draws)
@@ -132,44 +146,105 @@ def extent(box: Box) -> tuple[float, float, float, float]:
 
 def draw_map(ax: Axes, shown: Map, bar_height: float = 1.0) -> None:
     scale = Normalize(-shown.top, shown.top)
-    image = ax.imshow(shown.values, "RdBu_r", scale, origin="lower", extent=extent(shown.box))
+    placed: Row = {"origin": "lower", "extent": extent(shown.box), "interpolation": "bilinear"}
+    image = ax.imshow(shown.values, _COLOURS, scale, **placed)
     ax.set_facecolor("0.9")  # where there are no galaxies
     ax.figure.colorbar(image, ax=ax, label=_QUANTITIES[shown.quantity], shrink=bar_height, pad=0.03)
 
 
-def draw_field(ax: Axes, view: View, title: str = "") -> None:
-    """The halos, the truth and the axes, over whatever is there."""
-    halos = view.answer.halos
+def field_axes(part: Figure | SubFigure, place: Any, view: View, title: str = "") -> Axes:
+    """With the halos and the truth marked. Its data coordinates are the sky's x and y."""
+    sky, halos = view.sky, view.answer.halos
+    if isinstance(sky, Catalogue):
+        ax = _world_axes(part, place, view, sky)
+    else:
+        ax = part.add_subplot(place, xlabel=f"x [{sky.unit}]", ylabel=f"y [{sky.unit}]")
+    left, right, bottom, top = extent(sky.footprint.box)
+    ax.set(xlim=(left, right), ylim=(bottom, top), aspect=1, title=title)
+    shown = {n: h for n, h in enumerate(halos, 1) if left <= h.x <= right and bottom <= h.y <= top}
     if any("probability" in halo.measurements for halo in halos):
         _mark_by_probability(ax, halos)
-    elif halos:
-        _mark(ax, halos)
+    elif shown:
+        _mark(ax, shown, is_numbered=len(halos) > 1 and len(shown) <= _MOST_NUMBERED)
+    if isinstance(sky, Catalogue):
+        _mark_given(ax, sky, [halo.measurements for halo in shown.values()])
+        _add_scale_bar(ax, right - left, [view.answer.profiles[n - 1 : n] for n in shown])
     if view.truth:
         ax.plot(view.truth.positions.real, view.truth.positions.imag, "kx", ms=8, label="truth")
-    if graticule := view.graticule():
-        for line in graticule.lines:
-            ax.plot(line.real, line.imag, color="0.4", lw=0.4, ls=":")
-        for axis, ticks in ((ax.xaxis, graticule.ra), (ax.yaxis, graticule.dec)):
-            axis.set_ticks([place for place, _ in ticks], [label for _, label in ticks])
-        ax.set(xlabel="Right ascension", ylabel="Declination")
-    else:
-        ax.set_xlabel(view.sky.unit)
-    limits = extent(view.sky.footprint.box)
-    ax.set(xlim=limits[:2], ylim=limits[2:], aspect=1, title=title)
+    return ax
 
 
-def _mark(ax: Axes, halos: tuple[Halo, ...]) -> None:
-    x, y = [halo.x for halo in halos], [halo.y for halo in halos]
-    ax.plot(x, y, "+", color=ANSWER, ms=9, mew=1.2, label="answer", path_effects=_OUTLINE)
-    for number, halo in enumerate(halos, 1):
-        for radius, style in ((halo.r68, "-"), (halo.r95, "--")):
-            if radius:
-                ax.add_patch(Circle((halo.x, halo.y), radius, fill=False, ec=ANSWER, ls=style))
-        if 1 < len(halos) <= _MOST_NUMBERED and np.isfinite(halo.x):
-            place = halo.x, halo.y
-            ax.annotate(
-                str(number), place, (6, 6), textcoords="offset points", path_effects=_OUTLINE
-            )
+def _world_axes(part: Figure | SubFigure, place: Any, view: View, sky: Catalogue) -> Any:
+    from astropy.wcs import WCS
+
+    ax: Any = part.add_subplot(place, projection=WCS(wcs_header(sky.origin, sky.is_equal_area)))
+    for axis, name in zip(ax.coords, ("Right ascension", "Declination"), strict=True):
+        axis.set_format_unit("deg", decimal=True)
+        axis.set_axislabel(name)
+        axis.set_ticks(number=4, size=2.5, width=0.6)
+        axis.set_ticklabel(size="small", exclude_overlapping=True)
+    if (graticule := view.graticule()) and graticule.lines:  # north turns across the map
+        ax.coords.grid(color="0.4", linewidth=0.4, linestyle=":")
+    return ax
+
+
+def _mark(ax: Axes, halos: dict[int, Halo], is_numbered: bool) -> None:
+    """`halos` go by their numbers."""
+    x, y = np.transpose([(halo.x, halo.y) for halo in halos.values()])
+    size = 14 if len(halos) <= _MOST_NUMBERED else 5
+    ax.plot(x, y, "k", ls="", marker=_OPEN_CROSS, ms=size, mew=0.8, snap=False, label="halo")
+    for name, style in (("r68", "-"), ("r95", ":")):
+        line: Row = {"color": "k", "ls": style, "lw": 0.7, "zorder": 3}
+        circles = [
+            Circle((h.x, h.y), r, fill=False, **line) for h in halos.values() if (r := h.row[name])
+        ]
+        for circle in circles:
+            ax.add_patch(circle)
+        if circles:
+            ax.plot([], [], label=f"{name[1:]}% circle", **line)
+    for number, halo in halos.items() if is_numbered else ():
+        place = halo.x, halo.y
+        ax.annotate(str(number), place, (7, 7), textcoords="offset points", path_effects=_OUTLINE)
+
+
+def _mark_given(ax: Axes, sky: Catalogue, rows: list[Row]) -> None:
+    if given := [(row["given_ra"], row["given_dec"]) for row in rows if "given_ra" in row]:
+        x, y = sky.x_y(*np.transpose(given))
+        size = 8 if len(rows) <= _MOST_NUMBERED else 2.5
+        ax.plot(
+            x,
+            y,
+            "s",
+            color=ANSWER,
+            mfc="none",
+            ms=size,
+            mew=0.8,
+            label="given centre",
+            path_effects=_OUTLINE,
+        )
+
+
+def _add_scale_bar(ax: Axes, width: float, profiles: list[Any]) -> None:
+    """Also in Mpc, if the halos' profiles agree on that."""
+    from astropy.visualization.wcsaxes import add_scalebar
+
+    arcsec = min(_BARS, key=lambda length: abs(np.log(length * 6 / width)))
+    unit, sign = next(pair for pair in ((3600, "°"), (60, "′"), (1, "″")) if pair[0] <= arcsec)
+    rings = [rows[0] for each in profiles for rows in each if rows]
+    mpc = {f"{arcsec * ring.get('radius_mpc', 0) / ring['radius']:.2g}" for ring in rings}
+    label = f"{arcsec // unit}{sign}" + (
+        f" = {mpc.pop()} Mpc" if len(mpc) == 1 and "0" not in mpc else ""
+    )
+    add_scalebar(
+        ax,
+        arcsec / 3600,
+        label,
+        "bottom left",
+        frame=True,
+        pad=0.2,
+        fontproperties={"size": "small"},
+    )
+    ax.artists[-1].patch.set(alpha=0.7, linewidth=0)  # type: ignore[attr-defined]
 
 
 def _mark_by_probability(ax: Axes, halos: tuple[Halo, ...]) -> None:
@@ -207,7 +282,40 @@ def draw_profile(ax: Axes, rows: list[Row], fits: Array | None = None) -> None:
     # Set aside a little, so that the bars do not hide each other.
     ax.errorbar(1.04 * radius, cross, error, fmt="x", color="0.55", ms=3.5, lw=0.7, label="cross")
     plain_log_axis(ax, "x")
-    ax.legend(frameon=False)
+    is_filled = np.array([row["galaxies"] >= _FEWEST_IN_RING for row in rows])
+    chosen = is_filled if is_filled.any() else ~is_filled
+    ends = np.array([along - error, along + error, cross, fit, 0 * error])[:, chosen]
+    _stretch(ax, 3 * error.min(), np.nanmin(ends), np.nanmax(ends))
+    low, high = ax.get_ylim()
+    for marker, edge, is_off in (("v", low, along < low), ("^", high, along > high)):
+        if len(off := radius[is_off]):
+            ax.plot(off, np.full(len(off), edge), f"k{marker}", ms=4, clip_on=False, label="beyond")
+
+
+def _stretch(ax: Axes, width: float, low: float, high: float) -> None:
+    """Make y linear within `width` of zero and logarithmic beyond, with a margin past each end."""
+    ax.set_yscale("asinh", linear_width=width)
+    steps = np.outer(10.0 ** np.arange(-5, 6), (1, 2, 5)).ravel()
+    ticks = steps[steps > width / 2.5]
+    ax.set_yticks([*-ticks[::-1], 0, *ticks])
+    ax.set_yticks([], minor=True)
+    ax.yaxis.set_major_formatter(lambda value, _: f"{value:g}".replace("-", "−"))
+    ax.set_ylim(width * np.sinh(np.arcsinh(np.array([low, high]) / width) + np.array([-0.2, 0.2])))
+
+
+def add_legend(part: Figure | SubFigure, keys: Row | None = None, columns: int = 5) -> None:
+    """Above the panels, where it covers nothing. By default it has each of their labels once."""
+    marks = (zip(*ax.get_legend_handles_labels(), strict=True) for ax in part.axes)
+    if keys := keys or {label: mark for each in marks for mark, label in each}:
+        spaces: Row = {
+            "columnspacing": 1,
+            "handlelength": 1.6,
+            "handletextpad": 0.5,
+            "markerscale": 0.8,
+        }
+        part.legend(
+            keys.values(), keys, loc="outside upper center", ncols=columns, frameon=False, **spaces
+        )
 
 
 def plain_log_axis(ax: Axes, name: str) -> None:

@@ -1,11 +1,11 @@
 """Figures for a paper, one journal column wide."""
 
 import contextlib
+import math
 from collections.abc import Iterator
 
 import matplotlib
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy import stats
 
@@ -34,18 +34,21 @@ def paper_figure(view: View, name: str, halo: int) -> Figure:
             f"{view.sky.id} is a competition sky, and that figure needs a catalogue with RA and "
             "Dec; leave the figure out, and draw the whole sky (`report --sky ID`)"
         )
-    if name == "map":
-        return _map(view)
+    is_survey = isinstance(view.sky, Outline)
+    if name == "map" and not (is_survey and view.answer.is_targeted):
+        return _map(view.panels(halo))
     if not (count := len(view.answer.halos)):
         raise InputError(f"no halo was found in {view.sky.id}; if you know of one, {_WEIGH}")
     if halo not in range(1, count + 1):
         raise InputError(f"{view.sky.id} has no halo {halo}; choose one from 1 to {count}")
-    if isinstance(view.sky, Outline) and not view.answer.is_targeted:
+    if is_survey and not view.answer.is_targeted:
         raise InputError(f"a survey keeps no profile or draws of halo {halo}; {_WEIGH}")
     if not view.answer.is_fitted(halo):
         raise InputError(
             f"target {halo} of {view.sky.id} was not fitted, as its warning says; choose another"
         )
+    if name == "map":
+        return _map(view.panels(halo))
     return (_profile if name == "profile" else _concentration)(view, halo - 1)
 
 
@@ -60,13 +63,14 @@ def sample_figure(sample: Sample, name: str) -> Figure:
             "no target has a mass, so there is no stack; give the targets redshifts, or choose "
             "one with --sky and --halo"
         )
-    with _column(0.8 + 2 * len(stacks), len(stacks)) as (figure, first):
-        for ax, (title, rings) in zip(figure.axes, stacks.items(), strict=True):
+    with _styled(0.8 + 2.1 * len(stacks)) as figure:
+        axes = figure.subplots(len(stacks), sharex=True, squeeze=False)[:, 0]
+        for ax, (title, rings) in zip(axes, stacks.items(), strict=True):
             figures.draw_profile(ax, rings)
             fit = f"χ² = {rings[0]['chi2']:.1f} for {len(rings)} rings"
-            handles = ax.get_legend_handles_labels()[0] if ax is first else []
-            ax.legend(handles=handles, frameon=False, title=_plain(f"{title}\n{fit}"))
+            ax.set_title(_plain(f"{title}; {fit}"), fontsize="small")
             ax.label_outer()
+        figures.add_legend(figure)
     return figure
 
 
@@ -76,19 +80,27 @@ def _relation(sample: Sample) -> Figure:
     ends = ("m200_low", "m200", "m200_high", "m200_upper95")
     values = [row["value"] for row in sample.band]
     low, middle, high, _ = ([row[end] / MASS_UNIT for row in sample.band] for end in ends)
-    with _column(2.8) as (figure, ax):
+    with _styled(2.8) as figure:
+        ax = figure.add_subplot()
         ax.fill_between(values, low, high, color=figures.ANSWER, alpha=0.22, lw=0, label="68% band")
-        ax.plot(values, middle, color=figures.ANSWER, lw=1.2, label="the relation's mean")
+        ax.plot(values, middle, color=figures.ANSWER, lw=1.2, label="mean")
         for row in sample.points:
             least, mean, most, limit = (row[end] / MASS_UNIT for end in ends)
             if least:
-                ax.errorbar(row["median"], mean, [[mean - least], [most - mean]], fmt="ko", ms=3.5)
+                ax.errorbar(
+                    row["median"],
+                    mean,
+                    [[mean - least], [most - mean]],
+                    fmt="ko",
+                    ms=3.5,
+                    label="bin",
+                )
             else:
-                ax.plot(row["median"], limit, "kv", ms=4)
+                ax.plot(row["median"], limit, "kv", ms=4, label="95% limit")
         ax.set(xlabel=_plain(sample.by or ""), ylabel=r"$M_{200}$ [$10^{14}\,M_\odot$]")
         for name in "xy":
             figures.plain_log_axis(ax, name)
-        ax.legend(frameon=False)
+        figures.add_legend(figure)
     return figure
 
 
@@ -98,51 +110,53 @@ def _plain(text: str) -> str:
 
 
 @contextlib.contextmanager
-def _column(height: float, panels: int = 1) -> Iterator[tuple[Figure, Axes]]:
-    """With its first panel."""
+def _styled(height: float, columns: int = 1) -> Iterator[Figure]:
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        figure = Figure((_COLUMN_INCHES, height), _DPI, layout="compressed")
-        yield figure, figure.subplots(panels, sharex=True, squeeze=False)[0, 0]
+        figure = figures.Picture((columns * _COLUMN_INCHES, height), _DPI, layout="compressed")
+        yield figure
         for ax in figure.axes:  # ticks are made later, when drawn
             ax.tick_params(labelsize=7, width=0.6)
 
 
-def _map(view: CatalogueView) -> Figure:
-    shown, snr = _mass_map(view)
-    *_, width, height = view.sky.footprint.box
-    with _column(0.6 + 2.25 * float(np.clip(height / width, 0.4, 1.6))) as (figure, ax):
-        figures.draw_map(ax, shown)
-        if snr is not None and (levels := [v for v in _CONTOURS if (snr > v).any()]):
-            extent = figures.extent(shown.box)
-            ax.contour(snr, levels, colors="k", linewidths=0.4, origin="lower", extent=extent)
-        figures.draw_field(ax, view)
-        if isinstance(view.sky, Outline) and view.answer.halos:
-            figure.legend(
-                loc="outside upper center", ncols=3, frameon=False, handletextpad=0, borderpad=0
-            )
+def _map(panels: list[View]) -> Figure:
+    """They share one scale of colours."""
+    maps = [*map(_mass_map, panels)]
+    columns = math.ceil(math.sqrt(len(panels) / 2))
+    rows, top = math.ceil(len(panels) / columns), max(shown.top for shown, _ in maps)
+    shape = np.clip(max(shown.box[3] / shown.box[2] for shown, _ in maps), 0.4, 1.6)
+    levels = [level for level in _CONTOURS if any((snr > level).any() for _, snr in maps)]
+    with _styled(0.4 + rows * (0.5 + 2.2 * shape), columns) as figure:
+        places = figure.add_gridspec(rows, columns)
+        for index, (view, (shown, snr)) in enumerate(zip(panels, maps, strict=True)):
+            ax, extent = figures.field_axes(figure, places[index], view), figures.extent(shown.box)
+            figures.draw_map(ax, shown._replace(top=top))
+            if levels:
+                ax.contour(
+                    snr, levels, colors="0.25", linewidths=0.4, origin="lower", extent=extent
+                )
+        if levels:
+            ax.plot([], [], color="0.25", lw=0.4, label=f"S/N {', '.join(map(str, levels))}")
+        figures.add_legend(figure, columns=3 * columns)
     return figure
 
 
-def _mass_map(view: CatalogueView) -> tuple[Map, Array | None]:
-    """With the signal to noise for its contours. A survey without its file has only the latter."""
-    if not (maps := field_maps(view.sky, view.answer, view.settings)):
-        if small := view.maps():
-            return small[0], None
-        raise InputError(
-            f"{view.sky.id} has no map, as only its targets were cut out; search it without "
-            "--targets or --centre"
-        )
-    kappa, corner = maps.images["KAPPA"], maps.first - maps.pixel * (0.5 + 0.5j)
-    box = corner.real, corner.imag, maps.pixel * kappa.shape[1], maps.pixel * kappa.shape[0]
-    return Map("", KAPPA, kappa, box, peak(kappa)), maps.images["SNR"]
+def _mass_map(view: View) -> tuple[Map, Array]:
+    """With the signal to noise for its contours. A target, or a survey without its file, has only that."""
+    if maps := field_maps(view.sky, view.answer, view.settings):
+        kappa = maps.images["KAPPA"]
+        return Map("", KAPPA, kappa, maps.footprint.box, peak(kappa)), maps.images["SNR"]
+    if small := view.maps():
+        return small[0], small[0].values
+    raise InputError(f"this run keeps no map of {view.sky.id}; solve it again with --overwrite")
 
 
 def _profile(view: View, index: int) -> Figure:
     if not (rows := view.answer.profiles[index]):
         raise InputError(f"no galaxy lies in the rings about halo {index + 1}; raise --rmax")
     fits = None if view.answer.draws is None else fit_band.drawn_fits(view, index, rows)
-    with _column(2.8) as (figure, ax):
-        figures.draw_profile(ax, rows, fits)
+    with _styled(2.8) as figure:
+        figures.draw_profile(figure.add_subplot(), rows, fits)
+        figures.add_legend(figure)
     return figure
 
 
@@ -162,7 +176,8 @@ def _concentration(view: View, index: int) -> Figure:
     grid = np.array(np.meshgrid(*np.linspace(1.1 * low - 0.1 * high, 1.1 * high - 0.1 * low, 70).T))
     heights = density(grid.reshape(2, -1)).reshape(grid.shape[1:])
     levels = np.quantile(density(logs), [0.05, 0.32])  # 95% and 68% of the draws lie higher
-    with _column(3.0) as (figure, ax):
+    with _styled(3.0) as figure:
+        ax = figure.add_subplot()
         areas = ax.contourf(
             *np.exp(grid), heights, [*levels, np.inf], colors=["#cfe8db", "#74bd99"]
         )
@@ -175,5 +190,5 @@ def _concentration(view: View, index: int) -> Figure:
             if span > np.log(10):
                 figures.plain_log_axis(ax, name)
         keys = [*areas.legend_elements()[0][::-1], *median]
-        ax.legend(keys, ["68%", "95%", "median"], frameon=False)
+        figures.add_legend(figure, dict(zip(("68%", "95%", "median"), keys, strict=True)))
     return figure

@@ -1,18 +1,19 @@
 """What the page and the figures both draw of a sky."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.catalogues.catalogue import Catalogue, Outline
+from darkworlds_cli.catalogues.maps import grid_and_filter
+from darkworlds_cli.catalogues.regions import target_region
 from darkworlds_cli.catalogues.settings import MapSettings
 from darkworlds_cli.lensing.maps import MAX_CELLS, snr_map
-from darkworlds_cli.lensing.matched_filter import USUAL_RADIUS, MatchedFilter
-from darkworlds_cli.lensing.shear_grid import ShearGrid, usual_pixel
 from darkworlds_cli.methods.subtraction.locate import maps_after_rounds
 from darkworlds_cli.report.graticule import Graticule, graticule
+from darkworlds_cli.report.panels import Regions
 from darkworlds_cli.sky import Array, Box, Sky, Truth
 
 SNR, KAPPA = "S/N", "κ"
@@ -34,6 +35,11 @@ class View:
     answer: Answer
     truth: Truth | None
     settings: MapSettings
+    regions: Regions | None = None
+
+    def panels(self, halo: int) -> list["View"]:
+        """What to map. That is all of it, unless it is a survey."""
+        return [self]
 
     def graticule(self) -> Graticule | None:
         """A competition sky has no place on the sphere."""
@@ -95,9 +101,8 @@ class CatalogueView(View):
         return graticule(self.sky.footprint.box, self.sky.origin, self.sky.is_equal_area)
 
     def maps(self, cells: int = MAX_CELLS) -> list[Map]:
-        sky, (left, bottom, width, height) = self.sky, self.sky.footprint.box
-        grid = ShearGrid.of(sky, max(usual_pixel(sky), max(width, height) / cells))
-        matched = MatchedFilter(grid, max(USUAL_RADIUS * usual_pixel(sky), grid.pixel))
+        sky, (left, bottom, _, _) = self.sky, self.sky.footprint.box
+        grid, matched = grid_and_filter(sky, cells=cells)
         snr = matched.snr(grid)
         found = {"Signal to noise": snr.real, "B mode": snr.imag}
         if len(lenses := self.answer.typical_lenses()):
@@ -109,9 +114,28 @@ class CatalogueView(View):
 
 
 class SurveyView(CatalogueView):
-    """With no galaxies. A search keeps one small map, and targets keep their profiles."""
+    """With no galaxies. A search keeps one small map, and so does each target."""
 
     sky: Outline
+
+    def panels(self, halo: int) -> list[View]:
+        """Each of a search's far-apart fields, or the target `halo`, counting from 1."""
+        parts = []
+        if self.regions and not self.answer.is_targeted:
+            parts = self.regions.far_apart()
+        elif self.regions and target_region(halo) in self.regions.names:
+            parts = [self.regions.outline(target_region(halo))]
+        return [*map(self._on_plane_of, parts)] or [self]
+
+    def _on_plane_of(self, part: Outline) -> View:
+        def moved(places: Array) -> Array:
+            x, y = part.x_y(*self.sky.ra_dec(places.real, places.imag))
+            return x + 1j * y
+
+        places = zip(self.answer.halos, moved(self.answer.positions), strict=True)
+        halos = tuple(replace(halo, x=place.real, y=place.imag) for halo, place in places)
+        truth = self.truth and replace(self.truth, positions=moved(self.truth.positions))
+        return SurveyView(part, replace(self.answer, halos=halos), truth, self.settings)
 
     def sticks(self) -> None:
         return None
@@ -120,13 +144,19 @@ class SurveyView(CatalogueView):
         return None
 
     def maps(self, cells: int = MAX_CELLS) -> list[Map]:
-        found = {} if self.sky.snr is None else {"Signal to noise": self.sky.snr}
+        found = {} if self.sky.snr is None else {"Signal to noise": self.sky.snr.astype(float)}
         return _signal_maps(found, self.sky.footprint.box)
 
 
-def view_of(sky: Sky, answer: Answer, truth: Truth | None, settings: MapSettings) -> View:
+def view_of(
+    sky: Sky,
+    answer: Answer,
+    truth: Truth | None,
+    settings: MapSettings,
+    regions: Regions | None = None,
+) -> View:
     kind = {Catalogue: CatalogueView, Outline: SurveyView}.get(type(sky), View)
-    return kind(sky, answer, truth, settings)
+    return kind(sky, answer, truth, settings, regions)
 
 
 def peak(values: Array) -> float:

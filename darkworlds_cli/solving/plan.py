@@ -12,7 +12,7 @@ from msgspec import structs
 from darkworlds_cli.catalogues.catalogue import MAX_DEGREES, MIN_GALAXIES, Galaxies
 from darkworlds_cli.catalogues.clusters.targets import Known, neighbours_of
 from darkworlds_cli.catalogues.regions import WHOLE, Circle, Region, Tiling, circle_about
-from darkworlds_cli.errors import InputError
+from darkworlds_cli.errors import InputError, counted
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.settings.config import Config
 from darkworlds_cli.settings.priors import refuse_idle_priors, refuse_priors
@@ -90,7 +90,8 @@ def plan(field: Field, is_mosaic: bool = False) -> Field:
     reason = "in a survey, whose priors follow the mass function; weigh its halos with --targets"
     refuse_priors(config, r"(?!main\.ellipticity)", reason)
     config.maps.check_size(field.name, 3600 * 1.5 * config.survey.tile)
-    notes = *_notes(spool, f"a survey, in {len(sizes):,} tile(s)"), _extent_note(spool)
+    kind = f"a survey, and searched in {counted(len(sizes), 'tile')}"
+    notes = *_notes(spool, kind), _extent_note(spool)
     if not (has_redshifts or config.cosmology.z_source):
         notes += ("no redshifts: searched at a median redshift of 1, with no masses",)
     tiles = [tiling.tile(index) for index in sorted(sizes)]
@@ -214,7 +215,7 @@ def _refuse_too_wide(name: str, spool: Spool, origin: projection.Origin) -> None
 
 
 def _notes(spool: Spool, kind: str) -> tuple[str, ...]:
-    taken, files = f"taken as {kind} (survey.mode)", spool.files
+    taken, files = f"taken as {kind}", spool.files
     if len(files) == 1:
         return *files[0].template.notes, taken
     each = (f"{Path(file.name).name}: {note}" for file in files for note in file.template.notes)

@@ -15,7 +15,7 @@ from darkworlds_cli.catalogues.clusters.targets import (
     Unfitted,
     cut_out,
 )
-from darkworlds_cli.catalogues.maps import Maps
+from darkworlds_cli.catalogues.maps import Maps, with_small_map
 from darkworlds_cli.catalogues.regions import Region, Tile, Tiling
 from darkworlds_cli.formats.galaxy_tables import TooFewError
 from darkworlds_cli.geometry.projection import Origin
@@ -79,7 +79,8 @@ def _weigh(solver: Solver, cutout: Cutout, summarise: bool) -> Solution:
     answer = solver.solve(sky, len(sky.centres), summarise)
     if solver.config.targets.prior != "mass-function":
         answer = with_likelihood(sky, answer, solver.model.physical)
-    return Solution(_outline(cutout, sky, len(sky)), target_answer(target, z_lens, answer))
+    outline = with_small_map(_outline(cutout, sky, len(sky)), sky)
+    return Solution(outline, target_answer(target, z_lens, answer))
 
 
 def _search(solver: Solver, cutout: Cutout, tile: Tile) -> Solution:
