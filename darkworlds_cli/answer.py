@@ -115,10 +115,9 @@ class Answer:
     likelihoods: tuple[Any, ...] = ()  # each target's, of its mass, for a sample's fit; or None
     lenses: Lenses | None = None  # of a list that is too long to keep its draws: `typical_lenses`
     neighbours: Lenses | None = None  # the typical lenses of those fitted together with a target
-    # The API's: the sky as it was solved, with its weights calibrated, and the config's `maps`.
+    # The API's: the sky as it was solved, with its weights calibrated, and its `Regions`.
     solved_sky: Sky | None = dataclasses.field(default=None, repr=False, compare=False)
-    map_settings: Any = dataclasses.field(default=None, repr=False, compare=False)
-    regions: Any = dataclasses.field(default=None, repr=False, compare=False)  # for their maps
+    regions: Any = dataclasses.field(default=None, repr=False, compare=False)
 
     @property
     def positions(self) -> Array:

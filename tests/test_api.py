@@ -5,12 +5,14 @@ import emcee
 import numpy as np
 import pandas as pd
 import pytest
-from astropy import units
+from astropy import cosmology, units
 from astropy.coordinates import SkyCoord
 from astropy.table import QTable, Table
+from clusters import field as cluster_field
 from support import darkworlds, table
 
 from darkworlds_cli import api
+from darkworlds_cli.api.arguments import places_of
 from darkworlds_cli.errors import InputError
 
 
@@ -56,6 +58,7 @@ def with_coordinates(rows):
         Table.as_array,
         in_radians,
         with_coordinates,
+        lambda rows: {name: list(cells) for name, cells in in_radians(rows).items()},
     ],
 )
 def test_a_table_in_memory_reads_as_its_file_does(field, form):
@@ -103,6 +106,71 @@ def test_a_table_gives_the_commands_answer_and_a_run_folder_gives_it_back(field,
     assert "R-hat" in darkworlds("infer", path, *options, "-o", tmp_path, "--sampler-table").stdout
 
 
+def test_astropys_objects_give_the_answer_that_plain_numbers_do(field, weighed):
+    (_, halo), (_, sky, expected) = field, weighed
+    universe, place = cosmology.FlatLambdaCDM(70, 0.3), SkyCoord(halo.ra, halo.dec, unit="deg")
+    finder = api.Finder(
+        "cluster", z_lens=halo.z * units.one, cosmology=universe, rmax=5 * units.Mpc
+    )
+    assert finder.locate(sky, centre=place).halos == expected.halos
+    row = api.halo_table(finder.locate(sky, targets=place.galactic.reshape(1))).loc[1]
+    assert (row.given_ra, row.given_dec) == pytest.approx((halo.ra, halo.dec), abs=1e-9)
+    ax = api.plot(sky, expected, place, figure="map").axes[0]
+    marks = {line.get_label(): line.get_xydata() for line in ax.lines}
+    np.testing.assert_allclose(marks["truth"], marks["given centre"])
+
+
+def test_a_centre_may_be_in_any_frame_or_unit():
+    two = SkyCoord([15, 300], [-30, 60], unit="deg")
+    angles = [(each.ra.to("hourangle"), each.dec.to("rad")) for each in two]
+    for given in (two.galactic, two.fk4.frame, [two[0], two[1].galactic], angles, iter(two)):
+        np.testing.assert_allclose(places_of(given, "centre"), [(15, -30), (300, 60)])
+    for given in (two[:0], (1 * units.m, 2 * units.m), SkyCoord(1, 1, unit="deg", frame="altaz")):
+        with pytest.raises(InputError, match="give centre as a SkyCoord"):
+            places_of(given, "centre")
+
+
+def test_settings_may_be_quantities_or_a_cosmology():
+    def solver(**settings):
+        return api.Finder("cluster", **settings)._solver
+
+    ours = solver(cosmology=cosmology.WMAP9, z_lens=0.3).config.cosmology
+    assert (ours.hubble, ours.matter, ours.sigma8, ours.z_lens) == (69.32, 0.2865, 0.82, 0.3)
+    assert ours.distance(1.0) == pytest.approx(cosmology.WMAP9.comoving_distance(1).value, rel=1e-3)
+    found = solver(
+        cosmology=cosmology.FlatLambdaCDM(35, 0.3),
+        rmin=0.07 * units.Mpc / cosmology.units.littleh,
+        targets={"rmax": 3000 * units.kpc, "centre_error": 1 * units.arcmin},
+        priors={"physical": {"mass": {"high": 2e15 * units.Msun}}},  # in 1e14 / h70
+    )
+    targets = found.config.targets
+    assert (targets.rmin, targets.rmax, targets.centre_error) == pytest.approx((0.2, 3, 60))
+    assert found.model.physical.mass.high == pytest.approx(10)
+    for settings, message in (
+        ({"rmax": 3 * units.arcmin}, "a unit like Mpc"),
+        ({"z_lens": 3 * units.km}, "plain numbers"),
+        ({"cosmology": "Planck18"}, "one of astropy's"),
+        ({"cosmology": cosmology.LambdaCDM(70, 0.3, 0.69)}, "curvature"),
+        ({"cosmology": cosmology.FlatwCDM(70, 0.3, w0=-0.99)}, "w is not"),
+        ({"cosmology": cosmology.Planck18.clone(m_nu=[1, 1, 1] * units.eV)}, "neutrinos"),
+    ):
+        with pytest.raises(InputError, match=message):
+            solver(**settings)
+
+
+def test_warnings_point_at_the_caller_and_do_not_flood():
+    finder = api.Finder("subtraction", jobs=1)
+    blank = [api.read_sky(cluster_field({}, seed, size=500), f"f{seed}") for seed in range(8)]
+    with pytest.warns(api.DarkWorldsWarning, match="f0, f1, f2 and 5 more: its halos") as caught:
+        finder.locate_all(blank)
+    assert [warning.filename for warning in caught] == [__file__]
+    outside = {"ra": np.arange(30.0, 38), "dec": np.zeros(8)}
+    with pytest.warns(api.DarkWorldsWarning) as caught:
+        answer = api.Finder("cluster", jobs=1).locate(blank[0], targets=outside)
+    assert len(caught) == 5
+    assert str(caught[-1].message).startswith(f"{len(answer.warnings) - 4} more warnings")
+
+
 def test_the_draws_have_names_and_arviz_reads_them(weighed):
     answer = weighed[2]
     draws, halo = api.draw_table(answer), api.halo_table(answer).loc[1]
@@ -143,7 +211,7 @@ def test_stock_emcee_on_the_plain_function_finds_our_mass(field, weighed):
 def test_many_skies_in_parallel_get_the_answers_that_each_gets_alone(labelled):
     skies, truths = labelled
     finder, counts = api.Finder(jobs=2), [len(truths[sky.id].positions) for sky in skies]
-    together = finder.locate_all(skies, counts)
+    together = finder.locate_all(iter(skies), iter(counts))
     for sky, count, answer in zip(skies, counts, together, strict=True):
         assert answer.halos == finder.locate(sky, count).halos
 
@@ -151,7 +219,7 @@ def test_many_skies_in_parallel_get_the_answers_that_each_gets_alone(labelled):
 def test_training_gives_the_commands_model(simulated, labelled, tmp_path):
     skies, truths = labelled
     skies = sorted(skies, key=lambda sky: int(sky.id[3:]))
-    trained = api.Finder("subtraction", jobs=1).train(skies, truths)
+    trained = api.Finder("subtraction", jobs=1).train(iter(skies), truths)
     trained.save(tmp_path / "ours.yaml")
     files = simulated / "Train_Skies", "--truth", simulated / "Training_halos.csv"
     darkworlds("train", *files, "-c", "subtraction", "-o", tmp_path / "theirs.yaml")
@@ -166,7 +234,7 @@ def test_plain_arrays_are_scored():
     """One error of 5 px along the x axis, and then two of 13 px that point opposite ways."""
     truths = [[[100, 100]], np.array([1000 + 1000j, 2000 + 1000j])]
     answers = [[105, 100, 0, 0, 0, 0], [[2013, 1000], [1013, 1000]]]
-    found = api.score(answers, truths)
+    found = api.score(iter(answers), iter(truths))
     assert (found["F"], found["G"]) == pytest.approx((31 / 3, 1 / 3))
     assert api.score(answers, truths, [[0, 0], [0, 1000]])["G"] == pytest.approx(1)
     with pytest.raises(InputError, match="answer 0 must hold"):

@@ -1,6 +1,7 @@
 """Each command, as a user calls it."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -214,6 +215,17 @@ def test_evaluate_pairs_configs(simulated, brief):
 @pytest.mark.parametrize("command", cli.darkworlds.commands)
 def test_each_help_has_an_example(command):
     assert f"  darkworlds {command} " in darkworlds(command, "--help").stdout
+
+
+def test_help_groups_the_options_by_who_needs_them():
+    groups = darkworlds("infer", "--help").stdout.split("\n\n")
+    flags = {
+        group.split(":")[0]: re.findall(r"^  (?:-\w, )?(--\S+)", group, re.M) for group in groups
+    }
+    assert "--centre" in flags["For weighing clusters"]
+    assert "--counts" in flags["For the competition's skies"]
+    assert max(map(len, flags.values())) <= 8
+    assert sum(map(len, flags.values())) == len(cli.locate.infer.params)  # --help, and not SKIES
 
 
 def test_help_loads_no_science():

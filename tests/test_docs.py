@@ -73,6 +73,8 @@ def test_the_cluster_tutorial_and_the_api_on_its_table(tmp_path):
             break
         exec(block, names)
     assert halo.m200_low < names["theirs"].m200.median() < halo.m200_high
+    exec(blocks("figures.md", "python")[0], names)
+    assert Path("map.pdf").exists()
 
 
 def test_the_survey_tutorial():

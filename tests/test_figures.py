@@ -1,12 +1,19 @@
 """The figures for a paper, read as their reader would."""
 
+import base64
 import io
+import os
+import pickle
 
 import numpy as np
 import pytest
+from astropy.coordinates import SkyCoord
 from astropy.io import fits
+from astropy.table import vstack
 from astropy.wcs import WCS
 from clusters import field, mpc_per_arcsec, nfw_field, on_sky, saved, sigma_crit
+from jupyter_client import KernelManager
+from jupyter_client.kernelspec import KernelSpecManager
 from matplotlib.image import imread
 from support import darkworlds, refused, table
 
@@ -46,6 +53,9 @@ def drawn(monkeypatch, tmp_path):
         inked = seen[-1].get_tightbbox()
         assert min(inked.x0, inked.y0) >= 0
         assert (inked.p1 <= seen[-1].get_size_inches()).all()
+        for legend in seen[-1].legends:
+            assert not any(legend.get_window_extent().overlaps(ax.bbox) for ax in seen[-1].axes)
+        assert not any(ax.get_legend() for ax in seen[-1].axes)
         return seen[-1].axes[0]
 
     return draw
@@ -57,6 +67,19 @@ def degrees(label):
 
 def labelled(artists, label):
     return next(artist for artist in artists if artist.get_label() == label)
+
+
+def arcsec_from_peak(ax, ra, dec):
+    """How far from the map's highest pixel these land, drawn as the manual says."""
+    (line,) = ax.plot(ra, dec, "o", transform=ax.get_transform("world"))
+    x, y = (line.get_transform() - ax.transData).transform(line.get_xydata())[0]
+    image, (left, right, bottom, top) = ax.images[0].get_array(), ax.images[0].get_extent()
+    up, across = (np.unravel_index(image.argmax(), image.shape) + np.array(0.5)) / image.shape
+    return np.hypot(left + (right - left) * across - x, bottom + (top - bottom) * up - y)
+
+
+def keys(figure):
+    return [text.get_text() for text in figure.legends[0].get_texts()]
 
 
 def band_of(ax):
@@ -96,19 +119,101 @@ def test_ticks_and_lines_lie_where_astropy_puts_them(origin, side, is_equal_area
 
 def test_the_map_is_the_saved_one_and_peaks_at_the_marked_halo(targets, drawn):
     ax = drawn(targets, "map", "--sky", "a")
-    kappa, (left, right, bottom, top) = ax.images[0].get_array(), ax.images[0].get_extent()
-    kept = fits.getdata(targets / "maps/a.fits", "KAPPA")
+    kappa, kept = ax.images[0].get_array(), fits.getdata(targets / "maps/a.fits", "KAPPA")
     np.testing.assert_allclose(kappa.filled(np.nan), kept, atol=1e-4)
-    row, column = np.add(np.unravel_index(kappa.argmax(), kappa.shape), 0.5)
-    peak = (
-        left + (right - left) * column / kappa.shape[1],
-        bottom + (top - bottom) * row / len(kappa),
+    assert arcsec_from_peak(ax, *on_sky(PLACE)) < 30
+
+    halo = table(targets, "halos").iloc[0]
+    for label, place in (("halo", (halo.ra, halo.dec)), ("given centre", on_sky(PLACE))):
+        (line,) = ax.plot_coord(SkyCoord(*place, unit="deg").galactic, "o")
+        theirs = (line.get_transform() - ax.transData).transform(line.get_xydata())
+        np.testing.assert_allclose(labelled(ax.lines, label).get_xydata(), theirs, atol=0.05)
+    assert [patch.radius for patch in ax.patches] == pytest.approx([halo.r68, halo.r95], rel=1e-3)
+    assert np.hypot(*labelled(ax.lines, "halo").get_marker().vertices.T).min() > 0.5  # it is open
+    levels = ax.collections[0].levels
+    assert list(levels[:2]) == [3, 5]
+    assert f"S/N {', '.join(f'{level:g}' for level in levels)}" in keys(ax.figure)
+    bar = next(artist for artist in ax.artists if hasattr(artist, "size_bar"))
+    assert bar.size_bar.get_children()[0].get_width() == pytest.approx(120)
+    assert bar.txt_label.get_text() == f"2′ = {120 * mpc_per_arcsec(0.3):.2g} Mpc"
+
+
+def test_a_target_that_is_cut_from_a_survey_has_a_map(tmp_path, drawn):
+    other = -330 + 300j
+    path = saved(field({PLACE: MASS, other: 3 * MASS}), tmp_path / "a.fits")
+    (config := tmp_path / "cut.yaml").write_text("{preset: cluster, survey: {mode: survey}}")
+    places = [on_sky(place) for place in (other, PLACE, 9000)]
+    options = [f"--centre={ra},{dec}" for ra, dec in places] + ["--z-lens", 0.3, "--rmax", 1.2]
+    darkworlds("infer", path, "-c", config, "--z-source", 1, *options, "-o", run := tmp_path / "r")
+    ax = drawn(run, "map", "--halo", 2)
+    assert arcsec_from_peak(ax, *on_sky(PLACE)) < 30
+    assert [text.get_text() for text in ax.texts] == ["2"]
+    np.testing.assert_allclose(
+        ax.wcs.pixel_to_world_values(*labelled(ax.lines, "halo").get_xydata()[0]),
+        table(run, "halos").loc[1, ["ra", "dec"]].astype(float),
+        atol=1e-5,
     )
-    x, y = labelled(ax.lines, "answer").get_xydata()[0]
-    assert np.hypot(x - peak[0], y - peak[1]) < 30
-    ra = np.interp(x, ax.get_xticks(), [degrees(t.get_text()) for t in ax.get_xticklabels()])
-    assert ra == pytest.approx(table(targets, "halos").ra[0], abs=1e-5)
-    assert list(ax.collections[0].levels[:2]) == [3, 5]
+    assert "not fitted" in refused("report", run, "--figure", "map", "--halo", 3)
+    finder, sky = api.Finder(config, z_lens=0.3, z_source=1, rmax=1.2, jobs=1), api.read_sky(path)
+    with pytest.warns(api.DarkWorldsWarning, match="outside the field"):
+        answers = finder.locate(sky, centre=places), api.open_run(run).answer("a")
+    for answer in pickle.loads(pickle.dumps(answers)):
+        ours = api.plot(sky, answer, figure="map", halo=2).axes[0]
+        np.testing.assert_array_equal(ours.images[0].get_array(), ax.images[0].get_array())
+
+
+def test_far_apart_fields_have_a_panel_each(tmp_path, drawn):
+    north, south = (field({PLACE: 2 * MASS}, seed) for seed in (0, 1))
+    south["ra"], south["dec"] = south["ra"] + 100, south["dec"] - 5
+    path = saved(vstack([north, south, north[:1]]), tmp_path / "two.fits")
+    darkworlds("subtract", path, "-o", tmp_path / "run")
+    panels = [ax for ax in drawn(tmp_path / "run", "map").figure.axes if ax.images]
+    for ax, shift in zip(panels, ((0, 0), (100, -5)), strict=True):
+        assert np.ptp(ax.get_xlim()) < 1100
+        assert arcsec_from_peak(ax, *np.add(on_sky(PLACE), shift)) < 40
+        marks = ax.wcs.pixel_to_world(*labelled(ax.lines, "$P$ ≥ 0.9").get_data())
+        true = SkyCoord(*np.add(on_sky(PLACE), shift), unit="deg")
+        assert marks.separation(true).arcsec.min() < 40
+
+
+def test_a_ring_of_two_galaxies_does_not_set_a_profiles_scale():
+    radii = np.geomspace(10, 1000, 8)
+    rows = [
+        {"radius": r, "galaxies": 50, "tangential": 3 / r, "cross": 0, "error": 0.5 / r}
+        for r in radii
+    ]
+    rows[0] |= {"galaxies": 2, "tangential": -5.0, "error": 4.0}
+    figures.draw_profile(ax := figures.Picture().add_subplot(), rows)
+    assert ax.get_ylim()[0] > -0.01
+    assert labelled(ax.lines, "off scale").get_xdata() == [10]
+    zero, outermost = (ax.transScale + ax.transLimits).transform([(1000, 0), (1000, 0.003)])[:, 1]
+    assert outermost - zero > 0.15  # of the panel's height
+
+
+def test_a_fresh_jupyter_kernel_shows_a_picture_and_a_warning(targets, tmp_path):
+    cell = (
+        "from darkworlds_cli import api\n"
+        f"run = api.open_run({str(targets)!r})\n"
+        "api.plot(run.sky('a'), run.answer('a'), figure='map')"
+    )
+    specs = KernelSpecManager(kernel_dirs=[])  # so that the kernel is this interpreter's
+    manager, messages = KernelManager(kernel_spec_manager=specs, ip="127.0.0.1"), []
+    manager.connection_file = str(tmp_path / "kernel.json")
+    manager.start_kernel(env=os.environ | {"IPYTHONDIR": str(tmp_path)})
+    client = manager.client()
+    try:
+        client.start_channels()
+        client.wait_for_ready(120)
+        reply = client.execute_interactive(cell, timeout=120, output_hook=messages.append)
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
+    assert reply["content"]["status"] == "ok", reply["content"]
+    (shown,) = [message["content"]["data"] for message in messages if "data" in message["content"]]
+    picture = imread(io.BytesIO(base64.b64decode(shown["image/png"])))
+    assert (picture[..., 0] - picture[..., 2] > 0.3).sum() > 100  # the halo's red
+    printed = "".join(message["content"].get("text", "") for message in messages)
+    assert ":3: DarkWorldsWarning: a: " in printed
 
 
 def test_a_surveys_map_is_the_full_one(tmp_path, drawn):
@@ -170,6 +275,7 @@ def test_a_figure_that_cannot_be_made_names_the_fix(targets, simulated, tmp_path
     darkworlds("infer", catalogue, "-c", "cluster", "--halos", 1, "-o", tmp_path / "no-z")
     darkworlds("subtract", simulated / "Test_Skies/Test_Sky1.csv", "-o", tmp_path / "kaggle")
     assert "choose one with --sky: a, b" in why(targets, "map")
+    assert "leave out --halo" in why(targets, "map", "--sky", "a", "--halo", 1)
     assert "from 1 to 2" in why(targets, "profile", "--sky", "a", "--halo", 3)
     assert "was not fitted" in why(targets, "concentration", "--sky", "a", "--halo", 2)
     assert "no draws; solve it with `infer" in why(tmp_path / "peeled", "concentration")
@@ -179,3 +285,5 @@ def test_a_figure_that_cannot_be_made_names_the_fix(targets, simulated, tmp_path
     run = api.open_run(tmp_path / "no-z")
     ax = api.plot(run.sky("a"), run.answer("a"), figure="profile").axes[0]
     assert "arcsec" in ax.get_xlabel()
+    run = api.open_run(tmp_path / "kaggle")
+    assert api.plot(run.sky("Sky1"), run.answer("Sky1")).axes[0].get_xlabel() == "x [px]"

@@ -34,21 +34,18 @@ def plot(
     `truth` is a Truth, plain positions, or a SkyCoord.
     """
     from darkworlds_cli.report.figures import sky_figure
+    from darkworlds_cli.report.paper import paper_figure
     from darkworlds_cli.report.views import view_of
 
     if not (isinstance(sky, Sky) and isinstance(answer, Answer)):
         raise InputError("give plot one sky, and then its answer")
-    solver = Solver(default_config(), None)
-    solved, settings = answer.solved_sky or solver.prepare(sky), answer.map_settings
+    config = answer.regions.config if answer.regions else default_config()
+    solved = answer.solved_sky or Solver(config, None).prepare(sky)
     if is_coordinate(truth) and isinstance(solved, Catalogue):
         truth = np.transpose(solved.x_y(*np.transpose(places_of(truth, "truth"))))
     truth = None if truth is None else as_truth(truth, 0)
-    view = view_of(solved, answer, truth, settings or solver.config.maps, answer.regions)
-    if figure is None:
-        return sky_figure(view, chains)
-    from darkworlds_cli.report.paper import paper_figure
-
-    return paper_figure(view, figure, halo)
+    view = view_of(solved, answer, truth, config.maps, answer.regions)
+    return sky_figure(view, chains) if figure is None else paper_figure(view, figure, halo)
 
 
 def halo_table(answer: Answer) -> "pd.DataFrame":

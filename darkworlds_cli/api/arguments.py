@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from darkworlds_cli.errors import InputError
+from darkworlds_cli.formats.parts import Part, part_of
 from darkworlds_cli.sky import Row
 
 # The unit of each config key that has one, and the power of H₀ / 70 that its number includes.
@@ -41,7 +42,7 @@ def plain(value: Any, key: str, hubble: float = 70.0) -> Any:
     """A setting or a section, with each Quantity as a number in the unit of its key."""
     if isinstance(value, Mapping):
         return {name: plain(item, f"{key}.{name}", hubble) for name, item in value.items()}
-    if key == "cosmology" and hasattr(value, "H0"):
+    if key == "cosmology" and value is not None:
         return _flat_lambda_cdm(value)
     if not hasattr(value, "to_value"):
         return value
@@ -59,6 +60,8 @@ def plain(value: Any, key: str, hubble: float = 70.0) -> Any:
 
 def _flat_lambda_cdm(given: Any) -> Row:
     """Radiation and light neutrinos change H(z) too little to matter, and are left out."""
+    if not hasattr(getattr(given, "H0", None), "value"):
+        raise InputError("give cosmology as one of astropy's, such as Planck18, or as a dictionary")
     ours = np.sqrt(given.Om0 * (1 + _REDSHIFTS) ** 3 + 1 - given.Om0)
     for differs, what in (
         (abs(given.Ok0) > 1e-6, "curvature"),
@@ -75,8 +78,27 @@ def _flat_lambda_cdm(given: Any) -> Row:
 
 
 def is_coordinate(value: Any) -> bool:
-    """A SkyCoord, or one of its frames."""
-    return hasattr(value, "transform_to")
+    """A SkyCoord, one of its frames, or a list of those."""
+    return hasattr(_first(value), "transform_to")
+
+
+def _first(value: Any) -> Any:
+    return value[0] if isinstance(value, list | tuple) and value else value
+
+
+def part_from(name: str, data: Any) -> Part:
+    """A table in memory. In a dictionary, a column may be a list of quantities or coordinates."""
+    if not isinstance(data, dict):
+        return part_of(name, data)
+    columns: Row = {}
+    for heading, cells in data.items():
+        if is_coordinate(cells) and not hasattr(cells, "frame"):  # part_of takes a SkyCoord
+            columns["ra"], columns["dec"] = np.transpose(places_of(cells, heading))
+        elif isinstance(cells, list | tuple) and hasattr(_first(cells), "to_value"):
+            columns[heading] = np.stack(cells)
+        else:
+            columns[heading] = cells
+    return part_of(name, columns)
 
 
 def places_of(given: Any, name: str) -> list[tuple[float, float]]:
@@ -92,7 +114,7 @@ def places_of(given: Any, name: str) -> list[tuple[float, float]]:
 
 
 def _degrees(given: Any) -> Any:
-    if is_coordinate(given):
+    if hasattr(given, "transform_to"):
         from astropy.coordinates import ConvertError, SkyCoord
 
         with contextlib.suppress(ConvertError, AttributeError):

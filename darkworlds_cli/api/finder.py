@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from darkworlds_cli.answer import MAX_HALOS, Answer
-from darkworlds_cli.api.arguments import is_coordinate, listed, places_of, plain
+from darkworlds_cli.api.arguments import is_coordinate, listed, part_from, places_of, plain
 from darkworlds_cli.api.reading import as_config_reads, read_as, with_input
 from darkworlds_cli.api.scoring import as_truth
 from darkworlds_cli.api.stacks import Stack, edges_of
@@ -24,7 +24,6 @@ from darkworlds_cli.catalogues.clusters.targets import Known, refuse_one_z_sourc
 from darkworlds_cli.catalogues.reading.target_lists import read_targets
 from darkworlds_cli.competition.labels import look_up, refuse_other_set
 from darkworlds_cli.errors import InputError
-from darkworlds_cli.formats.parts import part_of
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.jobs.outputs import Output
 from darkworlds_cli.jobs.train import check_and_train
@@ -46,6 +45,9 @@ if TYPE_CHECKING:
 
     from darkworlds_cli.methods.bayesian.plain import PlainPosterior
 
+_SHORTHANDS = {key: f"cosmology.{key}" for key in ("z_lens", "z_source")}
+_SHORTHANDS |= {key: f"targets.{key}" for key in ("rmin", "rmax")}
+
 
 class Finder:
     """A config and a model, loaded once. `settings` override the config: `seed=2`, `z_lens=0.3`,
@@ -56,14 +58,10 @@ class Finder:
     def __init__(
         self, config: str | Path = "bayesian", model: str | Path | None = None, **settings: Any
     ) -> None:
-        flags = {
-            f"cosmology.{k}" if k in ("z_lens", "z_source") else k: v for k, v in settings.items()
-        }
-        universe = {k: plain(v, k) for k, v in flags.items() if k.startswith("cosmology")}
-        start = load_config(config, universe)  # first, since some units depend on H₀
-        rest = {
-            k: plain(v, k, start.cosmology.hubble) for k, v in flags.items() if k not in universe
-        }
+        flags = {_SHORTHANDS.get(key, key): value for key, value in settings.items()}
+        first = {key: plain(flags.pop(key), key) for key in [*flags] if key.startswith("cosmology")}
+        start = load_config(config, first)  # since the units of some others depend on H₀
+        rest = {key: plain(value, key, start.cosmology.hubble) for key, value in flags.items()}
         self._solver, self._start = Solver.of(with_flags(start, rest), model), model
         self._training = Training(self._solver.model, [], {})
 
@@ -176,12 +174,8 @@ class Finder:
         for key in fields:
             solved, answer, names = records[Key(key)]
             outlines: Row = {name: records[Key(key, name)].sky for name in names}
-            regions = Regions(names, outlines.__getitem__, config.survey.tile)
-            answers.append(
-                dataclasses.replace(
-                    answer, solved_sky=solved, map_settings=config.maps, regions=regions
-                )
-            )
+            regions = Regions(names, outlines.__getitem__, config)
+            answers.append(dataclasses.replace(answer, solved_sky=solved, regions=regions))
         return answers
 
     def _planned(self, sky: Sky, known: Known, stream: IO[bytes]) -> Field:
@@ -207,7 +201,7 @@ class Finder:
         if targets is not None:
             is_file = isinstance(targets, str | os.PathLike)
             name = str(targets) if is_file else "targets"
-            data = Source.of(name).read() if is_file else part_of(name, targets)
+            data = Source.of(name).read() if is_file else part_from(name, targets)
             every = tuple(itertools.chain(*read_targets(name, data)[0].values()))
             refuse_one_z_source(name, every, self._solver.config.cosmology)
             return Known(targets=every)

@@ -6,13 +6,13 @@ import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from darkworlds_cli.api.arguments import plain
+from darkworlds_cli.api.arguments import part_from, plain
 from darkworlds_cli.catalogues.catalogue import Catalogue, Galaxies, on_sphere
 from darkworlds_cli.competition import labels
 from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.files import MAX_FILE_BYTES, digest, read_file
 from darkworlds_cli.formats.galaxy_tables import Reading
-from darkworlds_cli.formats.parts import Part, part_of
+from darkworlds_cli.formats.parts import Part
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.settings.config import Config, load_config, with_flags
 from darkworlds_cli.sky import Row, Sky, Truth
@@ -42,7 +42,7 @@ def read_as(config: Config, data: Any, sky: str | None, options: Row) -> Sky:
     if isinstance(data, str | os.PathLike):
         name, data = str(data), Path(data).absolute()
     else:
-        data = part_of(name := sky or "table", data)
+        data = part_from(name := sky or "table", data)
     found = as_sky(name, content := _parsed(name, data, config))
     source = SkySource(name, data, options, _reading(config), content, _digest(found))
     return dataclasses.replace(found, id=sky or found.id, source=source)

@@ -26,7 +26,7 @@ def open_run(path: str | Path) -> "Run":
 
 class Run:
     def __init__(self, folder: RunFolder) -> None:
-        self._folder, self._config = folder, folder.config
+        self._folder, _ = folder, folder.config  # for its error, if this is no run
 
     @property
     def halos(self) -> "pd.DataFrame":
@@ -50,9 +50,7 @@ class Run:
         solved, answer, names = self._folder.solution(sky, target)
         warn(warnings_of([(sky, answer)]))
         regions = Regions.saved(self._folder, sky, names)
-        return dataclasses.replace(
-            answer, solved_sky=solved, map_settings=self._config.maps, regions=regions
-        )
+        return dataclasses.replace(answer, solved_sky=solved, regions=regions)
 
     def stack(self, by: str | None = None, bins: Sequence[float] = ()) -> Stack:
         """Its targets weighed together, as by `darkworlds stack`."""

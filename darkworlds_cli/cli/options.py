@@ -29,7 +29,7 @@ _GROUPS = {
     "For reading a catalogue": "--columns --layout --units --where --shape --response --mosaic",
     "For weighing clusters": "--z-lens --z-source --centre --targets --rmin --rmax --sampler-table",
     "For shapes on other axes": "--flip-e1 --flip-e2 --turn --sign-check",
-    "For long runs": "--jobs --scheduler --overwrite",
+    "For batches and reruns": "--jobs --scheduler --overwrite",
 }
 
 
@@ -37,7 +37,8 @@ class Grouped(click.Command):
     """A command whose help has its options under headings."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        rows = {p.opts[-1]: row for p in self.get_params(ctx) if (row := p.get_help_record(ctx))}
+        options = (each for each in self.get_params(ctx) if isinstance(each, click.Option))
+        rows = {each.opts[-1]: row for each in options if (row := each.get_help_record(ctx))}
         groups = {
             title: [rows.pop(flag) for flag in flags.split() if flag in rows]
             for title, flags in _GROUPS.items()

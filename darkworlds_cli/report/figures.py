@@ -35,6 +35,7 @@ _OUTLINE = [withStroke(linewidth=1.6, foreground="w")]
 _ARMS = np.outer([1, 1j, -1, -1j], [0.55, 1]).reshape(-1, 1).view(float)
 _OPEN_CROSS = Path(_ARMS, [Path.MOVETO, Path.LINETO] * 4)
 _BARS = (1, 2, 5, 10, 20, 60, 120, 300, 600, 1200, 3600, 7200, 18_000, 36_000)  # in arcseconds
+_WIDEST_WITH_BAR = 40 * 3600  # across a wider map, the scale varies
 _FEWEST_IN_RING = 10  # galaxies, for it to count in a profile's scale
 
 
@@ -61,7 +62,7 @@ def sky_figure(view: View, chains: bool = True) -> Figure:
     figure = Picture((columns * inches * 1.2, sum(heights)), layout="constrained")
     figure.suptitle(view.sky.id, parse_math=False)
     parts = figure.subfigures(len(heights), 1, height_ratios=heights, squeeze=False)[:, 0]
-    free = iter(parts[0].add_gridspec(rows, columns))  # type: ignore[call-overload]
+    free = iter(parts[0].add_gridspec(rows, columns))
 
     if has_galaxies:
         ax = field_axes(parts[0], next(free), view, "Halos" if sticks is None else "Galaxies")
@@ -168,7 +169,9 @@ def field_axes(part: Figure | SubFigure, place: Any, view: View, title: str = ""
         _mark(ax, shown, is_numbered=len(halos) > 1 and len(shown) <= _MOST_NUMBERED)
     if isinstance(sky, Catalogue):
         _mark_given(ax, sky, [halo.measurements for halo in shown.values()])
-        _add_scale_bar(ax, right - left, [view.answer.profiles[n - 1 : n] for n in shown])
+    if isinstance(sky, Catalogue) and right - left < _WIDEST_WITH_BAR:
+        profiles = enumerate(view.answer.profiles, 1)
+        _add_scale_bar(ax, right - left, [rows[0] for n, rows in profiles if rows and n in shown])
     if view.truth:
         ax.plot(view.truth.positions.real, view.truth.positions.imag, "kx", ms=8, label="truth")
     return ax
@@ -195,12 +198,9 @@ def _mark(ax: Axes, halos: dict[int, Halo], is_numbered: bool) -> None:
     ax.plot(x, y, "k", ls="", marker=_OPEN_CROSS, ms=size, mew=0.8, snap=False, label="halo")
     for name, style in (("r68", "-"), ("r95", ":")):
         line: Row = {"color": "k", "ls": style, "lw": 0.7, "zorder": 3}
-        circles = [
-            Circle((h.x, h.y), r, fill=False, **line) for h in halos.values() if (r := h.row[name])
-        ]
-        for circle in circles:
-            ax.add_patch(circle)
-        if circles:
+        for halo in (having := [halo for halo in halos.values() if halo.row[name]]):
+            ax.add_patch(Circle((halo.x, halo.y), halo.row[name], fill=False, **line))
+        if having:
             ax.plot([], [], label=f"{name[1:]}% circle", **line)
     for number, halo in halos.items() if is_numbered else ():
         place = halo.x, halo.y
@@ -210,41 +210,22 @@ def _mark(ax: Axes, halos: dict[int, Halo], is_numbered: bool) -> None:
 def _mark_given(ax: Axes, sky: Catalogue, rows: list[Row]) -> None:
     if given := [(row["given_ra"], row["given_dec"]) for row in rows if "given_ra" in row]:
         x, y = sky.x_y(*np.transpose(given))
+        style: Row = {"color": ANSWER, "mfc": "none", "mew": 0.8, "path_effects": _OUTLINE}
         size = 8 if len(rows) <= _MOST_NUMBERED else 2.5
-        ax.plot(
-            x,
-            y,
-            "s",
-            color=ANSWER,
-            mfc="none",
-            ms=size,
-            mew=0.8,
-            label="given centre",
-            path_effects=_OUTLINE,
-        )
+        ax.plot(x, y, "s", ms=size, label="given centre", **style)
 
 
-def _add_scale_bar(ax: Axes, width: float, profiles: list[Any]) -> None:
-    """Also in Mpc, if the halos' profiles agree on that."""
+def _add_scale_bar(ax: Any, width: float, rings: list[Row]) -> None:
+    """Also in Mpc, if these `rings`, one about each halo, agree on that."""
     from astropy.visualization.wcsaxes import add_scalebar
 
     arcsec = min(_BARS, key=lambda length: abs(np.log(length * 6 / width)))
     unit, sign = next(pair for pair in ((3600, "°"), (60, "′"), (1, "″")) if pair[0] <= arcsec)
-    rings = [rows[0] for each in profiles for rows in each if rows]
-    mpc = {f"{arcsec * ring.get('radius_mpc', 0) / ring['radius']:.2g}" for ring in rings}
-    label = f"{arcsec // unit}{sign}" + (
-        f" = {mpc.pop()} Mpc" if len(mpc) == 1 and "0" not in mpc else ""
-    )
-    add_scalebar(
-        ax,
-        arcsec / 3600,
-        label,
-        "bottom left",
-        frame=True,
-        pad=0.2,
-        fontproperties={"size": "small"},
-    )
-    ax.artists[-1].patch.set(alpha=0.7, linewidth=0)  # type: ignore[attr-defined]
+    mpc = {f"{arcsec * r['radius_mpc'] / r['radius']:.2g}" for r in rings if "radius_mpc" in r}
+    label = f"{arcsec // unit}{sign}" + (f" = {mpc.pop()} Mpc" if len(mpc) == 1 else "")
+    font = {"size": "small"}
+    add_scalebar(ax, arcsec / 3600, label, "bottom left", frame=True, pad=0.2, fontproperties=font)
+    ax.artists[-1].patch.set(alpha=0.7, linewidth=0)
 
 
 def _mark_by_probability(ax: Axes, halos: tuple[Halo, ...]) -> None:
@@ -282,14 +263,13 @@ def draw_profile(ax: Axes, rows: list[Row], fits: Array | None = None) -> None:
     # Set aside a little, so that the bars do not hide each other.
     ax.errorbar(1.04 * radius, cross, error, fmt="x", color="0.55", ms=3.5, lw=0.7, label="cross")
     plain_log_axis(ax, "x")
-    is_filled = np.array([row["galaxies"] >= _FEWEST_IN_RING for row in rows])
-    chosen = is_filled if is_filled.any() else ~is_filled
-    ends = np.array([along - error, along + error, cross, fit, 0 * error])[:, chosen]
-    _stretch(ax, 3 * error.min(), np.nanmin(ends), np.nanmax(ends))
-    low, high = ax.get_ylim()
-    for marker, edge, is_off in (("v", low, along < low), ("^", high, along > high)):
-        if len(off := radius[is_off]):
-            ax.plot(off, np.full(len(off), edge), f"k{marker}", ms=4, clip_on=False, label="beyond")
+    is_sparse = np.array([row["galaxies"] < _FEWEST_IN_RING for row in rows])
+    ends = np.array([along - error, along + error, cross, fit])[:, ~is_sparse | is_sparse.all()]
+    _stretch(ax, 3 * error.min(), min(np.nanmin(ends), 0), max(np.nanmax(ends), 0))
+    edge = np.clip(along, *ax.get_ylim())
+    for marker, is_off in (("kv", along < edge), ("k^", along > edge)):
+        if is_off.any():
+            ax.plot(radius[is_off], edge[is_off], marker, ms=4, clip_on=False, label="off scale")
 
 
 def _stretch(ax: Axes, width: float, low: float, high: float) -> None:
@@ -307,15 +287,9 @@ def add_legend(part: Figure | SubFigure, keys: Row | None = None, columns: int =
     """Above the panels, where it covers nothing. By default it has each of their labels once."""
     marks = (zip(*ax.get_legend_handles_labels(), strict=True) for ax in part.axes)
     if keys := keys or {label: mark for each in marks for mark, label in each}:
-        spaces: Row = {
-            "columnspacing": 1,
-            "handlelength": 1.6,
-            "handletextpad": 0.5,
-            "markerscale": 0.8,
-        }
-        part.legend(
-            keys.values(), keys, loc="outside upper center", ncols=columns, frameon=False, **spaces
-        )
+        place: Row = {"loc": "outside upper center", "ncols": columns, "frameon": False}
+        spaces: Row = {"columnspacing": 0.8, "handlelength": 1.4, "handletextpad": 0.5}
+        part.legend(keys.values(), keys, markerscale=0.8, **place, **spaces)
 
 
 def plain_log_axis(ax: Axes, name: str) -> None:

@@ -11,6 +11,7 @@ from darkworlds_cli.catalogues.catalogue import Outline
 from darkworlds_cli.catalogues.regions import Tile, Tiling
 from darkworlds_cli.geometry import projection
 from darkworlds_cli.runs.folder import RunFolder
+from darkworlds_cli.settings.config import Config
 from darkworlds_cli.sky import Footprint
 
 _APART = 1.6  # tiles' sides, between their middles. Those that touch are nearer
@@ -22,21 +23,22 @@ class Regions(NamedTuple):
 
     names: Sequence[str]
     outline: Callable[[str], Outline]  # by name
-    tile: float  # a tile's side, in degrees
+    config: Config
 
     @classmethod
     def saved(cls, run: RunFolder, sky: str, names: Sequence[str]) -> "Regions":
         """Each is read only when it is drawn."""
-        return cls(names, functools.partial(_saved_outline, run, sky), run.config.survey.tile)
+        return cls(names, functools.partial(_saved_outline, run, sky), run.config)
 
     def far_apart(self) -> list[Outline]:
         """Each group of neighbouring tiles on a plane of its own. Empty if all are one group."""
         from scipy.cluster import hierarchy
 
-        if len(tiles := [*map(Tiling(self.tile).named, self.names)]) < 2:
+        side = self.config.survey.tile
+        if len(tiles := [*map(Tiling(side).named, self.names)]) < 2:
             return []
         tree = hierarchy.single(projection.unit_vectors(*np.transpose([t[:2] for t in tiles])).T)
-        labels = hierarchy.fcluster(tree, np.radians(_APART * self.tile), "distance")
+        labels = hierarchy.fcluster(tree, np.radians(_APART * side), "distance")
         if labels.max() > _MOST_PANELS:
             labels = hierarchy.fcluster(tree, _MOST_PANELS, "maxclust")
         groups: dict[int, list[Tile]] = {}
@@ -52,7 +54,7 @@ class Regions(NamedTuple):
         ra, dec = np.transpose([tile[:2] for tile in tiles])
         origin, maps = projection.centre(ra, dec), None
         x, y = projection.equal_area(ra, dec, origin)
-        box = Footprint.about(x + 1j * y, 3600 * self.tile).box
+        box = Footprint.about(x + 1j * y, 3600 * self.config.survey.tile).box
         for tile in tiles:
             if own := self.outline(tile.name).maps:
                 paint(maps := maps or blank_maps(own, origin, box), tile, own)

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
-from scipy import stats
 
 from darkworlds_cli.catalogues.catalogue import Outline
 from darkworlds_cli.catalogues.maps import field_maps
@@ -16,12 +15,13 @@ from darkworlds_cli.errors import InputError
 from darkworlds_cli.report import figures, fit_band
 from darkworlds_cli.report.readable import MASS_UNIT
 from darkworlds_cli.report.views import KAPPA, CatalogueView, Map, View, peak
-from darkworlds_cli.sky import Array
+from darkworlds_cli.sky import Array, Row
 
 _COLUMN_INCHES, _DPI = 3.5, 300
 _STYLE = {"font.size": 8, "axes.linewidth": 0.6, "legend.fontsize": 7, "patch.linewidth": 0.6}
 _CONTOURS = (3, 5, 7, 10, 15, 20, 30)  # of signal to noise
 _MOST_DRAWS = 4000
+_MASS_LABEL = r"$M_{200}$ [$10^{14}\,M_\odot$]"
 _WEIGH = "weigh it with `infer -c cluster --centre RA,DEC --z-lens Z`"
 
 
@@ -68,7 +68,7 @@ def sample_figure(sample: Sample, name: str) -> Figure:
         for ax, (title, rings) in zip(axes, stacks.items(), strict=True):
             figures.draw_profile(ax, rings)
             fit = f"χ² = {rings[0]['chi2']:.1f} for {len(rings)} rings"
-            ax.set_title(_plain(f"{title}; {fit}"), fontsize="small")
+            ax.set_title(f"{title}; {fit}", fontsize="small", parse_math=False)
             ax.label_outer()
         figures.add_legend(figure)
     return figure
@@ -87,26 +87,16 @@ def _relation(sample: Sample) -> Figure:
         for row in sample.points:
             least, mean, most, limit = (row[end] / MASS_UNIT for end in ends)
             if least:
-                ax.errorbar(
-                    row["median"],
-                    mean,
-                    [[mean - least], [most - mean]],
-                    fmt="ko",
-                    ms=3.5,
-                    label="bin",
-                )
+                errors = [[mean - least], [most - mean]]
+                ax.errorbar(row["median"], mean, errors, fmt="ko", ms=3.5, label="bin")
             else:
                 ax.plot(row["median"], limit, "kv", ms=4, label="95% limit")
-        ax.set(xlabel=_plain(sample.by or ""), ylabel=r"$M_{200}$ [$10^{14}\,M_\odot$]")
+        ax.set_xlabel(sample.by or "", parse_math=False)
+        ax.set_ylabel(_MASS_LABEL)
         for name in "xy":
             figures.plain_log_axis(ax, name)
         figures.add_legend(figure)
     return figure
-
-
-def _plain(text: str) -> str:
-    """A user's words, which matplotlib must not take for a formula."""
-    return text.replace("$", r"\$")
 
 
 @contextlib.contextmanager
@@ -128,20 +118,18 @@ def _map(panels: list[View]) -> Figure:
     with _styled(0.4 + rows * (0.5 + 2.2 * shape), columns) as figure:
         places = figure.add_gridspec(rows, columns)
         for index, (view, (shown, snr)) in enumerate(zip(panels, maps, strict=True)):
-            ax, extent = figures.field_axes(figure, places[index], view), figures.extent(shown.box)
+            ax = figures.field_axes(figure, places[index], view)
             figures.draw_map(ax, shown._replace(top=top))
             if levels:
-                ax.contour(
-                    snr, levels, colors="0.25", linewidths=0.4, origin="lower", extent=extent
-                )
-        if levels:
-            ax.plot([], [], color="0.25", lw=0.4, label=f"S/N {', '.join(map(str, levels))}")
+                placed: Row = {"origin": "lower", "extent": figures.extent(shown.box)}
+                ax.contour(snr, levels, colors="0.25", linewidths=0.4, **placed)
+                ax.plot([], [], color="0.25", lw=0.4, label=f"S/N {', '.join(map(str, levels))}")
         figures.add_legend(figure, columns=3 * columns)
     return figure
 
 
 def _mass_map(view: View) -> tuple[Map, Array]:
-    """With the signal to noise for its contours. A target, or a survey without its file, has only that."""
+    """With the signal to noise for its contours. A target keeps only that."""
     if maps := field_maps(view.sky, view.answer, view.settings):
         kappa = maps.images["KAPPA"]
         return Map("", KAPPA, kappa, maps.footprint.box, peak(kappa)), maps.images["SNR"]
@@ -161,6 +149,8 @@ def _profile(view: View, index: int) -> Figure:
 
 
 def _concentration(view: View, index: int) -> Figure:
+    from scipy import stats  # slow to import
+
     if view.answer.draws is None:
         raise InputError(f"{view.sky.id} has no draws; solve it with `infer -c cluster`")
     masses = {name: values[:, index] for name, values in view.answer.matched_masses().items()}
@@ -183,7 +173,7 @@ def _concentration(view: View, index: int) -> Figure:
         )
         ax.contour(*np.exp(grid), heights, levels, colors=figures.ANSWER, linewidths=0.7)
         median = ax.plot(*np.median(draws, axis=1), "k+")
-        ax.set(xlabel="$c_{200}$", ylabel=r"$M_{200}$ [$10^{14}\,M_\odot$]")
+        ax.set(xlabel="$c_{200}$", ylabel=_MASS_LABEL)
         for name, inside in zip("xy", grid[:, heights > levels[0]], strict=True):
             span = np.ptp(inside)
             ax.set(**{f"{name}lim": np.exp([inside.min() - span / 6, inside.max() + span / 6])})
