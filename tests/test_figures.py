@@ -164,8 +164,9 @@ def test_a_target_that_is_cut_from_a_survey_has_a_map(tmp_path, drawn):
 
 def test_far_apart_fields_have_a_panel_each(tmp_path, drawn):
     north, south = (field({PLACE: 2 * MASS}, seed) for seed in (0, 1))
+    north = north[abs(north["dec"]) < 0.05]  # a strip, which must not shrink the other panel
     south["ra"], south["dec"] = south["ra"] + 100, south["dec"] - 5
-    path = saved(vstack([north, south, north[:1]]), tmp_path / "two.fits")
+    path = saved(vstack([north, south]), tmp_path / "two.fits")
     darkworlds("subtract", path, "-o", tmp_path / "run")
     panels = [ax for ax in drawn(tmp_path / "run", "map").figure.axes if ax.images]
     for ax, shift in zip(panels, ((0, 0), (100, -5)), strict=True):
@@ -174,6 +175,7 @@ def test_far_apart_fields_have_a_panel_each(tmp_path, drawn):
         marks = ax.wcs.pixel_to_world(*labelled(ax.lines, "$P$ ≥ 0.9").get_data())
         true = SkyCoord(*np.add(on_sky(PLACE), shift), unit="deg")
         assert marks.separation(true).arcsec.min() < 40
+        assert ax.get_position().width > 0.5
 
 
 def test_a_ring_of_two_galaxies_does_not_set_a_profiles_scale():

@@ -133,7 +133,7 @@ def test_a_folder_of_skies_can_be_its_own_run_folder(data):
     assert snapshot(skies) == before
     darkworlds("submit", skies, "-o", skies / "submission.csv")
     shutil.rmtree(data / "Train_Skies")
-    assert "7 skies;" in darkworlds("subtract", data, "-o", data / "again").stderr
+    assert "Found 7 skies." in darkworlds("subtract", data, "-o", data / "again").stderr
 
 
 def test_the_default_folder_does_not_take_another_set_of_skies(data, tmp_path, monkeypatch):

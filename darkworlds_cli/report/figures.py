@@ -195,9 +195,10 @@ def _mark(ax: Axes, halos: dict[int, Halo], is_numbered: bool) -> None:
     """`halos` go by their numbers."""
     x, y = np.transpose([(halo.x, halo.y) for halo in halos.values()])
     size = 14 if len(halos) <= _MOST_NUMBERED else 5
-    ax.plot(x, y, "k", ls="", marker=_OPEN_CROSS, ms=size, mew=0.8, snap=False, label="halo")
-    for name, style in (("r68", "-"), ("r95", ":")):
-        line: Row = {"color": "k", "ls": style, "lw": 0.7, "zorder": 3}
+    cross: Row = {"marker": _OPEN_CROSS, "color": ANSWER, "path_effects": _OUTLINE, "snap": False}
+    ax.plot(x, y, ls="", ms=size, mew=1.1, label="halo", **cross)
+    for name, style, width in (("r68", "-", 0.7), ("r95", "--", 0.35)):
+        line: Row = {"color": "k", "ls": style, "lw": width, "zorder": 3}
         for halo in (having := [halo for halo in halos.values() if halo.row[name]]):
             ax.add_patch(Circle((halo.x, halo.y), halo.row[name], fill=False, **line))
         if having:
@@ -210,9 +211,8 @@ def _mark(ax: Axes, halos: dict[int, Halo], is_numbered: bool) -> None:
 def _mark_given(ax: Axes, sky: Catalogue, rows: list[Row]) -> None:
     if given := [(row["given_ra"], row["given_dec"]) for row in rows if "given_ra" in row]:
         x, y = sky.x_y(*np.transpose(given))
-        style: Row = {"color": ANSWER, "mfc": "none", "mew": 0.8, "path_effects": _OUTLINE}
-        size = 8 if len(rows) <= _MOST_NUMBERED else 2.5
-        ax.plot(x, y, "s", ms=size, label="given centre", **style)
+        size = 7 if len(rows) <= _MOST_NUMBERED else 2.5
+        ax.plot(x, y, "s", color="#2b2bd0", mfc="none", ms=size, mew=0.6, label="given centre")
 
 
 def _add_scale_bar(ax: Any, width: float, rings: list[Row]) -> None:
@@ -226,6 +226,7 @@ def _add_scale_bar(ax: Any, width: float, rings: list[Row]) -> None:
     font = {"size": "small"}
     add_scalebar(ax, arcsec / 3600, label, "bottom left", frame=True, pad=0.2, fontproperties=font)
     ax.artists[-1].patch.set(alpha=0.7, linewidth=0)
+    ax.artists[-1].set_zorder(1.9)  # under the halos' marks
 
 
 def _mark_by_probability(ax: Axes, halos: tuple[Halo, ...]) -> None:

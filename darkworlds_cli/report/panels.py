@@ -15,7 +15,7 @@ from darkworlds_cli.settings.config import Config
 from darkworlds_cli.sky import Footprint
 
 _APART = 1.6  # tiles' sides, between their middles. Those that touch are nearer
-_MOST_PANELS = 12  # with more fields than this, the nearest share a panel
+_MOST_PANELS = 32  # with more fields than this, the nearest share a panel
 
 
 class Regions(NamedTuple):

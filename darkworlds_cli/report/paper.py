@@ -100,9 +100,9 @@ def _relation(sample: Sample) -> Figure:
 
 
 @contextlib.contextmanager
-def _styled(height: float, columns: int = 1) -> Iterator[Figure]:
+def _styled(height: float, columns: int = 1, layout: str = "compressed") -> Iterator[Figure]:
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        figure = figures.Picture((columns * _COLUMN_INCHES, height), _DPI, layout="compressed")
+        figure = figures.Picture((columns * _COLUMN_INCHES, height), _DPI, layout=layout)
         yield figure
         for ax in figure.axes:  # ticks are made later, when drawn
             ax.tick_params(labelsize=7, width=0.6)
@@ -115,7 +115,8 @@ def _map(panels: list[View]) -> Figure:
     rows, top = math.ceil(len(panels) / columns), max(shown.top for shown, _ in maps)
     shape = np.clip(max(shown.box[3] / shown.box[2] for shown, _ in maps), 0.4, 1.6)
     levels = [level for level in _CONTOURS if any((snr > level).any() for _, snr in maps)]
-    with _styled(0.4 + rows * (0.5 + 2.2 * shape), columns) as figure:
+    layout = "constrained" if panels[1:] else "compressed"  # which shrinks all to the thinnest
+    with _styled(0.4 + rows * (0.5 + 2.2 * shape), columns, layout) as figure:
         places = figure.add_gridspec(rows, columns)
         for index, (view, (shown, snr)) in enumerate(zip(panels, maps, strict=True)):
             ax = figures.field_axes(figure, places[index], view)
