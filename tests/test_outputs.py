@@ -129,7 +129,9 @@ def test_a_folder_of_skies_can_be_its_own_run_folder(data):
     shutil.copy(skies / "Test_Sky1.csv", skies / "other.csv")
     darkworlds("subtract", skies, "-o", skies)
     before = snapshot(skies)
-    assert "7 skies, 7 already done" in darkworlds("subtract", skies, "-o", skies).stderr
+    again = darkworlds("subtract", skies, "-o", skies)
+    assert "7 skies, 7 already done" in again.stderr
+    assert f"Solved 7 skies, and found {len(table(skies, 'halos'))} halos" in again.stdout
     assert snapshot(skies) == before
     darkworlds("submit", skies, "-o", skies / "submission.csv")
     shutil.rmtree(data / "Train_Skies")

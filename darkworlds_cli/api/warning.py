@@ -7,6 +7,7 @@ from darkworlds_cli.answer import Answer
 from darkworlds_cli.errors import some
 
 _MOST_SHOWN = 5  # for one call
+_UNCONVERGED = 'the sampler did not converge; try bayesian={"effort": "thorough"}'
 
 
 class DarkWorldsWarning(UserWarning):
@@ -27,9 +28,6 @@ def warnings_of(answers: Iterable[tuple[str, Answer]]) -> Iterator[str]:
     """From each sky's id and answer. Skies that have the same warning share one line."""
     skies: dict[str, list[str]] = {}
     for sky, answer in answers:
-        advice = (
-            'the sampler did not converge; raise the effort, as in bayesian={"effort": "thorough"}'
-        )
-        for message in ([] if answer.converged else [advice]) + [*answer.warnings]:
+        for message in ([] if answer.converged else [_UNCONVERGED]) + [*answer.warnings]:
             skies.setdefault(message, []).append(sky)
     return (f"{some(ids, 3)}: {message}" for message, ids in skies.items())

@@ -151,14 +151,11 @@ def batch(result: "Batch", quiet: bool) -> None:
             warnings += [f"Warning: {sky}: {warning}" for warning in found.warnings]
             halos += sum(map(found.is_fitted, range(1, len(found.halos) + 1)))
             targets += len(found.halos) if found.is_targeted else 0
-        outcome = (
-            f"Fitted {_share(halos, targets, 'target')}"
-            if targets
-            else f"Found {counted(halos, 'halo')}"
-        )
+        fitted = f"Fitted {_share(halos, targets, 'target')}"
+        outcome = fitted if targets else f"Found {counted(halos, 'halo')}"
         if (total := len(result.plan)) > 1:
             nouns = ("catalogue",) if result.has_catalogues else ("sky", "skies")
-            outcome += f" in {_share(total - len(failed), total, *nouns)}"
+            outcome = f"Solved {_share(total - len(failed), total, *nouns)}, and {outcome.lower()}"
         click.echo(f"{outcome}: {path / 'halos.csv'}")
         if len(warnings) > _WARNINGS_SHOWN:
             warnings[_WARNINGS_SHOWN:] = [f"skies.csv has all {len(warnings):,} warnings"]

@@ -144,7 +144,7 @@ class Batch:
     def check(self, pipeline: Pipeline) -> None:
         """Find the bad skies before any is sampled, and refuse a set that has no other."""
         total, done = len(self.plan), len(self._done)
-        kind = "skies" if any(set_of(source.name) for source in self._inputs.skies) else "fields"
+        kind = "skies" if any(set_of(source.name) for source in self._inputs.skies) else "files"
         found = f"Found {total:,} {kind}{f', {done:,} already done' if done else ''}. "
         alone = "The result is already saved" if done else self._inputs.origin
         self._progress.say(alone if total == 1 else found + self._inputs.origin)

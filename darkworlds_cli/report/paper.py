@@ -3,6 +3,7 @@
 import contextlib
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -100,7 +101,7 @@ def _relation(sample: Sample) -> Figure:
 
 
 @contextlib.contextmanager
-def _styled(height: float, columns: int = 1, layout: str = "compressed") -> Iterator[Figure]:
+def _styled(height: float, columns: int = 1, layout: Any = "compressed") -> Iterator[Figure]:
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
         figure = figures.Picture((columns * _COLUMN_INCHES, height), _DPI, layout=layout)
         yield figure
