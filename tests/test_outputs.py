@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from support import darkworlds, launch, refused, refused_unchanged, snapshot
+from support import darkworlds, launch, refused, refused_unchanged, snapshot, table
 
 from darkworlds_cli import api
 from darkworlds_cli.solving.solver import Solver
