@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from support import darkworlds, launch, refused, refused_unchanged, snapshot
+from support import darkworlds, launch, refused, refused_unchanged, snapshot, table
 
 from darkworlds_cli import api
 from darkworlds_cli.solving.solver import Solver
@@ -129,11 +129,13 @@ def test_a_folder_of_skies_can_be_its_own_run_folder(data):
     shutil.copy(skies / "Test_Sky1.csv", skies / "other.csv")
     darkworlds("subtract", skies, "-o", skies)
     before = snapshot(skies)
-    assert "7 skies, 7 already done" in darkworlds("subtract", skies, "-o", skies).stderr
+    again = darkworlds("subtract", skies, "-o", skies)
+    assert "7 skies, 7 already done" in again.stderr
+    assert f"Solved 7 skies, and found {len(table(skies, 'halos'))} halos" in again.stdout
     assert snapshot(skies) == before
     darkworlds("submit", skies, "-o", skies / "submission.csv")
     shutil.rmtree(data / "Train_Skies")
-    assert "7 skies;" in darkworlds("subtract", data, "-o", data / "again").stderr
+    assert "Found 7 skies." in darkworlds("subtract", data, "-o", data / "again").stderr
 
 
 def test_the_default_folder_does_not_take_another_set_of_skies(data, tmp_path, monkeypatch):

@@ -7,12 +7,14 @@ from darkworlds_cli.api.reading import read_sky, read_truth
 from darkworlds_cli.api.runs import Run, open_run
 from darkworlds_cli.api.scoring import score
 from darkworlds_cli.api.stacks import Stack
+from darkworlds_cli.api.warning import DarkWorldsWarning
 from darkworlds_cli.formats.sections import Settings
 from darkworlds_cli.methods.interface import Method, MethodSettings, Training
 from darkworlds_cli.sky import Sky
 
 __all__ = [
     "Answer",
+    "DarkWorldsWarning",
     "Finder",
     "Halo",
     "Method",

@@ -101,7 +101,7 @@ def relocate_main(posterior: Posterior, guides: Guides, state: Vector, slot: int
     """Between a weak main halo's modes, which may differ in family, and lie at low masses.
 
     This is `relocate_halo` with a new family, and with the z of mass drawn as μ + σ·normal, from
-    that family's earlier draws. The ratio gains the families' shares, and the Jacobian of that line.
+    that family's earlier draws. The ratio gains the families' shares, and that line's Jacobian.
     """
     student, at = guides.student, slot_start(slot) + Z_MASS
     old, new = int(state[FAMILY]) % len(student.shares), weighted_choice(student.shares)
