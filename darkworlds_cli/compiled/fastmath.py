@@ -3,13 +3,14 @@
 These float32 `log` and `exp` vectorise, which libm's do not. Both are good to about 1e-6.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from darkworlds_cli.compiled.wrappers import kernel
+from darkworlds_cli.compiled.wrappers import kernel, summing_kernel
 from darkworlds_cli.sky import Array
 
 f32: Any = np.float32
@@ -54,12 +55,30 @@ def polynomial(coefficients: tuple[float, ...], x: float) -> float:
 
 
 @kernel
-def log(x: float) -> float:
-    """For positive x: split off the power of two that leaves a number near 1."""
+def _split(x: float) -> tuple[int, float]:
+    """A positive x, as a power of two and a factor near 1."""
     bits = _to_bits(x)
     power = i32(i32(bits - _ROOT_HALF_BITS) >> 23)
-    rest = _from_bits(i32(bits - (power << 23))) - f32(1)
-    return f32(power) * f32(_LN2) + rest * polynomial(_LOG, rest)
+    return power, _from_bits(i32(bits - (power << 23)))
+
+
+@kernel
+def log(x: float) -> float:
+    power, factor = _split(x)
+    return f32(power) * f32(_LN2) + (factor - f32(1)) * polynomial(_LOG, factor - f32(1))
+
+
+@summing_kernel
+def sum_of_logs(terms: Array) -> float:
+    """Their powers of two are added and their factors multiplied, so few logarithms are taken."""
+    total = 0.0
+    for start in range(0, len(terms), 1024):  # so that no product overflows
+        block, powers, product = terms[start : start + 1024], f32(0), 1.0
+        for i in range(len(block)):
+            power, factor = _split(block[i])
+            powers, product = powers + f32(power), product * factor
+        total += powers * _LN2 + math.log(product)
+    return total
 
 
 @kernel
@@ -94,22 +113,11 @@ def count_below(rising: Array, value: float) -> int:
     return low
 
 
-@kernel
-def folded_sum(terms: Array) -> float:
-    """Fold the terms in half until one vector is left: quick, precise, and in a fixed order.
-
-    Their number must be a multiple of LANES, and they are used up.
-    """
-    size = len(terms)
-    while size > LANES:
-        half = size // (2 * LANES) * LANES
-        size -= half
-        low, high = terms[:half], terms[size : size + half]
-        for i in range(half):
-            low[i] += high[i]
+@summing_kernel
+def dot(first: Array, second: Array) -> float:
     total = 0.0
-    for i in range(size):
-        total += terms[i]
+    for i in range(len(first)):
+        total += first[i] * second[i]
     return total
 
 

@@ -16,18 +16,21 @@ from darkworlds_cli.compiled.references import as_passed
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# numba optimises a function again inside each caller, and which copy runs depends on what a process
-# compiled or loaded first. Arithmetic may therefore not be reordered, or the bytes would vary.
 _FLAGS: dict[str, Any] = {"fastmath": {"contract", "nsz"}, "error_model": "numpy"}
 # No compiled function allocates, so numba need not count references, which is slow.
 _FLAGS |= {"_nrt": False}
 _INNER = _FLAGS | {"no_cfunc_wrapper": True, "forceinline": True}
+_REORDERED = {"reassoc", "contract", "arcp", "nsz"}  # as a running sum needs, to vectorise
 _CUT_SHORT = EOFError, pickle.UnpicklingError  # what a damaged file in the cache raises
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **flags: Any) -> Function:
     """A function that only compiled code calls, and compiles into itself."""
-    return numba.njit(no_cpython_wrapper=True, **_INNER)(function)
+    return numba.njit(no_cpython_wrapper=True, **_INNER | flags)(function)
+
+
+def summing_kernel(function: Function) -> Function:
+    return kernel(function, fastmath=_REORDERED)
 
 
 def portable(function: Function) -> Function:
@@ -56,8 +59,7 @@ def entry(function: Function) -> Function:
 
 
 def summing_entry(function: Function) -> Function:
-    """An `entry` whose sums may be reordered, to vectorise."""
-    return cast(Function, Entry(function, fastmath={"reassoc", "contract", "arcp", "nsz"}))
+    return cast(Function, Entry(function, fastmath=_REORDERED))
 
 
 class Callback:

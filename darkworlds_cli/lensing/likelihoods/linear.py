@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from darkworlds_cli.compiled.arrays import Rows
-from darkworlds_cli.compiled.fastmath import folded_sum
+from darkworlds_cli.compiled.fastmath import dot
 from darkworlds_cli.lensing.lens_field import (
     E1,
     E2,
@@ -33,8 +33,8 @@ def _linear(
     constant = size * math.log(2 * math.pi * noise.sigma**2)
     for i in range(galaxies.shape[1]):
         d1, d2 = galaxies[E1, i] - field[GAMMA1, i], galaxies[E2, i] - field[GAMMA2, i]
-        field[SPARE, i] = galaxies[WEIGHT, i] * (d1 * d1 + d2 * d2)
-    return -folded_sum(field[SPARE]) / (2 * noise.sigma**2) - constant
+        field[SPARE, i] = d1 * d1 + d2 * d2
+    return -dot(galaxies[WEIGHT], field[SPARE]) / (2 * noise.sigma**2) - constant
 
 
 def _simulate(kappa: Array, gamma: Array, noise: ShapeNoise, rng: np.random.Generator) -> Array:

@@ -19,7 +19,7 @@ import numpy as np
 from scipy import linalg
 
 from darkworlds_cli.compiled.arrays import Rows
-from darkworlds_cli.compiled.fastmath import LANES, f32, folded_sum
+from darkworlds_cli.compiled.fastmath import LANES, dot, f32
 from darkworlds_cli.compiled.wrappers import kernel
 from darkworlds_cli.lenses import Lenses
 from darkworlds_cli.lensing import cosmic_shear
@@ -176,9 +176,9 @@ def _measured(
         r1 = galaxies[E1, i] - f32(0.5) * gain * gamma1
         r2 = galaxies[E2, i] - f32(0.5) * gain * gamma2
         weight = galaxies[WEIGHT, i]
-        field[SPARE, i] = weight * (r1 * r1 + r2 * r2)
+        field[SPARE, i] = r1 * r1 + r2 * r2
         field[_PULL1, i], field[_PULL2, i] = weight * efficiency * r1, weight * efficiency * r2
-    chi2 = folded_sum(field[SPARE])
+    chi2 = dot(galaxies[WEIGHT], field[SPARE])
 
     # The rest of the field's memory holds the patches' sums, and then L⁻¹p takes the pulls' place.
     scratch, modes = field.reshape(-1), noise.whitening.shape[1]
@@ -197,9 +197,7 @@ def _measured(
         pull1, pull2, out = sums[row], sums[row + 1], whitened[start:]
         for i in range(len(out)):
             out[i] += pull1 * first[i] + pull2 * second[i]
-    for i in range(modes):
-        whitened[i] *= whitened[i]
-    return noise.constant - (chi2 + folded_sum(whitened)) / 2
+    return noise.constant - (chi2 + dot(whitened, whitened)) / 2
 
 
 @kernel

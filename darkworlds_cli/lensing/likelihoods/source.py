@@ -23,7 +23,7 @@ import math
 import numpy as np
 
 from darkworlds_cli.compiled.arrays import Rows
-from darkworlds_cli.compiled.fastmath import clip, exp, f32, folded_sum, log
+from darkworlds_cli.compiled.fastmath import clip, exp, f32, sum_of_logs
 from darkworlds_cli.compiled.wrappers import kernel
 from darkworlds_cli.lenses import X, Y
 from darkworlds_cli.lensing.lens_field import (
@@ -43,7 +43,7 @@ from darkworlds_cli.sky import Array, Box
 
 # The formula is split into short loops, which keep the processor's pipeline full where one long
 # loop leaves it waiting. Each leaves its results in rows of the field that are no longer needed.
-_DEPTH = _LOG_DENSITY = KAPPA
+_DEPTH = KAPPA
 _SHEAR = _EXPONENT = _DENSITY = GAMMA1
 _OVERLAP = _HEIGHT = GAMMA2
 _RHO = SPARE
@@ -59,15 +59,15 @@ def _source(
     lenses: Array,
     field: Rows,
 ) -> float:
-    _log_densities(galaxies, noise, field)
+    _densities(galaxies, noise, field)
     hidden = (1 - noise.leak) * _hole_area(profiles, lenses, box, noise) / (box[2] * box[3])
     # The density is normalised over the area that can be seen, and over sources with |s| < 1.
     possible = (1 - min(hidden, 0.9)) * (1 - exp(f32(-0.5 / noise.sigma**2)))
-    return folded_sum(field[_LOG_DENSITY]) - size * math.log(possible)
+    return sum_of_logs(field[_DENSITY]) - size * math.log(possible)
 
 
 @kernel
-def _log_densities(galaxies: Array, noise: NoiseValues, field: Array) -> None:
+def _densities(galaxies: Array, noise: NoiseValues, field: Array) -> None:
     sigma2, spread = f32(noise.sigma**2), f32(noise.spread)
     edge, sharpness = f32(noise.hole_edge), f32(1 / noise.hole_blur)
     for i in range(galaxies.shape[1]):
@@ -100,9 +100,8 @@ def _log_densities(galaxies: Array, noise: NoiseValues, field: Array) -> None:
     for i in range(galaxies.shape[1]):
         t = clip((edge - field[_DEPTH, i]) * sharpness, f32(-1), f32(1))
         seen = f32(0.5) + t * (f32(0.75) - f32(0.25) * t * t)  # a smooth step from 0 to 1
-        field[_DENSITY, i] = seen * (field[_DENSITY, i] + outlier) + (f32(1) - seen) * leak
-    for i in range(galaxies.shape[1]):
-        field[_LOG_DENSITY, i] = galaxies[WEIGHT, i] * log(field[_DENSITY, i])
+        density = seen * (field[_DENSITY, i] + outlier) + (f32(1) - seen) * leak
+        field[_DENSITY, i] = density if galaxies[WEIGHT, i] else f32(1)  # padding has no weight
 
 
 @kernel

@@ -12,11 +12,12 @@ import numpy as np
 from scipy import special
 
 from darkworlds_cli.compiled.arrays import Cube, IntegerMatrix, Matrix, Vector
+from darkworlds_cli.compiled.fastmath import dot
 from darkworlds_cli.compiled.wrappers import entry, kernel
 from darkworlds_cli.sky import Array, Row
 
 MAX_RHAT, MIN_ESS = 1.05, 100  # what "converged" means, whatever the settings
-_DECIMALS = 7  # the sums' last bits can differ between two compilations, and results must not
+_DECIMALS = 7  # the sums' last bits can differ between two processors, and results should not
 
 
 class Convergence(NamedTuple):
@@ -46,18 +47,14 @@ def convergence(draws: Array, ensembles: int) -> Convergence:
     _rank_normalise(flat, order, scores, series[0])
     _rank_normalise(folded, folded.argsort(1), scores, series[1])
     series[2], series[3] = flat <= low, flat <= high
-    rhats, sizes = np.empty((2, len(flat))), np.empty((4, len(flat)))
-    _each_rhat(series[:2].reshape(rhats.size, 2 * ensembles, -1), rhats.ravel())
-    _each_size(series.reshape(sizes.size, *halves.shape[1:]), sizes.ravel())
-    rhats, sizes = rhats.round(_DECIMALS), sizes.round(_DECIMALS)
-    return Convergence(rhats.max(0), sizes[0], sizes[2:].min(0))
+    rhats = _rhats(series[:2].reshape(2, len(flat), 2 * ensembles, -1))
+    sizes = _sizes(series[[0, 2, 3]].reshape(-1, *halves.shape[1:])).reshape(3, -1)
+    return Convergence(rhats.max(0), sizes[0], sizes[1:].min(0))
 
 
 def effective_size(draws: Array) -> Array:
     """Of the values themselves, which is what gives the Monte Carlo error of their mean."""
-    sizes = np.empty(draws.shape[2])
-    _each_size(_split(draws), sizes)
-    return sizes.round(_DECIMALS)
+    return _sizes(_split(draws))
 
 
 def _split(draws: Array) -> Array:
@@ -92,75 +89,51 @@ def _rank_normalise(values: Matrix, order: IntegerMatrix, scores: Vector, out: M
                 first = last + 1
 
 
-@entry
-def _each_rhat(series: Cube, out: Vector) -> None:
-    """R-hat² = (n − 1) / n + B / W, for chains of n draws whose means have the variance B, and
-    whose own variances have the mean W. A constant has 1.
-    """
-    for row in range(len(series)):
-        steps = series.shape[2]
-        within, between = _variances(series[row])
-        is_constant = within + between < 1e-20
-        out[row] = 1 if is_constant else math.sqrt((steps - 1) / steps + between / (within + 1e-20))
+def _moments(chains: Array) -> tuple[Array, Array, Array]:
+    """Of [..., chain, step]: the centred chains, their mean variance W, and their means' B."""
+    count, steps = chains.shape[-2:]
+    means = chains.sum(-1, keepdims=True) / steps
+    centred, gaps = chains - means, means - means.sum(-2, keepdims=True) / count
+    within, between = (np.einsum("...cs,...cs->...", each, each) for each in (centred, gaps))
+    return centred, within / (count * (steps - 1)), between / (count - 1)
+
+
+def _rhats(chains: Array) -> Array:
+    """R-hat² = (n − 1) / n + B / W, for chains of n draws. A constant has 1."""
+    _, within, between = _moments(chains)
+    squares = 1 - 1 / chains.shape[-1] + between / (within + 1e-20)
+    return np.sqrt(np.where(within + between < 1e-20, 1, squares)).round(_DECIMALS)
+
+
+def _sizes(chains: Array) -> Array:
+    """The effective sample size of each row of [row, chain, step]. A constant has them all."""
+    centred, within, between = _moments(chains)
+    total, times = within * (1 - 1 / chains.shape[2]) + between, np.ones(len(chains))
+    total[total <= 1e-24 * (1 + chains[:, 0, 0] ** 2)] = 0
+    _autocorrelation_times(centred, within, total, times)
+    return (chains[0].size / np.maximum(times, 1 / math.log10(chains[0].size))).round(_DECIMALS)
 
 
 @entry
-def _each_size(series: Cube, out: Vector) -> None:
-    """This centres each chain in place."""
-    for row in range(len(series)):
-        out[row] = series[row].size / _autocorrelation_time(series[row])
-
-
-@kernel
-def _autocorrelation_time(chains: Array) -> float:
+def _autocorrelation_times(centred: Cube, within: Vector, total: Vector, times: Vector) -> None:
     """Geyer's rule: sum pairs of lags while they stay positive, and never let them grow."""
-    steps, scale = chains.shape[1], abs(chains[0, 0])
-    within, between = _variances(chains)
-    total = within * (steps - 1) / steps + between
-    if total <= 1e-24 * (1 + scale * scale):
-        return 1.0
-    for chain in chains:
-        mean = _mean(chain)
-        for step in range(steps):
-            chain[step] -= mean
-    time, ceiling, lag = -1.0, math.inf, 0
-    even, odd = 1.0, 1 - (within - _autocovariance(chains, 1)) / total
-    while lag < steps - 4 and even + odd > 0:
-        ceiling = min(ceiling, even + odd)
-        time, lag = time + 2 * ceiling, lag + 2
-        even = 1 - (within - _autocovariance(chains, lag)) / total
-        odd = 1 - (within - _autocovariance(chains, lag + 1)) / total
-    last = even if even > 0 or even + odd >= 0 else 0.0
-    return max(time + last, 1 / math.log10(chains.size))
-
-
-@kernel
-def _variances(chains: Array) -> tuple[float, float]:
-    """The mean of the chains' variances, and the variance of their means."""
-    count, steps = chains.shape
-    overall, within, between = _mean(chains.reshape(-1)), 0.0, 0.0
-    for chain in chains:
-        mean = _mean(chain)
-        between += (mean - overall) ** 2
-        for value in chain:
-            within += (value - mean) ** 2
-    return within / (count * (steps - 1)), between / (count - 1)
-
-
-@kernel
-def _mean(values: Array) -> float:
-    total = 0.0
-    for value in values:
-        total += value
-    return total / len(values)
+    for row in range(len(centred)):
+        time, ceiling, lag, chains = -1.0, math.inf, 0, centred[row]
+        even, odd = 1.0, 1 - (within[row] - _autocovariance(chains, 1)) / total[row]
+        while total[row] and lag < chains.shape[1] - 4 and even + odd > 0:
+            ceiling = even + odd if even + odd < ceiling else ceiling
+            time, lag = time + 2 * ceiling, lag + 2
+            even = 1 - (within[row] - _autocovariance(chains, lag)) / total[row]
+            odd = 1 - (within[row] - _autocovariance(chains, lag + 1)) / total[row]
+        if total[row]:
+            times[row] = time + (even if even > 0 or even + odd >= 0 else 0.0)
 
 
 @kernel
 def _autocovariance(centred: Array, lag: int) -> float:
     total = 0.0
-    for chain in centred:
-        for step in range(len(chain) - lag):
-            total += chain[step] * chain[step + lag]
+    for chain in range(len(centred)):
+        total += dot(centred[chain, lag:], centred[chain])
     return total / centred.size
 
 

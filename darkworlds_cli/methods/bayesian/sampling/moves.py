@@ -95,7 +95,8 @@ def _step(
                         continue
                     value = log_posterior(posterior, cache, trial)
                     proposed += 1
-                    if math.log(np.random.random()) < value - current + ratio:
+                    gain = value - current + ratio
+                    if gain > 0 or np.random.random() < math.exp(gain):
                         assign(state, trial)
                         adopt(cache)
                         current, accepted = value, accepted + 1

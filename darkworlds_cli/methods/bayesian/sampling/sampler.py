@@ -84,7 +84,8 @@ def _watched(draws: Draws, counts: Array, is_target: bool) -> Array:
     if is_target:
         return np.dstack([values[..., 0], draws.radius[..., 0]])
     sums = np.where(np.isnan(values), 0, values).sum(3)
-    return np.dstack([counts, draws.log_posterior, sums])
+    watched = np.dstack([counts, draws.log_posterior, sums])
+    return watched if np.ptp(counts) else watched[..., 1:]
 
 
 class _WarmUp:

@@ -1,5 +1,6 @@
 """Which proposals a walker tries in one sweep, and how often."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ WHOLE_SKY = -1  # in place of a slot
 # How many times a sweep tries each of these on one halo, on average.
 _PROPOSALS = independence, differential_evolution, random_walk, relocate_halo, recentre
 _SEARCHED = 0, 1, 2, 0.3, 0
-_MAIN, _FAINT = (1, 0.2, 0.05, 0.05, 0), (0, 0.15, 0.25, 2, 0)
+_MAIN, _FAINT = (1.2, 0.3, 0.1, 0.05, 0), (0, 0.15, 0.3, 2.4, 0)
 _WARMING_MAIN, _WARMING_FAINT = (1, 0.5, 0.5, 0.1, 0), (0, 0, 0.1, 0.7, 0)
 _CROWDED_MAIN, _CROWDED_FAINT = (1, 1, 0.5, 0.3, 0), (0.7, 1, 0.7, 1.7, 0)
 _ALIKE = 1, 2, 1, 1, 0
@@ -52,7 +53,7 @@ class Schedule(NamedTuple):
 def _rows(slot: int, rates: tuple[float, ...]) -> list[Row]:
     return [
         (proposal, slot, min(rate - turn, 1))
-        for turn in range(2)
+        for turn in range(math.ceil(max(rates)))
         for proposal, rate in zip(_PROPOSALS, rates, strict=True)
         if rate > turn
     ]

@@ -39,6 +39,7 @@ class CompiledWalkers:
             *start.shape, self.move.log_prob, moves=self.move, vectorize=True
         )
         self._kept = np.empty((0, len(start), start.shape[1] + 1))  # as `_run` gives them
+        self._fitted_to = 0
         self.is_crowded = False  # whether more halos than the first have sharp modes
         self.restart(posterior, start)
 
@@ -76,10 +77,11 @@ class CompiledWalkers:
         """Make this many more draws to keep. Returns the states [draw, walker, number]
         and their log posteriors, for all the kept draws but the first `discard`.
         """
-        if len(self._kept):
-            self.fit_proposals(self._kept[discard:, :, :-1])
-        else:
+        if not len(self._kept):
             self.move.proposed = self.move.accepted = 0
+        elif len(self._kept) >= 2 * self._fitted_to:  # a few more draws would teach them little
+            self.fit_proposals(self._kept[discard:, :, :-1])
+            self._fitted_to = len(self._kept)
         self._kept = np.concatenate([self._kept, self._run(steps)])
         return self._kept[discard:, :, :-1], self._kept[discard:, :, -1]
 
