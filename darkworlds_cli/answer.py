@@ -207,7 +207,7 @@ class Answer:
         if self.lenses is not None:
             return self.lenses
         if self.draws is not None:
-            lenses = Lenses(np.median(self.matched_draws(), axis=0).astype(float))
+            lenses = self.matched_lenses().typical()
         else:
             lenses = Lenses.zeros(len(self.halos))
             lenses.strength[:] = [halo.strength for halo in self.halos]

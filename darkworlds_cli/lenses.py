@@ -51,5 +51,11 @@ class Lenses:
     def __getitem__(self, index: Any) -> "Lenses":
         return Lenses(self.values[index])
 
+    def typical(self) -> "Lenses":
+        """Of draws [draw, halo]: each halo's medians, among those of the commonest profile."""
+        profiles, counts = np.unique(self.profile[:, :1], return_counts=True)
+        is_usual = (self.profile[:, :1] == profiles[counts == counts.max(initial=0)][:1]).all(1)
+        return Lenses(np.median(self.values[is_usual], axis=0).astype(float))
+
     def reshape(self, *shape: int) -> "Lenses":
         return Lenses(self.values.reshape(*shape, len(LENS_COLUMNS)))

@@ -263,3 +263,23 @@ def test_the_advice_on_convergence_works_as_given(simulated, tmp_path):
     skies = table(tmp_path, "skies")
     assert skies.rhat.max() <= 1.05
     assert skies.ess.min() >= 100
+
+
+def test_the_run_script_does_without_a_wheel_that_it_does_not_use(tmp_path):
+    root, programs = Path(__file__).parents[1], tmp_path / ".venv/bin"
+    shutil.copytree(root / "scripts", tmp_path / "scripts")
+    shutil.copy(root / "pyproject.toml", tmp_path)
+    programs.mkdir(parents=True)
+    no_h5py = 'for last; do :; done; case $last in h5py | *astro]) exit 1; esac; echo "got $last"'
+    for name, text in {"pip": "", "python": no_h5py, "darkworlds": 'echo "ran $*"'}.items():
+        (programs / name).write_text(f"#!/bin/sh\n{text}\n")
+        (programs / name).chmod(0o700)
+    first, again = (
+        subprocess.run(
+            [tmp_path / "scripts/run", "data"], capture_output=True, text=True, check=True
+        )
+        for _ in range(2)
+    )
+    assert (first.stdout, again.stdout, again.stderr) == ("ran run data\n", "ran run data\n", "")
+    assert f"got {tmp_path}" in first.stderr
+    assert "Left out h5py" in first.stderr

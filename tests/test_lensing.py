@@ -174,3 +174,18 @@ def test_a_footprint_is_the_area_that_galaxies_cover():
     )
     places = places[~corner & ~masked_star]
     assert Footprint.around(places.real, places.imag).area == pytest.approx(0.75, abs=0.03)
+
+
+@pytest.mark.parametrize("size", [16, 1040, 200_000])
+def test_the_sum_of_logs_neither_overflows_nor_loses_digits(size):
+    summed = njit(lambda terms: fastmath.sum_of_logs(terms))
+    spread = np.exp(np.random.default_rng(0).uniform(-65, 7, size))
+    for terms in (spread.astype("f4"), np.full(size, 1.41, "f4"), np.full(size, 0.71, "f4")):
+        assert summed(terms) == pytest.approx(np.log(terms.astype(float)).sum(), rel=1e-9)
+
+
+def test_a_typical_lens_has_one_of_its_draws_profiles():
+    rows = [[lens("nfw", 0j, s, 100)] for s in (1, 2, 3)] + [[lens("flat-core", 0j, 50, 1)]] * 2
+    assert Lenses(np.array(rows)).typical().values.tolist() == [lens("nfw", 0j, 2, 100)]
+    assert Lenses(np.array(rows[1:])).typical().profile in ([1], [2])
+    assert len(Lenses.zeros(5, 0).typical()) == 0

@@ -20,14 +20,17 @@ from darkworlds_cli.batch.pipeline import Pipeline
 from darkworlds_cli.batch.progress import SILENT, Progress
 from darkworlds_cli.batch.runner import OnDisk
 from darkworlds_cli.batch.workers import Pool
+from darkworlds_cli.catalogues.regions import WHOLE
 from darkworlds_cli.competition.labels import set_of, sky_id
 from darkworlds_cli.errors import Failure, InputError, changing_files
+from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.jobs.inputs import Inputs
 from darkworlds_cli.runs import resuming
 from darkworlds_cli.runs.folder import Planned, RunFolder
 from darkworlds_cli.runs.lock import locked
 from darkworlds_cli.runs.records import Saved
 from darkworlds_cli.runs.tables import table_texts
+from darkworlds_cli.sky import Sky
 from darkworlds_cli.solving.plan import Field
 from darkworlds_cli.solving.solver import Solver
 
@@ -184,6 +187,11 @@ class Batch:
         if self._records.fingerprint(data, self._known[sky]) != self.plan[sky].fingerprint:
             raise InputError(f"{source.name} changed during the run; run the command again")
         return data
+
+    def sky_of(self, source: Source) -> Sky | None:
+        """If it was read, and passed its check."""
+        field = self._fields.get(sky_id(source.name))
+        return field.cut(WHOLE).sky() if field else None
 
     def _refuse_a_wrong_setting(self, confirmed: int) -> None:
         """If many skies show it, the rest are just too faint to, and would be solved wrongly.

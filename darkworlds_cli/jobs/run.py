@@ -99,7 +99,7 @@ class CompetitionJob:
             for batch in batches.values():
                 batch.check(pipeline)
             if model.needs_training:
-                model.train(pipeline.pool, self.progress)
+                model.train(batches["train"], pipeline.pool, self.progress)
                 for batch in batches.values():
                     batch.plan_for(model.solver)
 

@@ -9,14 +9,15 @@ from darkworlds_cli.errors import InputError
 from darkworlds_cli.formats.files import as_bytes, contents_of, digest
 from darkworlds_cli.formats.sources import Source
 from darkworlds_cli.formats.yaml_files import parse_yaml, plain
-from darkworlds_cli.jobs.inputs import read_competition_sky
-from darkworlds_cli.jobs.train import train
+from darkworlds_cli.jobs.locate import Batch
+from darkworlds_cli.jobs.train import in_pixels, train
 from darkworlds_cli.methods.interface import Training
 from darkworlds_cli.runs.resuming import identity, refuse_changes
 from darkworlds_cli.runs.state import MODEL, Notes, RunState
 from darkworlds_cli.settings.config import Config
 from darkworlds_cli.settings.models import is_written_model, model_in, model_text
 from darkworlds_cli.sky import Truth
+from darkworlds_cli.solving.reading import parse_sky
 from darkworlds_cli.solving.solver import Solver
 
 
@@ -82,11 +83,13 @@ class RunModel:
         if earlier.trained_on == self.notes.trained_on and is_written_model(trained):
             self._adopt(trained.decode())
 
-    def train(self, pool: Pool, progress: Progress) -> None:
-        labelled, errors = [], []
+    def train(self, batch: Batch, pool: Pool, progress: Progress) -> None:
+        """On the skies of this checked batch, which has read all but those that are done."""
+        config, labelled, errors = self.solver.config, [], []
         for source, truth in self._sample:
             try:
-                labelled.append((read_competition_sky(source, self.solver.config), truth))
+                sky = batch.sky_of(source) or parse_sky(source.name, source.read(), config)
+                labelled.append((in_pixels(source.name, sky), truth))
             except InputError as error:  # the batch fails this sky alone, and says why
                 errors.append(error)
         if not labelled:
@@ -94,7 +97,7 @@ class RunModel:
         if self._earlier and self._earlier.trained_on != self.notes.trained_on:
             progress.say("The training skies changed, so the model and every answer are made again")
         training = train(self.solver, labelled, pool, progress)
-        self._adopt(model_text(training, self.solver.config.method))
+        self._adopt(model_text(training, config.method))
 
     def _adopt(self, text: str) -> None:
         """As it is read back, so that `infer --model` on the file gives the same answers."""

@@ -37,7 +37,7 @@ def locate(
     posterior, counts = chain.posterior, chain.states[..., COUNT].astype(int)
     draws, neighbours = chain.draws, None
     if sky.centres:  # only the target is reported, and its neighbours are marginalised
-        neighbours = Lenses(np.median(draws.values, axis=(0, 1))[1:])
+        neighbours = draws.reshape(-1, posterior.slots).typical()[1:]
         draws, counts = Draws(draws.values[:, :, :1], draws.log_posterior), np.ones_like(counts)
     tally = np.bincount(counts.ravel(), minlength=posterior.slots + 1)
     count = int(tally.argmax())
