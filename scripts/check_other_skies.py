@@ -7,6 +7,7 @@ Usage: python scripts/check_other_skies.py [SEED [CASE]...]
 """
 
 import sys
+import warnings
 
 import joblib
 import numpy as np
@@ -27,6 +28,7 @@ CASES = {
     "15,000 galaxies": (201, (1, 2, 3), {"galaxies": 15_000}),
     "two strong halos": (100, (2,), {"equal": (0.5, 1.1)}),
     "blank": (200, (0,), {}),
+    "blank, noise 0.35": (200, (0,), {"noise": 0.35}),
 }
 
 
@@ -70,6 +72,7 @@ def make_sky(count, rng, noise=0.212, equal=None, galaxies=None):
 def solve(seed, count, changes):
     sky, truth = make_sky(count, np.random.default_rng(seed), **changes)
     finder = api.Finder(seed=seed[-1])
+    warnings.simplefilter("ignore", api.DarkWorldsWarning)  # the table counts them
     try:
         return finder.locate(sky, count), finder.locate(sky), truth
     except InputError:

@@ -1,5 +1,7 @@
 """The API: data in memory, training, many skies, run folders and draws for other tools."""
 
+import re
+
 import arviz
 import emcee
 import numpy as np
@@ -99,9 +101,12 @@ def test_a_table_gives_the_commands_answer_and_a_run_folder_gives_it_back(field,
     with pytest.raises(InputError, match="it has survey"):
         run.answer("other")
 
-    mass, error = map(float, said.splitlines()[1].split("″")[1].split()[:3:2])
+    mass, *errors = map(
+        float, re.search(r"″ +([\d.]+) [±+] ?([\d.]+)(?:/−([\d.]+))?", said).groups(0)
+    )
     assert mass == pytest.approx(run.halos.m200[0] / 1e14, abs=0.051)
-    assert error == pytest.approx((run.halos.m200_high - run.halos.m200_low)[0] / 2e14, abs=0.051)
+    width = (run.halos.m200_high - run.halos.m200_low)[0] / 1e14
+    assert errors[0] + (errors[1] or errors[0]) == pytest.approx(width, abs=0.11)
     assert "R-hat" not in said
     assert "R-hat" in darkworlds("infer", path, *options, "-o", tmp_path, "--sampler-table").stdout
 

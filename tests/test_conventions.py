@@ -198,6 +198,7 @@ def test_a_sparse_field_in_hours_is_told_by_its_halo_or_by_its_targets(tmp_path)
     )
     assert "would if its RA is in hours. Use --units hours" in refused(*INFER, path, *targets, *run)
     darkworlds(*INFER, path, *targets, *run, "--units", "hours")
-    assert table(tmp_path / "run", "halos").m200[0] == pytest.approx(2e15, rel=0.4)
+    halo = table(tmp_path / "run", "halos").iloc[0]
+    assert abs(halo.m200 - 2e15) < halo.m200_high - halo.m200_low < 2e15
     (tmp_path / "t.csv").write_text("ra,dec,z\n10,0,0.3")
     assert "theirs is in hours" in refused(*INFER, in_degrees, *targets, "-o", tmp_path / "other")

@@ -37,17 +37,18 @@ def test_emcees_own_moves_agree_with_ours_on_a_single_mode(moves, move, monkeypa
 
 
 def test_emcee_calls_the_posterior_and_gets_what_our_moves_keep(monkeypatch):
-    samplers, run_mcmc = [], emcee.EnsembleSampler.run_mcmc
+    steps, run_mcmc = [], emcee.EnsembleSampler.run_mcmc
 
     def spy(sampler, *arguments, **options):
-        samplers.append(sampler)
-        return run_mcmc(sampler, *arguments, **options)
+        steps.append((sampler, run_mcmc(sampler, *arguments, **options)))
+        return steps[-1][1]
 
     monkeypatch.setattr(emcee.EnsembleSampler, "run_mcmc", spy)
     api.Finder().locate(labelled_skies(3, seed=31)[2][0])
-    draws = np.concatenate(samplers[0].get_blobs(flat=True))
+    sampler, last = steps[-1]
+    draws = np.concatenate(last.blobs)
     states, kept = draws[:, :-1], draws[:, -1]
-    np.testing.assert_allclose(samplers[0].compute_log_prob(states)[0], kept, rtol=1e-6)
+    np.testing.assert_allclose(sampler.compute_log_prob(states)[0], kept, rtol=1e-6)
 
 
 def test_emcees_own_moves_need_the_count_and_repeat(simulated, tmp_path):

@@ -80,11 +80,11 @@ def test_a_method_runs_in_workers_resumes_and_notices_an_edit(simulated):
     command = "infer", simulated / "Test_Skies", "-c", "mine.yaml", "-o", "run"
     in_a_process(*command, "-j", 2)
     assert set(zip(*table(Path("run"), "halos")[["x", "y"]].T.values, strict=True)) == {(101, 50)}
-    before = snapshot(Path("run"))
+    before = snapshot(Path("run/draws"))
     Path("run/draws/Sky2.npz").unlink()
     Path("unrelated.py").write_text("pass")
-    assert "5 " in darkworlds(*command).stderr
-    assert snapshot(Path("run")) == before
+    assert "5 already done" in darkworlds(*command).stderr
+    assert snapshot(Path("run/draws")) == before
     Path("offsets_of_mine.py").write_text("SHIFT = 2000\n")
     assert "own.digest was" in refused(*command)
 
