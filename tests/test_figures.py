@@ -289,3 +289,15 @@ def test_a_figure_that_cannot_be_made_names_the_fix(targets, simulated, tmp_path
     assert "arcsec" in ax.get_xlabel()
     run = api.open_run(tmp_path / "kaggle")
     assert api.plot(run.sky("Sky1"), run.answer("Sky1")).axes[0].get_xlabel() == "x [px]"
+
+
+def test_a_skys_picture_names_its_set(simulated, tmp_path, monkeypatch):
+    titles = []
+    monkeypatch.setattr(
+        "darkworlds_cli.report.figures.figure_bytes",
+        lambda figure, form: titles.append(figure.get_suptitle()) or b"",
+    )
+    for name in ("Train", "Test"):
+        darkworlds("subtract", simulated / f"{name}_Skies", "-o", tmp_path / name)
+        darkworlds("report", tmp_path / name, "--sky", "sky1", "-o", tmp_path / f"{name}.png")
+    assert titles == ["Sky1 of the training set", "Sky1 of the test set"]

@@ -50,6 +50,26 @@ def test_a_config_and_a_model_of_format_2_give_like_masses(config, name, tmp_pat
     np.testing.assert_allclose(now[["x", "y"]], before[["x", "y"]], atol=4)
 
 
+def test_a_run_of_format_3_opens_whole_and_stacks(tmp_path):
+    folder = OLD.parent / "format-3/targets"
+    run, halos = api.open_run(folder), table(folder, "halos")
+    np.testing.assert_allclose(api.halo_table(run.answer("field")).m200.astype(float), halos.m200)
+    drawn = api.draw_table(run.answer("field", target=3)).m200.median()
+    assert drawn == pytest.approx(halos.m200[2], rel=0.05)
+    darkworlds("report", folder, "-o", tmp_path / "page.html")
+    darkworlds("report", folder, "--figure", "map", "-o", tmp_path / "map.png")
+    darkworlds("stack", folder, "-o", tmp_path / "stack")
+    assert table(tmp_path / "stack", "sample").targets[0] == halos.m200.count()
+
+
+def test_an_older_runs_rounds_are_placed_where_they_subtracted():
+    run = api.open_run(OLD.parent / "format-3/subtraction")
+    answers = [*map(run.answer, run.skies.sky)]
+    places = [found[:2] for answer in answers for found in answer.rounds]
+    assert places == [taken[:2] for answer in answers for taken in answer.subtracted]
+    assert not np.allclose(places, run.table("rounds")[["x", "y"]])
+
+
 def test_a_run_whose_cosmology_is_no_longer_allowed_still_opens(tmp_path):
     run = shutil.copytree(OLD / "search", tmp_path / "run")
     settings = (run / "run.yaml").read_text()

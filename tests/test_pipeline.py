@@ -144,7 +144,9 @@ def test_only_the_targets_that_changed_are_weighed_again(pointed, tmp_path):
     listed(tmp_path / "t.csv", (HEAVY, 0.3), (LIGHT, 0.3), (600 - 600j, 0.3))
     darkworlds(*command, tmp_path / "run")
     listed(tmp_path / "t.csv", (HEAVY, 0.3), (LIGHT, 0.35))
-    assert "1 of 2 parts already done" in darkworlds(*command, tmp_path / "run").stderr
+    assert (
+        "1 of 2 tiles or targets are already done" in darkworlds(*command, tmp_path / "run").stderr
+    )
     darkworlds(*command, tmp_path / "fresh")
     assert snapshot(tmp_path / "run") == snapshot(tmp_path / "fresh")
 
@@ -164,7 +166,7 @@ def test_another_sky_makes_no_difference_to_a_surveys_tiles(pointed, wide, tmp_p
     darkworlds(*command)
     (tmp_path / "run/draws/wide.npz").unlink()
     saved(pointed, tmp_path / "in/other.fits")
-    assert "4 of 5 parts already done" in darkworlds(*command).stderr
+    assert "4 of 5 tiles or targets are already done" in darkworlds(*command).stderr
 
 
 def test_one_clear_wrong_sign_stops_a_batch_unless_others_confirm_the_signs(pointed, tmp_path):

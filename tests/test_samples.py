@@ -287,7 +287,7 @@ def test_stack_replaces_only_its_own_files(folder, tmp_path):
 def test_a_new_column_refits_nothing_and_its_gaps_are_told(folder):
     infer(folder, listed(), "again")
     again = infer(folder, listed(light=[np.nan, *RICHNESS[1:]]), "again")
-    assert "16 of 16 parts already done" in again.stderr
+    assert "16 of 16 tiles or targets are already done" in again.stderr
     said = darkworlds("stack", folder / "again", "--by", "light", "-o", folder / "light").stderr
     assert "with no light: target 1 of field" in said
     assert table(folder / "light", "halos").m200.isna().tolist() == [True] + [False] * 15

@@ -242,7 +242,7 @@ def test_a_mosaic_is_refused_for_one_bad_file_and_redone_where_one_changed(mosai
     assert "broken.csv" in refused_unchanged(tmp_path / "run", *command)
     (mosaic / "broken.csv").unlink()
     Table.read(mosaic / "strip2.fits")[::2].write(mosaic / "strip2.fits", overwrite=True)
-    assert "parts already done" in darkworlds(*command).stderr
+    assert "tiles or targets are already done" in darkworlds(*command).stderr
     resumed = snapshot(tmp_path / "run")
     darkworlds(*command, "--overwrite")
     assert snapshot(tmp_path / "run") == resumed
@@ -315,7 +315,7 @@ def test_a_killed_survey_resumes_to_the_same_bytes(survey, tmp_path):
     process.send_signal(signal.SIGKILL)
     process.communicate()
     assert not (tmp_path / "run/halos.csv").exists()
-    assert "parts already done" in darkworlds(*command, tmp_path / "run").stderr
+    assert "tiles or targets are already done" in darkworlds(*command, tmp_path / "run").stderr
     (tmp_path / "run/.lock").unlink(missing_ok=True)
     assert snapshot(tmp_path / "run") == snapshot(tmp_path / "whole")
 

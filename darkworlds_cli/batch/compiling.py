@@ -25,7 +25,7 @@ def compiling(modules: Iterable[str], pool: Pool, progress: Progress) -> Iterato
         name for name in dict.fromkeys(modules) if pool.shares_cache and not cache.is_ready(name)
     ]
     if missing:
-        progress.say("Compiling for this machine: about 10 s, and only on the first run")
+        progress.say("Compiling for this machine, which is done once and takes about 10 s")
         pool.size_for(len(missing))
     calls = [partial(attempt, partial(_compile, module)) for module in missing]
     with contextlib.closing(pool.run(calls) if calls else (call() for call in calls)) as results:

@@ -99,7 +99,7 @@ def run_tasks(
 
     pending = {key: partial(work, key) for key in tasks if not records.holds(key, tasks[key])}
     if done := len(tasks) - len(pending):
-        progress.say(f"{done:,} of {len(tasks):,} parts already done")
+        progress.say(f"{done:,} of {len(tasks):,} tiles or targets are already done")
     failures = {}
     for key, result in progress.track(send(pending), len(pending), label):
         if isinstance(result, Failure):

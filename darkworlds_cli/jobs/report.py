@@ -52,7 +52,10 @@ def sky_picture(run: RunFolder, sky: str, truth: Source | None, form: str) -> by
     """As `png` or `pdf`."""
     from darkworlds_cli.report.figures import figure_bytes, sky_figure
 
-    return figure_bytes(sky_figure(_view(run, _named(run, sky), truth=truth)), form)
+    figure = sky_figure(_view(run, sky := _named(run, sky), truth=truth))
+    if set_name := labels.set_of(run.plan[sky].file):
+        figure.suptitle(f"{sky} of the {set_name} set", parse_math=False)
+    return figure_bytes(figure, form)
 
 
 def paper_picture(run: RunFolder, name: str, sky: str | None, halo: int | None, form: str) -> bytes:

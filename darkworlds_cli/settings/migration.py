@@ -11,7 +11,7 @@ from darkworlds_cli.catalogues.settings import TargetSettings
 from darkworlds_cli.errors import InputError, LaterFormatError
 from darkworlds_cli.sky import Row
 
-MODEL_FORMAT, RUN_FORMAT = 2, 3
+MODEL_FORMAT, RUN_FORMAT = 2, 4
 _COSMOLOGY_LIMITS = {"z_lens": (0, 4), "hubble": (30, 150), "matter": (0.1, 1)}  # since format 3
 
 
@@ -37,8 +37,14 @@ def current_file(content: Row, latest: int, name: str) -> Row:
 
 
 def current_solution(solution: Solution) -> Solution:
-    """A catalogue's record of format 1 has its galaxies, but no shear profiles."""
+    """Before format 4, a round's place was its halo's after refitting. And a catalogue's record of
+    format 1 has its galaxies, but no shear profiles.
+    """
     sky, answer, _ = solution
+    if answer.subtracted:
+        pairs = zip(answer.rounds, answer.subtracted, strict=True)
+        rounds = tuple(found._replace(x=taken.x, y=taken.y) for found, taken in pairs)
+        return solution._replace(answer=dataclasses.replace(answer, rounds=rounds))
     has_galaxies = isinstance(sky, Catalogue) and not isinstance(sky, Outline)
     if answer.profiles or not (has_galaxies and answer.halos):
         return solution
