@@ -21,9 +21,7 @@ def compiling(modules: Iterable[str], pool: Pool, progress: Progress) -> Iterato
 
     If one fails, whatever needs it fails in its turn, and says why.
     """
-    missing = [
-        name for name in dict.fromkeys(modules) if pool.shares_cache and not cache.is_ready(name)
-    ]
+    missing = [*filter(cache.lacks, dict.fromkeys(modules))] if pool.shares_cache else []
     if missing:
         progress.say("Compiling for this machine, which is done once and takes about 10 s")
         pool.size_for(len(missing))

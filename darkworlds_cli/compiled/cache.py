@@ -1,6 +1,5 @@
 """Where compiled code is kept, and whether it is all there. Nothing here loads numba."""
 
-import contextlib
 import functools
 import hashlib
 import os
@@ -41,15 +40,14 @@ def _source_digest() -> str:
     return digest.hexdigest()[:12]
 
 
-def is_ready(module: str) -> bool:
-    """Whether a module's functions were compiled for this processor."""
-    return (marker := _marker(module)) is not None and marker.exists()
+def lacks(module: str) -> bool:
+    """Whether there is a cache, and a module's functions are not yet in it for this processor."""
+    return (marker := _marker(module)) is not None and not marker.exists()
 
 
 def mark_ready(module: str) -> None:
     if marker := _marker(module):
-        with contextlib.suppress(OSError):
-            marker.touch()
+        marker.touch()
 
 
 def forget(function: str) -> None:
@@ -58,6 +56,7 @@ def forget(function: str) -> None:
         path.unlink(missing_ok=True)
 
 
+@functools.cache
 def _marker(module: str) -> Path | None:
     """numba keeps code for each kind of processor, and two kinds may share one home folder."""
     from llvmlite import binding

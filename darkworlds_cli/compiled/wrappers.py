@@ -10,6 +10,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
+from numba.core.compiler_lock import global_compiler_lock
 
 from darkworlds_cli.compiled import cache
 from darkworlds_cli.compiled.references import as_passed
@@ -21,7 +22,6 @@ _FLAGS: dict[str, Any] = {"fastmath": {"contract", "nsz"}, "error_model": "numpy
 _FLAGS |= {"_nrt": False}
 _INNER = _FLAGS | {"no_cfunc_wrapper": True, "forceinline": True}
 _REORDERED = {"reassoc", "contract", "arcp", "nsz"}  # as a running sum needs, to vectorise
-_CUT_SHORT = EOFError, pickle.UnpicklingError  # what a damaged file in the cache raises
 
 
 def kernel(function: Function, **flags: Any) -> Function:
@@ -121,16 +121,17 @@ def _numba_type(annotation: Any) -> Any:
 def _cached() -> Iterator[dict[str, bool]]:
     """A function that is decorated meanwhile, with the option yielded, goes into our cache."""
     folder = cache.cache_folder()
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        yield {"cache": folder is not None}
-    finally:
-        numba.config.CACHE_DIR = previous
+    with global_compiler_lock:  # numba has one setting for all threads
+        previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            yield {"cache": folder is not None}
+        finally:
+            numba.config.CACHE_DIR = previous
 
 
 def _mending(function: Callable[..., Any], load: Callable[..., Any], *arguments: Any) -> Any:
     try:
         return load(*arguments)
-    except _CUT_SHORT:
+    except (EOFError, pickle.UnpicklingError):  # its file in the cache was cut short
         cache.forget(function.__qualname__)
         return load(*arguments)
