@@ -129,13 +129,13 @@ bayesian:
     # Each walker's draws before convergence is first checked.
     steps: 80
     # Sampling stops at this many draws of each walker.
-    max_steps: 4000
+    max_steps: 6000
     # Sampling stops once the effective sample size reaches this and R-hat is low enough.
     min_ess: 100
     # The R-hat that is low enough.
     max_rhat: 1.05
     # Multiplies `steps` and `min_ess` when the count is inferred.
-    counting_factor: 3
+    counting_factor: 5
     # Multiplies `min_ess` for a known cluster that is clearly detected.
     target_factor: 5
     # About this many draws, at most, are saved for each sky.

@@ -16,6 +16,7 @@ bayesian:
     sweeps: 3
     warmup_steps: 15
     steps: 100
+    max_steps: 4000
     counting_factor: 1
     kept_draws: 4000
   training:

@@ -88,24 +88,25 @@ class Benchmark:
             cases["subtraction"] = (), "subtract"
             if skies == 240:
                 cases["standard, one job"] = ("-j", 1), "infer"
-                wholes = [
-                    darkworlds("run", data, "-o", self.work / "all", "--overwrite", "--seed", seed)
-                    for seed in range(1, 6)
-                ]
-                seconds, memory = pd.DataFrame(wholes).median()
-                yield {
-                    "skies": 360,
-                    "method": "run, with training",
-                    "seconds": seconds,
-                    "MB": memory,
-                    "ratio": baseline / seconds,
-                }
+                yield from self._whole_runs(data, baseline)
             tries = {name: [] for name in cases}
             for name, (options, command) in [*cases.items()] * 3:  # in turn, as machines drift
                 tries[name].append(self.solve(data, *options, command=command))
             for name, rows in tries.items():
                 row = {"skies": skies, "method": name} | dict(pd.DataFrame(rows).median())
                 yield row | {"ratio": baseline / row["seconds"]}
+
+    def _whole_runs(self, data, baseline):
+        """Training takes longer with some seeds, so each is the median of five."""
+        tries = {"run, with an empty cache": [], "run": []}
+        for seed in range(1, 6):
+            command = "run", data, "-o", self.work / "all", "--overwrite", "--seed", seed
+            for rows in tries.values():
+                rows.append(darkworlds(*command, NUMBA_CACHE_DIR=str(self.work / f"cache{seed}")))
+        for name, rows in tries.items():
+            seconds, memory = pd.DataFrame(rows).median()
+            row = {"skies": 360, "method": name, "seconds": seconds, "MB": memory}
+            yield row | {"ratio": baseline / seconds}
 
     def commands(self):
         """Every command and API call, on each size of input."""
@@ -138,6 +139,7 @@ class Benchmark:
                 ]
             yield from self._time_calls(name, calls, ("skies", skies, truth[1], run))
         yield from self._catalogues()
+        yield from self._samples()
 
     def _catalogues(self):
         """Two pointed fields of 30′, with little enough noise to show a halo, and a survey."""
@@ -159,6 +161,21 @@ class Benchmark:
             (folder / "target.csv").write_text("ra,dec,z\n150,2,0.3\n")
             arguments = "catalogue", path, run, *z_lens
             yield from self._time_calls(f"{size:,} galaxies", calls, arguments)
+
+    def _samples(self):
+        """The heaviest halos of the survey above, as targets."""
+        survey = self.work / "field1800000/survey.fits"
+        halos = pd.read_csv(survey.with_name("survey_halos.csv"))
+        for size in (10, 400):
+            targets, run, stack = (self.work / f"{name}{size}" for name in ("list", "sample", "s"))
+            halos[["ra", "dec", "z", "richness"]][:size].to_csv(targets, index=False)
+            calls = [
+                ("infer", survey, "--targets", targets, "-o", run),
+                ("stack", run, "--by", "richness", "-o", stack),
+                ("report", run, "-o", self.work / "report.html"),
+                ("report", run, "--figure", "map", "-o", self.work / "map.pdf"),
+            ]
+            yield from self._time_calls(f"{size} targets", calls, ("sample", survey, targets, run))
 
     def _time_calls(self, name, calls, api_arguments):
         for call in calls:

@@ -5,6 +5,7 @@ import json
 import resource
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,15 @@ def catalogue(path, run, z_lens=None):
     return TIMES
 
 
+def sample(path, targets, run):
+    finder, sky = api.Finder("cluster"), api.read_sky(path)
+    answer = timed("locate", lambda: finder.locate(sky, targets=targets))
+    timed("stack", lambda: finder.stack(answer, by="richness"))
+    timed("plot", lambda: api.plot(sky, answer, figure="map").savefig(io.BytesIO()))
+    timed("open_run and stack", lambda: api.open_run(run).stack())
+    return TIMES
+
+
 def baseline(draws_file, truth_file):
     """The baseline's F, given our own plain decision free of charge."""
     draws, truths = np.load(draws_file), api.read_truth(truth_file)
@@ -71,5 +81,6 @@ def baseline(draws_file, truth_file):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (skies, catalogue, baseline)}
+    warnings.simplefilter("ignore", api.DarkWorldsWarning)
+    parts = {part.__name__: part for part in (skies, catalogue, sample, baseline)}
     print(json.dumps(parts[sys.argv[1]](*sys.argv[2:])))
