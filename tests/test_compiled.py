@@ -83,6 +83,14 @@ def test_a_first_run_compiles_what_it_needs_beforehand_and_no_more(simulated, tm
     assert (process.communicate()[0].count("data saved") > 0, process.returncode) == (True, 0)
 
 
+def test_a_bad_file_is_refused_without_waiting_for_the_compiler(tmp_path):
+    (tmp_path / "a.csv").write_text("x,y")
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    process = launch("infer", tmp_path / "a.csv", "-o", tmp_path / "run", "-j", 2, env=environment)
+    assert "no column e1" in process.communicate()[1].splitlines()[-1]
+    assert not [*tmp_path.rglob("*proposals*.ready")]
+
+
 def test_with_no_cache_at_all_a_process_compiles_for_itself(monkeypatch):
     monkeypatch.setattr(cache, "cache_folder", lambda: None)
     assert wrappers.entry(lambda x: x + 1)(1) == 2

@@ -15,8 +15,20 @@ from darkworlds_cli.lensing.distributions import LogUniform, Uniform
 from darkworlds_cli.lensing.likelihoods import ShapeNoise
 from darkworlds_cli.lensing.likelihoods.dispatch import PackedSkies
 from darkworlds_cli.lensing.population import Family, Population, Role
-from darkworlds_cli.lensing.prior import COUNT, FAMILY, FIRST_HALO, HALO_WIDTH, Z_MASS, slots_of
-from darkworlds_cli.methods.bayesian.evidence import log_mean_exp, sky_log_evidence
+from darkworlds_cli.lensing.prior import (
+    COUNT,
+    FAMILY,
+    FIRST_HALO,
+    HALO_WIDTH,
+    Z_MASS,
+    Prior,
+    slots_of,
+)
+from darkworlds_cli.methods.bayesian.evidence import (
+    labelled_log_likelihood,
+    log_mean_exp,
+    sky_log_evidence,
+)
 from darkworlds_cli.methods.bayesian.posterior import Posterior, fit_sky, log_posteriors
 from darkworlds_cli.methods.bayesian.sampling import moves, proposals, splitting
 from darkworlds_cli.methods.bayesian.sampling.guides import (
@@ -30,6 +42,7 @@ from darkworlds_cli.methods.bayesian.sampling.sampler import sample
 from darkworlds_cli.methods.bayesian.sampling.schedules import Schedule
 from darkworlds_cli.methods.bayesian.sampling.splitting import can_split
 from darkworlds_cli.settings.config import load_config
+from darkworlds_cli.sky import Truth
 
 SIDE, WALKERS = 1000.0, 6000
 ISLANDS = np.array([250 + 250j, 750 + 280j, 300 + 760j, 760 + 750j])
@@ -276,6 +289,17 @@ def test_the_whole_sampler_finds_the_islands_weights(integral):
         )
         < 4
     )
+
+
+def test_the_likelihood_at_the_true_positions_is_the_mean_over_the_prior(integral):
+    rng, prior, truth = np.random.default_rng(7), Prior.of(MODEL.usual), Truth(ISLANDS[:2], 0j)
+    states = prior.draw(np.tile(truth.positions, (200_000, 1)), rng)
+    counts = states[:, COUNT].astype(int)
+    each = PackedSkies([integral.sky]).log_likelihoods(
+        integral.posterior.noise, prior.profiles, prior.lenses(states), counts, 0 * counts
+    )
+    found = labelled_log_likelihood(integral.sky, truth, MODEL, rng)
+    assert found == pytest.approx(log_mean_exp(each), abs=0.02)
 
 
 @pytest.mark.parametrize("covered", [[[True]], [[True, False], [False, False]]])

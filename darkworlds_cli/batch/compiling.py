@@ -5,6 +5,7 @@ import importlib
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+from darkworlds_cli.batch.local_pool import LocalPool
 from darkworlds_cli.batch.progress import Progress
 from darkworlds_cli.batch.workers import Pool, attempt
 from darkworlds_cli.compiled import cache
@@ -19,14 +20,18 @@ def compile_now(modules: Iterable[str], pool: Pool, progress: Progress) -> None:
 def compiling(modules: Iterable[str], pool: Pool, progress: Progress) -> Iterator[Iterator[None]]:
     """Start on those that the cache lacks, side by side. Exhaust what is yielded to wait for them.
 
-    If one fails, whatever needs it fails in its turn, and says why.
+    A Dask cluster's workers have caches of their own, and compile as they go. If a module fails,
+    whatever needs it fails in its turn, and says why.
     """
-    missing = [*filter(cache.lacks, dict.fromkeys(modules))] if pool.shares_cache else []
+    workers: Pool = LocalPool(1)
+    missing = [*filter(cache.lacks, dict.fromkeys(modules))] if isinstance(pool, LocalPool) else []
     if missing:
         progress.say("Compiling for this machine, which is done once and takes about 10 s")
-        pool.size_for(len(missing))
+        # A pool that has no workers is left so, and does its own work in this process meanwhile.
+        workers = pool if pool.size_for(0) > 1 else LocalPool(pool.cores)
+        workers.size_for(len(missing))
     calls = [partial(attempt, partial(_compile, module)) for module in missing]
-    with contextlib.closing(pool.run(calls) if calls else (call() for call in calls)) as results:
+    with contextlib.closing(workers.run(calls)) as results:
         yield results
 
 

@@ -26,8 +26,6 @@ def default_jobs() -> int:
 class LocalPool(Pool):
     """No more processes than items, and none at all while one would do."""
 
-    shares_cache = True
-
     def __init__(self, jobs: int | None) -> None:
         self.cores, self._size = jobs or default_jobs(), 1
 

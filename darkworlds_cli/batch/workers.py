@@ -21,7 +21,6 @@ class Pool(abc.ABC):
     """Somewhere to do work: this machine's processes, or a cluster."""
 
     cores = 1  # that its workers may share out as threads
-    shares_cache = False  # whether its workers have this process's compile cache
     tries_alone = 3  # how often to send an item by itself before blaming it for the deaths
 
     @abc.abstractmethod

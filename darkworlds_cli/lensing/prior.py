@@ -123,12 +123,15 @@ class Prior(NamedTuple):
         _fill_lenses(self, np.ascontiguousarray(states), values)
         return Lenses(values)
 
+    def family_at(self, quantiles: Array) -> Array:
+        return np.searchsorted(np.exp(self.log_shares).cumsum()[:-1], quantiles)
+
     def draw(self, positions: Array, rng: np.random.Generator) -> Array:
         """States for halos at complex `positions` [state, slot], with all else from the prior."""
         size, count = positions.shape
         states = rng.standard_normal((size, slot_start(count)))
         states[:, COUNT] = count
-        states[:, FAMILY] = np.searchsorted(np.exp(self.log_shares).cumsum()[:-1], rng.random(size))
+        states[:, FAMILY] = self.family_at(rng.random(size))
         slots = slots_of(states)
         slots[..., HALO_X], slots[..., HALO_Y] = positions.real, positions.imag
         return states

@@ -9,7 +9,7 @@ from scipy import special, stats
 from darkworlds_cli.lensing.likelihoods import NoiseValues
 from darkworlds_cli.lensing.likelihoods.dispatch import PackedSkies
 from darkworlds_cli.lensing.population import Population
-from darkworlds_cli.lensing.prior import COUNT, Prior
+from darkworlds_cli.lensing.prior import COUNT, FAMILY, Z_MASS, Prior
 from darkworlds_cli.methods.bayesian.posterior import Posterior, log_position_prior
 from darkworlds_cli.sky import Array, Sky, Truth
 
@@ -60,9 +60,19 @@ def sky_log_evidence(
 def labelled_log_likelihood(
     sky: Sky, truth: Truth, model: Population, rng: np.random.Generator
 ) -> float:
-    """ln p(galaxies | true positions), with all else about a usual sky's halos integrated out."""
+    """ln p(galaxies | true positions), with all else about a usual sky's halos integrated out.
+
+    Sobol's points cover the prior so evenly that a quarter as many do as well as random ones.
+    """
     prior = Prior.of(model.usual)
-    trials = prior.draw(np.tile(truth.positions, (_DRAWS, 1)), rng)
+    trials = prior.draw(np.tile(truth.positions, (_DRAWS // 4, 1)), rng)
+    slots = range(len(truth.positions))
+    columns = [column for slot in slots for column in prior.free_columns(slot)[Z_MASS:]]
+    points = stats.qmc.Sobol(1 + len(columns), seed=rng).random(len(trials))
+    trials[:, FAMILY], trials[:, columns] = (
+        prior.family_at(points[:, 0]),
+        special.ndtri(points[:, 1:]),
+    )
     return log_mean_exp(_log_likelihoods(sky, NoiseValues.of(model.shapes), prior, trials))
 
 
