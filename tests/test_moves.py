@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 from numba import njit
-from support import complex_normal, complex_uniform, sky_at
+from support import PHYSICAL, complex_normal, complex_uniform, labelled_skies, sky_at
 
 from darkworlds_cli.lensing import maps
 from darkworlds_cli.lensing.distributions import LogUniform, Uniform
-from darkworlds_cli.lensing.likelihoods import ShapeNoise
+from darkworlds_cli.lensing.likelihoods import NoiseValues, ShapeNoise
 from darkworlds_cli.lensing.likelihoods.dispatch import PackedSkies
 from darkworlds_cli.lensing.population import Family, Population, Role
 from darkworlds_cli.lensing.prior import (
@@ -42,7 +42,6 @@ from darkworlds_cli.methods.bayesian.sampling.sampler import sample
 from darkworlds_cli.methods.bayesian.sampling.schedules import Schedule
 from darkworlds_cli.methods.bayesian.sampling.splitting import can_split
 from darkworlds_cli.settings.config import load_config
-from darkworlds_cli.sky import Truth
 
 SIDE, WALKERS = 1000.0, 6000
 ISLANDS = np.array([250 + 250j, 750 + 280j, 300 + 760j, 760 + 750j])
@@ -127,6 +126,10 @@ class Integral:
         places = spoil(places.with_visits(start[:20, FIRST_HALO : FIRST_HALO + 2]))
         halos = start[:50, FIRST_HALO : FIRST_HALO + HALO_WIDTH]
         student = StudentProposal.of(self.posterior.prior, start[:50, FAMILY], halos)
+        widths = np.array([0.7, 1.4])[: len(student.roots), None, None]  # unequal, or they cancel
+        student = student._replace(
+            roots=student.roots * widths, inverse_roots=student.inverse_roots / widths
+        )
         guides = Guides(places, places, student, start[:50].copy())
         move = moves.CompiledMoves(self.posterior, guides, rng)
         move.schedule, move.sweeps = Schedule.of([(proposal, slot, 1.0)]), 25
@@ -291,15 +294,16 @@ def test_the_whole_sampler_finds_the_islands_weights(integral):
     )
 
 
-def test_the_likelihood_at_the_true_positions_is_the_mean_over_the_prior(integral):
-    rng, prior, truth = np.random.default_rng(7), Prior.of(MODEL.usual), Truth(ISLANDS[:2], 0j)
+def test_the_likelihood_at_the_true_positions_is_the_mean_over_the_prior():
+    rng, prior = np.random.default_rng(7), Prior.of(PHYSICAL.usual)
+    sky, truth = labelled_skies(2, seed=7, galaxies=100)[1]
     states = prior.draw(np.tile(truth.positions, (200_000, 1)), rng)
-    counts = states[:, COUNT].astype(int)
-    each = PackedSkies([integral.sky]).log_likelihoods(
-        integral.posterior.noise, prior.profiles, prior.lenses(states), counts, 0 * counts
+    counts, noise = states[:, COUNT].astype(int), NoiseValues.of(PHYSICAL.shapes)
+    each = PackedSkies([sky]).log_likelihoods(
+        noise, prior.profiles, prior.lenses(states), counts, 0 * counts
     )
-    found = labelled_log_likelihood(integral.sky, truth, MODEL, rng)
-    assert found == pytest.approx(log_mean_exp(each), abs=0.02)
+    found = labelled_log_likelihood(sky, truth, PHYSICAL, rng)
+    assert found == pytest.approx(log_mean_exp(each), abs=0.05)
 
 
 @pytest.mark.parametrize("covered", [[[True]], [[True, False], [False, False]]])

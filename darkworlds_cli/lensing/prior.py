@@ -123,7 +123,7 @@ class Prior(NamedTuple):
         _fill_lenses(self, np.ascontiguousarray(states), values)
         return Lenses(values)
 
-    def family_at(self, quantiles: Array) -> Array:
+    def family_at(self, quantiles: Any) -> Array:
         return np.searchsorted(np.exp(self.log_shares).cumsum()[:-1], quantiles)
 
     def draw(self, positions: Array, rng: np.random.Generator) -> Array:
