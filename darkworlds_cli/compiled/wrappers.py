@@ -18,7 +18,8 @@ from darkworlds_cli.compiled.references import as_passed
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _FLAGS: dict[str, Any] = {"fastmath": {"contract", "nsz"}, "error_model": "numpy"}
-# No compiled function allocates, so numba need not count references, which is slow.
+# No compiled function allocates, so numba need not count the uses of an array, which is slow. Nor
+# may it: an array that is read through a `reference` is not counted, and would be freed too soon.
 _FLAGS |= {"_nrt": False}
 _INNER = _FLAGS | {"no_cfunc_wrapper": True, "forceinline": True}
 _REORDERED = {"reassoc", "contract", "arcp", "nsz"}  # as a running sum needs, to vectorise
