@@ -51,7 +51,7 @@ def test_a_config_and_a_model_of_format_2_give_like_masses(config, name, tmp_pat
 
 
 def test_a_run_of_format_3_opens_whole_and_stacks(tmp_path):
-    folder = OLD.parent / "format-3/targets"
+    folder = OLD.parent / "format-3-runs/targets"
     run, halos = api.open_run(folder), table(folder, "halos")
     np.testing.assert_allclose(api.halo_table(run.answer("field")).m200.astype(float), halos.m200)
     drawn = api.draw_table(run.answer("field", target=3)).m200.median()
@@ -63,7 +63,7 @@ def test_a_run_of_format_3_opens_whole_and_stacks(tmp_path):
 
 
 def test_an_older_runs_rounds_are_placed_where_they_subtracted():
-    run = api.open_run(OLD.parent / "format-3/subtraction")
+    run = api.open_run(OLD.parent / "format-3-runs/subtraction")
     answers = [*map(run.answer, run.skies.sky)]
     places = [found[:2] for answer in answers for found in answer.rounds]
     assert places == [taken[:2] for answer in answers for taken in answer.subtracted]
