@@ -108,7 +108,7 @@ def grid_and_filter(
 def with_small_map(outline: Outline, sky: Catalogue) -> Outline:
     """Of a target's signal to noise, in a few kilobytes, since a list may have thousands."""
     grid, matched = grid_and_filter(sky, cells=_TARGET_CELLS)
-    maps = maps_of(grid, matched, sky.origin, grid.pixel)
+    maps = _signal_to_noise(grid, matched, sky.origin)
     return replace(outline, footprint=maps.footprint, snr=maps.images["SNR"].astype(np.float16))
 
 
@@ -120,13 +120,18 @@ def maps_of(
     lenses: Lenses | None = None,
 ) -> Maps:
     """With `lenses`, also the convergence that they leave."""
-    kappa = grid.convergence(smoothing)
-    snr = np.where(grid.covered, matched.snr(grid).real, np.nan)
-    images = {"SNR": snr, "KAPPA": kappa.real, "KAPPA_B": kappa.imag}
+    maps, kappa = _signal_to_noise(grid, matched, origin), grid.convergence(smoothing)
+    images = maps.images | {"KAPPA": kappa.real, "KAPPA_B": kappa.imag}
     if lenses is not None:
         images["RESIDUAL"] = grid.without(lenses).convergence(smoothing).real
-    xs, ys = grid.axes
-    return Maps(images, origin, complex(xs[0], ys[0]), grid.pixel, smoothing)
+    return replace(maps, images=images, smoothing=smoothing)
+
+
+def _signal_to_noise(
+    grid: "ShearGrid", matched: "MatchedFilter", origin: projection.Origin
+) -> Maps:
+    (xs, ys), snr = grid.axes, np.where(grid.covered, matched.snr(grid).real, np.nan)
+    return Maps({"SNR": snr}, origin, complex(xs[0], ys[0]), grid.pixel, smoothing=0.0)
 
 
 def field_maps(sky: Sky, answer: Answer, settings: MapSettings) -> Maps | None:

@@ -59,16 +59,24 @@ class Errors:
         }
 
 
+def paired(predicted: Array, truth: Truth) -> tuple[Array, Array]:
+    """The places that are scored, and the index of each one's true halo.
+
+    Only a sky's first n predictions count. Missing ones are at 0, as in a submission.
+    """
+    count = len(truth.positions)
+    scored = np.concatenate([predicted, np.zeros(count, complex)])[:count]
+    return scored, match(scored, truth.positions)
+
+
 def measure(predictions: list[Array], truths: list[Truth]) -> Errors:
-    """Only a sky's first n predictions count. Missing ones are at 0, as in a submission."""
     if not any(len(truth.positions) for truth in truths):
         raise InputError("no sky has a true halo, so there is nothing to score")
     columns = []
     for index, (predicted, truth) in enumerate(zip(predictions, truths, strict=True)):
         count = len(truth.positions)
-        predicted = np.concatenate([predicted, np.zeros(count, complex)])[:count]
-        order = match(predicted, truth.positions)
-        gaps = predicted - truth.positions[order]
+        scored, order = paired(predicted, truth)
+        gaps = scored - truth.positions[order]
         directions = unit(gaps) * axes(truth.positions, truth.reference, count)[order].conj()
         labels = np.full(count, index), np.full(count, count), order == 0, np.arange(count)
         columns.append((*labels, np.abs(gaps), directions))

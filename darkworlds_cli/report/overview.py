@@ -7,8 +7,7 @@ import numpy as np
 
 from darkworlds_cli.answer import Answer
 from darkworlds_cli.competition.labels import as_written
-from darkworlds_cli.competition.score import coverage, measure
-from darkworlds_cli.geometry.matching import match
+from darkworlds_cli.competition.score import coverage, measure, paired
 from darkworlds_cli.methods.subtraction.counting import ratios_of
 from darkworlds_cli.sky import Array, Row, Truth
 
@@ -50,10 +49,8 @@ def against_truth(entries: list[Entry], submission: Submission) -> Row:
 
 
 def _pairing(places: Array, truth: Truth) -> Row:
-    """The true halo of each place that the metric scores. A place that is left empty is at 0."""
-    count = len(truth.positions)
-    scored = np.append(places, np.zeros(count))[:count]
-    return {"places": places, "partners": match(scored, truth.positions).tolist()}
+    """With the true halo of each place that the metric scores."""
+    return {"places": places, "partners": paired(places, truth)[1].tolist()}
 
 
 def _confusion(answers: list[Answer], counts: list[int]) -> list[Row]:

@@ -89,11 +89,10 @@ def load_config(name: str | Path = "bayesian", flags: Row | None = None) -> Conf
 def load_config_and_model(name: str | Path, flags: Row | None = None) -> Loaded:
     path, flags = locate_file(name, PRESETS, "config"), flags or {}
     inherited, own = _layers(path)
-    own_config = convert(
-        _with_distributions(overlay(inherited, own)), WholeConfig, str(path), PRIOR_HOMES
-    )
+    tree = overlay(inherited, own)
+    own_config = convert(_with_distributions(tree), WholeConfig, str(path), PRIOR_HOMES)
     config = with_flags(own_config, flags)
-    tree = overlay(overlay(inherited, own), {key: flags[key] for key in METHODS.keys() & flags})
+    tree = overlay(tree, {key: flags[key] for key in METHODS.keys() & flags})
     for other in METHODS.keys() - {config.method}:
         if tree[other] != inherited[other]:
             choice = "mine.py:Name" if other == "own" else other
